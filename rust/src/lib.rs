@@ -1,0 +1,1 @@
+//! Normalized compression distance.
