@@ -1,0 +1,70 @@
+"""Writing a file so that its name only ever holds a whole result."""
+
+import os
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+PathLike = str | os.PathLike[str]
+
+
+def is_stream(path: PathLike) -> bool:
+    """Whether `path` is ``-``, a pipe or a device: something that cannot be sought or renamed."""
+    if os.fspath(path) == "-":
+        return True
+    return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+
+
+def check_output(path: PathLike, *inputs: PathLike | None) -> None:
+    """Refuse, before any work is done, an output that is an input or cannot be written."""
+    if is_stream(path):
+        return
+    target = Path(os.path.realpath(path))
+    if target.is_dir():
+        raise ValueError(f"the output {path} is a folder: name a file")
+    if not target.parent.is_dir():
+        raise ValueError(f"cannot write {path}: the folder {Path(path).parent} does not exist")
+    if not os.access(target.parent, os.W_OK) or (target.exists() and not os.access(path, os.W_OK)):
+        raise ValueError(f"cannot write {path}: permission denied")
+    for source in inputs:
+        if source is not None and _is_or_holds(source, target):
+            raise ValueError(f"refusing to write {path} over or into the input {source}")
+
+
+def _is_or_holds(source: PathLike, target: Path) -> bool:
+    with suppress(OSError):
+        # A shell can redirect standard input from the very file that is to be written.
+        status = os.fstat(0) if os.fspath(source) == "-" else os.stat(source)
+        places = [place for place in (target, *target.parents) if place.exists()]
+        return any(os.path.samestat(status, place.stat()) for place in places)
+    return False
+
+
+def publish(finished: Path, target: Path) -> None:
+    """Give a finished file its final name, keeping the permissions of the file it replaces."""
+    with finished.open("r+b") as file:
+        os.fsync(file.fileno())
+    with suppress(FileNotFoundError):
+        shutil.copymode(target, finished)
+    finished.replace(target)
+
+
+@contextmanager
+def atomic_path(path: PathLike) -> Iterator[Path]:
+    """Yield a temporary path that replaces `path` if the block ends without an error."""
+    if is_stream(path):
+        if os.fspath(path) == "-":
+            raise ValueError("this cannot be written to standard output: name a file")
+        yield Path(path)
+        return
+    check_output(path)
+    target = Path(os.path.realpath(path))
+    temporary = target.with_name(f".{target.name[:50]}.{secrets.token_hex(6)}.tmp")
+    try:
+        temporary.touch(mode=target.stat().st_mode | 0o600 if target.exists() else 0o666)
+        yield temporary
+        publish(temporary, target)
+    finally:
+        temporary.unlink(missing_ok=True)

@@ -1,0 +1,225 @@
+"""Options that several commands share.
+
+A command takes a whole group by annotating one parameter with the group's class.
+"""
+
+import functools
+import inspect
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from ..methods import METHODS_IN_WORDS, make_method
+
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
+    from ..tables import Table
+
+_FLAGS = {"n_neighbors": "-k", "n_jobs": "--jobs", "random_state": "--seed"}
+
+
+def flag_of(parameter: str) -> str:
+    """The command-line spelling of an estimator's parameter."""
+    return _FLAGS.get(parameter, "--" + parameter.replace("_", "-"))
+
+
+def expand_groups(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer each field of the command's groups as an option of its own."""
+    declared = inspect.signature(command, eval_str=True).parameters.values()
+    groups: dict[str, Any] = {p.name: p.annotation for p in declared if is_dataclass(p.annotation)}
+    parameters = [p for p in declared if p.name not in groups]
+    for group in groups.values():
+        parameters += inspect.signature(group).parameters.values()
+
+    @functools.wraps(command)
+    def run(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = group(**{field.name: values.pop(field.name) for field in fields(group)})
+        command(**values)
+
+    keywords = [p.replace(kind=p.KEYWORD_ONLY) for p in parameters]
+    run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
+    run.__annotations__ = {p.name: p.annotation for p in parameters}
+    return run
+
+
+Jobs = Annotated[
+    int | None, Option("--jobs", "-j", metavar="N", help="Threads to use.  [default: every core]")
+]
+Vectors = Annotated[
+    Path | None, Option(metavar="FILE", help="GloVe or word2vec file for the vectors-* methods.")
+]
+
+
+@dataclass(frozen=True)
+class _Group:
+    def given(self) -> dict[str, Any]:
+        """The options that the user set; the library's defaults stand for the rest."""
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+
+@dataclass(frozen=True)
+class Reading(_Group):
+    """How to read the input files."""
+
+    text_column: Annotated[
+        list[str] | None,
+        Option(
+            metavar="NAME",
+            help="Column of the texts, by name or number from 1. Repeat it to join columns "
+            "with a space.  [default: text]",
+        ),
+    ] = None
+    label_column: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Column of the labels, by name or number.  [default: label]"),
+    ] = None
+    no_header: Annotated[
+        bool, Option("--no-header", help="The first row is data: the label, then the text.")
+    ] = False
+    encoding: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Encoding of text files, such as cp1252.  [default: detected]"),
+    ] = None
+
+    def keywords(self) -> dict[str, Any]:
+        """These options as `read_table` takes them."""
+        options = self.given()
+        return {"header": not options.pop("no_header"), **options}
+
+    def training(self, path: Path) -> "Table":
+        """Read a file in which every text must have a label."""
+        from ..tables import read_table
+
+        return read_table(path, require_labels=True, **self.keywords())
+
+
+@dataclass(frozen=True)
+class Distance(_Group):
+    """How the distance between two texts is measured."""
+
+    compressor: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="auto (gzip; zstd for a text over 16 KiB), lz77 (faster and more accurate than "
+            "gzip), gzip, zlib, deflate, bz2, lzma, zstd or lz4.  [default: auto]",
+        ),
+    ] = None
+    level: Annotated[int | None, Option(metavar="N", help="Compression level.")] = None
+    metric: Annotated[
+        str | None, Option(metavar="NAME", help="ncd, cdm or clm.  [default: ncd]")
+    ] = None
+    separator: Annotated[
+        str | None,
+        Option(metavar="TEXT", help="What joins the two texts of a pair.  [default: a space]"),
+    ] = None
+    order: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="query-first, reference-first or symmetric.  [default: query-first]",
+        ),
+    ] = None
+    engine: Annotated[
+        str | None,
+        Option(metavar="NAME", help="auto, or flate2 to bypass the kernel.  [default: auto]"),
+    ] = None
+    n_jobs: Jobs = None
+
+
+@dataclass(frozen=True)
+class Search(_Group):
+    """How neighbours are found."""
+
+    search: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="exact, or index: far faster on large sets, but it may miss a neighbour.  "
+            "[default: exact]",
+        ),
+    ] = None
+    candidates: Annotated[
+        int | None,
+        Option(
+            metavar="N",
+            help="Texts that the index shortlists for a query: more is slower and misses fewer.  "
+            "[default: adapts to the corpus]",
+        ),
+    ] = None
+
+
+@dataclass(frozen=True)
+class Voting(_Group):
+    """How neighbours vote."""
+
+    n_neighbors: Annotated[
+        str | None,
+        Option(
+            "-k",
+            "--n-neighbors",
+            metavar="N",
+            help="Neighbours that vote, or auto to choose on the training rows.  [default: auto]",
+        ),
+    ] = None
+    weights: Annotated[
+        str | None, Option(metavar="NAME", help="linear, uniform or distance.  [default: linear]")
+    ] = None
+    tie_break: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="decrement, nearest, distance, prior or random.  [default: decrement]",
+        ),
+    ] = None
+    class_weight: Annotated[
+        str | None, Option(metavar="NAME", help="balanced gives rare classes a larger vote.")
+    ] = None
+    random_state: Annotated[
+        int | None, Option("--seed", metavar="N", help="Seed of every random choice.  [default: 0]")
+    ] = None
+
+    def given(self) -> dict[str, Any]:
+        options = super().given()
+        if (k := options.get("n_neighbors", "auto")) != "auto":
+            if not k.isdecimal() or int(k) < 1:
+                raise ValueError(f"-k takes a whole number from 1, or auto, not {k!r}")
+            options["n_neighbors"] = int(k)
+        return options
+
+
+@dataclass(frozen=True)
+class Cleaning(_Group):
+    """How texts are cleaned before a method sees them."""
+
+    clean: Annotated[
+        str | None, Option(metavar="STEPS", help="Cleaning steps, separated by commas.")
+    ] = None
+
+    def cleaner(self) -> Any:
+        """What `make_method` takes as `clean`."""
+        if self.clean is None:
+            return None
+        from ..preprocessing import cleaner_from_steps
+
+        return cleaner_from_steps(self.clean.split(","))
+
+
+@dataclass(frozen=True)
+class Method(_Group):
+    """Which classifier to use."""
+
+    method: Annotated[str, Option("--method", metavar="NAME", help=f"{METHODS_IN_WORDS}.")] = "ncd"
+    vectors: Vectors = None
+
+    def build(self, cleaning: Cleaning, *groups: _Group) -> "BaseEstimator":
+        """The unfitted estimator, with the options given in `groups`."""
+        options = {
+            name: value for group in (self, *groups) for name, value in group.given().items()
+        }
+        return make_method(options.pop("method"), clean=cleaning.cleaner(), **options)

@@ -1,0 +1,105 @@
+"""The registry that turns a method's name into an estimator, for every command."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from sklearn.base import BaseEstimator
+
+FEATURES = ("counts", "tfidf", "char", "hashing", "vectors")
+MODELS = ("logistic", "nb", "svm", "knn", "lightgbm")
+
+# The estimator behind each name, and the parameters that the name itself settles.
+_COMPRESSION: dict[str, tuple[str, dict[str, str]]] = {
+    "ncd": ("classifier.NCDClassifier", {}),
+    "lz77": ("classifier.NCDClassifier", {"compressor": "lz77"}),
+    "ppm": ("cross_entropy.CrossEntropyClassifier", {"compressor": "ppm"}),
+    "class-gzip": ("cross_entropy.CrossEntropyClassifier", {"compressor": "gzip"}),
+    "class-zstd": ("cross_entropy.CrossEntropyClassifier", {"compressor": "zstd"}),
+    "mixture": ("mixture.MixtureClassifier", {}),
+}
+
+METHODS = (*_COMPRESSION, *(f"{features}-{model}" for features in FEATURES for model in MODELS))
+METHODS_IN_WORDS = (
+    f"{', '.join(_COMPRESSION)}, or FEATURES-MODEL with FEATURES one of {', '.join(FEATURES)} "
+    f"and MODEL one of {', '.join(MODELS)}"
+)
+
+# A method with no threads or no randomness already does what these ask for.
+_HARMLESS = {"n_jobs", "random_state"}
+# A baseline's other parameters share names with ours (`metric`, `weights`) but not meanings.
+_BASELINE_OPTIONS = {"n_neighbors", "class_weight", "random_state"}
+
+
+class OptionError(ValueError):
+    """An option was given to a method that has no use for it."""
+
+    def __init__(self, option: str, method: str) -> None:
+        super().__init__(option, method)
+        self.option, self.method = option, method
+
+    def __str__(self) -> str:
+        return f"{self.option} does not apply to the method {self.method}"
+
+
+def make_method(
+    name: str, *, clean: Mapping[str, Any] | BaseEstimator | None = None, **options: Any
+) -> BaseEstimator:
+    """Build the unfitted estimator that a method's name stands for.
+
+    Parameters
+    ----------
+    name : str
+        One of `METHODS`.
+    clean : dict or TextCleaner, optional
+        A cleaner, or its keywords, to put in front of the method.
+    **options
+        Parameters of the estimator, and ``vectors=path`` for the word-vector baselines.
+        One that does not apply to the method is an error.
+    """
+    name = name.strip().lower()
+    if name not in METHODS:
+        raise ValueError(f"unknown method {name!r}: choose {METHODS_IN_WORDS}")
+    estimator = (_compression if name in _COMPRESSION else _baseline)(name, options)
+    if not clean:
+        return estimator
+
+    from sklearn.pipeline import Pipeline
+
+    from .preprocessing import TextCleaner
+
+    cleaner = TextCleaner(**clean) if isinstance(clean, Mapping) else clean
+    steps = estimator.steps if isinstance(estimator, Pipeline) else [("model", estimator)]
+    return Pipeline([("clean", cleaner), *steps])
+
+
+def _compression(name: str, options: dict[str, Any]) -> BaseEstimator:
+    path, settled = _COMPRESSION[name]
+    module, _, cls = path.partition(".")
+    estimator = getattr(import_module(f".{module}", __package__), cls)(**settled)
+    known = estimator.get_params()
+    for option, value in options.items():
+        if option in known and settled.get(option, value) == value:
+            estimator.set_params(**{option: value})
+        elif option not in _HARMLESS:
+            raise OptionError(option, name)
+    return estimator
+
+
+def _baseline(name: str, options: dict[str, Any]) -> BaseEstimator:
+    from .baselines import make_baseline
+
+    features, _, model = name.partition("-")
+    vectors = options.pop("vectors", None) if features == "vectors" else None
+    pipeline = make_baseline(features, model, vectors=vectors)
+    known = pipeline[-1].get_params()
+    for option, value in options.items():
+        paths = [path for path in known if path.rpartition("__")[2] == option]
+        if paths and option in _BASELINE_OPTIONS:
+            pipeline[-1].set_params(**dict.fromkeys(paths, value))
+        elif option not in _HARMLESS:
+            raise OptionError(option, name)
+    return pipeline
