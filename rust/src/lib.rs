@@ -1,1 +1,16 @@
-//! Normalized compression distance.
+//! Normalized compression distance with exactly gzip's numbers.
+//!
+//! A [`corpus::Corpus`] holds reference texts, prepared by one [`compressor::Compressor`], and
+//! answers queries with a matrix or with the nearest few. Only `bindings` knows of Python.
+
+pub mod classes;
+pub mod codecs;
+pub mod compressor;
+pub mod corpus;
+pub mod error;
+pub mod metric;
+mod nearest;
+pub mod threads;
+
+#[cfg(feature = "python")]
+mod bindings;

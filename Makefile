@@ -1,0 +1,38 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+SOURCES := Cargo.toml Cargo.lock pyproject.toml $(wildcard rust/src/*.rs rust/src/*/*.rs rust/src/*/*/*.rs)
+
+.PHONY: demo test lint bench wheel-test
+
+demo: $(VENV)/built
+	$(BIN)/fastncd demo
+
+test: lint
+	cargo test --locked
+	$(BIN)/pytest
+
+lint: $(VENV)/tools
+	cargo fmt --check
+	PYO3_PYTHON=$(abspath $(BIN))/python cargo clippy --locked --all-targets --all-features -- -D warnings
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# BENCH picks the files: make bench BENCH=benches/test_kernel.py
+BENCH ?= benches
+bench: $(VENV)/tools
+	$(BIN)/pytest --benchmark-quiet $(BENCH)
+
+$(VENV)/pyvenv.cfg:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/built: $(VENV)/pyvenv.cfg $(SOURCES)
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+# npc-gzip is the oracle of the adapter's tests. It pins NumPy below 2, so it comes alone.
+$(VENV)/tools: $(VENV)/pyvenv.cfg $(SOURCES)
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	$(BIN)/python -m pip install --quiet --no-deps npc-gzip==0.1.1
+	touch $@ $(VENV)/built

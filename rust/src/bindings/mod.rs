@@ -1,0 +1,85 @@
+//! The `fastncd._native` module. It converts arguments and releases the GIL, nothing more.
+
+mod classes;
+mod distances;
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use pyo3::exceptions::{PyRuntimeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
+
+use crate::error::{Error, Result};
+use crate::threads::Run;
+
+impl From<PyErr> for Error {
+    fn from(error: PyErr) -> Self {
+        Self::Caller(Box::new(error))
+    }
+}
+
+impl From<Error> for PyErr {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Invalid(message) => PyValueError::new_err(message),
+            Error::Caller(cause) => match cause.downcast::<PyErr>() {
+                Ok(raised) => *raised,
+                Err(cause) => PyRuntimeError::new_err(cause.to_string()),
+            },
+            Error::Codec(_) | Error::Stopped => PyRuntimeError::new_err(error.to_string()),
+        }
+    }
+}
+
+/// Runs `job` without the GIL. Meanwhile the calling thread watches for Ctrl-C, and tells
+/// `progress` the amount done.
+fn detached<T: Send>(
+    py: Python<'_>,
+    threads: usize,
+    progress: Option<Py<PyAny>>,
+    job: impl FnOnce(&Run) -> Result<T> + Send,
+) -> PyResult<T> {
+    let watcher = |done: u64| {
+        Python::attach(|py| {
+            py.check_signals()?;
+            if let Some(progress) = &progress {
+                progress.call1(py, (done,))?;
+            }
+            Ok(())
+        })
+    };
+    py.detach(|| catch_unwind(AssertUnwindSafe(|| job(&Run::new(threads, &watcher)))))
+        .map_err(|_| PyRuntimeError::new_err("fastncd hit an internal error; please report it"))?
+        .map_err(PyErr::from)
+}
+
+fn slices(texts: &[PyBackedBytes]) -> Vec<&[u8]> {
+    texts.iter().map(|text| &**text).collect()
+}
+
+/// The cores that this process may use, given its affinity and its container's quota.
+#[pyfunction]
+fn cores() -> usize {
+    std::thread::available_parallelism().map_or(1, usize::from)
+}
+
+/// The bytes of memory that this process could still get, given its container's limit.
+#[pyfunction]
+fn available_memory() -> u64 {
+    let mut system = sysinfo::System::new();
+    system.refresh_memory();
+    match (system.available_memory(), system.cgroup_limits()) {
+        (0, _) => u64::MAX, // The platform does not say.
+        (free, Some(container)) => free.min(container.total_memory.saturating_sub(container.rss)),
+        (free, None) => free,
+    }
+}
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add("__version__", env!("CARGO_PKG_VERSION"))?;
+    module.add_function(wrap_pyfunction!(cores, module)?)?;
+    module.add_function(wrap_pyfunction!(available_memory, module)?)?;
+    distances::register(module)?;
+    classes::register(module)
+}

@@ -1,0 +1,1 @@
+//! Models that price a text under each class.

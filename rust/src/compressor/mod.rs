@@ -1,0 +1,60 @@
+//! The one interface between compressors and searches: prepare a corpus, then give the lengths of
+//! a query against some of its documents.
+
+mod auto;
+mod plain;
+mod spec;
+
+pub use spec::{Engine, Spec};
+
+use crate::error::Result;
+use crate::metric::Lengths;
+use crate::threads::Run;
+
+pub type Text = Box<[u8]>;
+
+pub trait Compressor: Send + Sync {
+    /// Prepares documents that follow those it has. After an error it is unchanged.
+    fn prepare(&mut self, texts: &[Text], run: &Run) -> Result<()>;
+
+    /// Does the work that one query needs once. `texts` are all the prepared documents.
+    fn query<'a>(
+        &'a self,
+        texts: &'a [Text],
+        query: &'a [u8],
+        run: &Run,
+    ) -> Result<Box<dyn Query + 'a>>;
+
+    /// Rough nanoseconds for a query of `query` bytes against one document of `reference` bytes.
+    fn work(&self, query: u64, reference: u64) -> u64;
+}
+
+pub trait Query {
+    /// Fills `out`, one entry a document. It is fastest when the documents come longest first.
+    fn lengths(&mut self, documents: &[u32], out: &mut [Lengths], run: &Run) -> Result<()>;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Order {
+    QueryFirst,
+    ReferenceFirst,
+    /// Whichever of the two compresses better.
+    Symmetric,
+}
+
+impl Order {
+    pub fn has_query_first(self) -> bool {
+        self != Self::ReferenceFirst
+    }
+
+    pub fn has_reference_first(self) -> bool {
+        self != Self::QueryFirst
+    }
+}
+
+/// How a query and a reference become one text.
+#[derive(Clone)]
+pub struct Join {
+    pub separator: Text,
+    pub order: Order,
+}
