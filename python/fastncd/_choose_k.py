@@ -15,7 +15,9 @@ from numpy.typing import NDArray
 from fastncd.corpus import Compressor, Corpus
 from fastncd.voting import Ballots, Floats, Ints, Votes
 
-_GRID = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50)
+HeldOut = tuple[Ballots, Ints]
+
+GRID = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50)
 _USUAL_K = 15
 # How strongly the choice is held near the usual k. Two values of k a factor of e apart differ by
 # about this much over the root of the sample size by chance alone.
@@ -74,30 +76,39 @@ def search_costs(
     return costs * (2 if order == "symmetric" else 1)
 
 
-def choose_k(
-    corpus: Corpus, codes: Ints, costs: Floats, count: Callable[[Ballots, int], Votes], seed: int
-) -> int:
+def hold_out(corpus: Corpus, codes: Ints, costs: Floats, seed: int) -> HeldOut | None:
+    """Search for a sample of the training texts, each of whose searches is priced in `costs`.
+
+    Returns their neighbours and their true classes, or None if that is too dear or tells nothing.
+    """
+    if codes.min() == codes.max():
+        return None
+    rows, copies = _sample(corpus.texts, codes, costs, seed)
+    width = min(GRID[-1] + 1, len(corpus) - copies)
+    if not len(rows) or width < 2:
+        return None
+    return _search_without_copies(corpus, codes, rows, width, copies), codes[rows]
+
+
+def best_k(held_out: HeldOut | None, codes: Ints, count: Callable[[Ballots, int], Votes]) -> int:
     """The k under which `count` does best on accuracy and macro F1 together.
 
-    `costs` prices the search for each training text. Where the evidence is thin or too dear, the
-    choice stays near the usual k, or near the size of a typical class if that is smaller.
+    Where the evidence is thin, the choice stays near the usual k, or near the size of a typical
+    class if that is smaller. `codes` holds the class of every training text.
     """
     sizes = np.bincount(codes)
-    sizes = np.sort(sizes[sizes > 0])
-    usual = int(min(_USUAL_K, sizes[(len(sizes) - 1) // 2]))
-    if len(sizes) == 1:
+    ranked = np.sort(sizes[sizes > 0])
+    if len(ranked) == 1:
         return 1
-    rows, copies = _sample(corpus.texts, codes, costs, seed)
+    usual = int(min(_USUAL_K, ranked[(len(ranked) - 1) // 2]))
+    if held_out is None:
+        return usual
+    ballots, truth = held_out
     # Linear weights need one neighbour beyond those that vote.
-    grid = np.array([k for k in _GRID if k < len(corpus) - copies])
-    if not len(rows) or not len(grid):
-        return min(usual, max(1, len(corpus) - 1))
-
-    ballots = _search_without_copies(corpus, codes, rows, int(grid[-1]) + 1, copies)
-    truth = codes[rows]
-    stands_for = np.bincount(codes)[truth] / np.bincount(truth)[truth]
+    grid = np.array([k for k in GRID if k == 1 or k < ballots.codes.shape[1]])
+    stands_for = sizes[truth] / np.bincount(truth)[truth]
     scores = np.array([_score(truth, count(ballots, int(k)).winners, stands_for) for k in grid])
-    scores -= _CHANCE * np.abs(np.log(grid / usual)) / np.sqrt(len(rows))
+    scores -= _CHANCE * np.abs(np.log(grid / usual)) / np.sqrt(len(truth))
     # Rounding hides the order in which the classes were summed, which follows their names.
     return int(grid[scores.round(10).argmax()])
 

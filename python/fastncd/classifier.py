@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin
 
-from fastncd._choose_k import choose_k, search_costs
+from fastncd._choose_k import best_k, hold_out, search_costs
 from fastncd._labels import (
     Classes,
     Labels,
@@ -208,7 +208,7 @@ class NCDClassifier(ClassifierMixin, NeighborsBase):  # type: ignore[misc]
             weights=self.weights,
             tie_break=self.tie_break,
             class_counts=sizes,
-            class_weights=_class_factors(self.class_weight, classes, sizes),
+            class_weights=class_factors(self.class_weight, classes, sizes),
             seed=seed,
         )
 
@@ -228,12 +228,12 @@ class NCDClassifier(ClassifierMixin, NeighborsBase):  # type: ignore[misc]
     def _check_parameters(self, classes: Classes, codes: Ints) -> None:
         self._given_k()
         check_rules(self.weights, self.tie_break)
-        _class_factors(self.class_weight, classes, np.bincount(codes, minlength=len(classes)))
+        class_factors(self.class_weight, classes, np.bincount(codes, minlength=len(classes)))
 
     def _start(self, texts: list[bytes], classes: Classes, codes: Ints) -> None:
         """Fit afresh. Nothing is stored until all that can fail, or be interrupted, is over."""
         self._check_parameters(classes, codes)
-        seed = _seed_from(self.random_state)
+        seed = seed_from(self.random_state)
         corpus = self._prepare(texts)
         chosen = None if self._given_k() else self._choose_k(corpus, classes, codes, seed)
         self._seed, self._chosen_k, self._chosen_at = seed, chosen, len(texts) if chosen else 0
@@ -245,9 +245,13 @@ class NCDClassifier(ClassifierMixin, NeighborsBase):  # type: ignore[misc]
         self.class_count_ = np.bincount(codes, minlength=len(classes))
 
     def _choose_k(self, corpus: Corpus, classes: Classes, codes: Ints, seed: int) -> int:
+        count = self._counter(classes, np.bincount(codes, minlength=len(classes)), seed)
+        return best_k(hold_out(corpus, codes, self._costs(corpus), seed), codes, count)
+
+    def _costs(self, corpus: Corpus) -> Floats:
         sizes = np.fromiter(map(len, corpus.texts), np.intp, len(corpus))
         # The engine is left out of the price: it must not change a result.
-        costs = search_costs(
+        return search_costs(
             sizes,
             sizes,
             compressor=self.compressor,
@@ -256,8 +260,6 @@ class NCDClassifier(ClassifierMixin, NeighborsBase):  # type: ignore[misc]
             search=self.search,
             candidates=self.candidates,
         )
-        count = self._counter(classes, np.bincount(codes, minlength=len(classes)), seed)
-        return choose_k(corpus, codes, costs, count, seed)
 
     def _saved_state(self) -> dict[str, Any]:
         return super()._saved_state() | {
@@ -291,7 +293,8 @@ def _report(progress: Progress, before: int, total: int, done: int, _: int) -> N
     progress(before + done, total)
 
 
-def _seed_from(random_state: int | np.random.RandomState | None) -> int:
+def seed_from(random_state: int | np.random.RandomState | None) -> int:
+    """A 32-bit seed, drawn once so that a fitted model repeats itself."""
     if random_state is None:
         return int(np.random.default_rng().integers(2**32))
     if isinstance(random_state, np.random.RandomState):
@@ -299,7 +302,8 @@ def _seed_from(random_state: int | np.random.RandomState | None) -> int:
     return whole_number("random_state", random_state, least=0) % 2**32
 
 
-def _class_factors(class_weight: object, classes: Classes, sizes: Ints) -> Floats | None:
+def class_factors(class_weight: object, classes: Classes, sizes: Ints) -> Floats | None:
+    """The factor that `class_weight` puts on the votes for each class."""
     if class_weight is None:
         return None
     if isinstance(class_weight, Mapping):
