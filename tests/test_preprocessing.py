@@ -1,0 +1,73 @@
+import pytest
+from sklearn.base import clone
+
+from fastncd.preprocessing import STEPS, TextCleaner, cleaner_from_steps
+
+
+@pytest.mark.parametrize(
+    ("options", "text", "cleaned"),
+    [
+        ({}, "  Left\talone, é\u0301 ", "  Left\talone, é\u0301 "),
+        ({"lowercase": True}, "ÉCOLE  Two\n", "école two"),
+        ({"accents": True}, "Crème cafe\u0301 Việt άλφα", "Creme cafe Viet αλφα"),
+        ({"accents": True}, "हिंदी が 한국어 ሰላም", "हिंदी が 한국어 ሰላም"),
+        ({"punctuation": True}, "a,b «c» 你好。ሰላም። हिंदी $5 x_y", "a b c 你好 ሰላም हिंदी $5 x y"),
+        ({"numbers": True}, "1,250.50 in 2024, or ٣.", "0 in 0, or 0."),
+        ({"contractions": True}, "Don’t, I can't; John's well", "Do not, I cannot; John's well"),
+        ({"stop_words": True}, "The cat and THE theory", "cat theory"),
+        ({"stop_words": True, "language": "de"}, "der Hund und die Katze", "Hund Katze"),
+        ({"stop_words": ["Cat"]}, "the cat category", "the category"),
+        ({"stem": True}, "Running ponies, generously", "run poni, generous"),
+        ({"stem": True, "language": "fr"}, "chanteuses", "chanteux"),
+        ({"lemmatize": True}, "mice were running", "mouse be run"),
+        ({"misspellings": {"teh": "the"}}, "Teh Tehran teh.", "The Tehran the."),
+        (
+            {"misspellings": {"e-mail": "email", "a lot": r"\1"}},
+            "E-Mail a lot a lottery",
+            r"Email \1 a lottery",
+        ),
+        ({"misspellings": {"a": "b", "b": "c"}}, "a b", "b c"),
+        (
+            {"contractions": True, "punctuation": True, "stop_words": True, "stem": True},
+            "We're cooking; they aren't eating!",
+            "cook eat",
+        ),
+    ],
+)
+def test_steps(options, text, cleaned):
+    assert clone(TextCleaner(**options)).fit_transform([text, ""]) == [cleaned, ""]
+
+
+def test_every_step_at_once_copes_with_odd_text():
+    cleaner = cleaner_from_steps(STEPS)
+    assert cleaner.transform(["İ'İ ’ ''", "\0", "🙂", b"Dogs"]) == ["i i", "\0", "🙂", "dog"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"stem": True, "language": "xx"}, "no stems for the language 'xx'"),
+        ({"lemmatize": True, "language": "xx"}, "no lemmas for the language 'xx'"),
+        ({"stop_words": True, "language": "xx"}, "no stop words for the language 'xx'"),
+        ({"contractions": True, "language": "fr"}, "English only"),
+        ({"stop_words": "english"}, "a list of words"),
+        ({"misspellings": {"": "x"}}, "must map each wrong spelling"),
+    ],
+)
+def test_bad_options_fail_at_fit(options, message):
+    with pytest.raises(ValueError, match=message):
+        TextCleaner(**options).fit([])
+
+
+def test_bad_texts_are_named():
+    with pytest.raises(ValueError, match=r"X\[1\] is not UTF-8"):
+        TextCleaner(lowercase=True).transform(["ok", b"\xff"])
+    with pytest.raises(TypeError, match="not one text"):
+        TextCleaner().transform("bare")
+
+
+def test_step_names_as_people_type_them():
+    cleaner = cleaner_from_steps([" Lower-case", "stopwords", "lemmatise", ""])
+    assert cleaner.lowercase is cleaner.stop_words is cleaner.lemmatize is True
+    with pytest.raises(ValueError, match="unknown cleaning step 'spell': choose from"):
+        cleaner_from_steps(["spell"])
