@@ -1,0 +1,161 @@
+"""The classifiers that compression has to beat, as scikit-learn pipelines on raw texts."""
+
+import os
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.feature_extraction.text import HashingVectorizer, TfidfTransformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.naive_bayes import GaussianNB, MultinomialNB
+from sklearn.pipeline import Pipeline
+
+from .._words import word_character
+from ..methods import FEATURES, MODELS
+from .features import Strings, Terms, WordVectors
+from .models import CosineNeighbors, LinearSVM, OneVsRest
+
+__all__ = ["TRUSTED_TYPES", "make_baseline", "tuning_grid"]
+
+#: What a saved baseline holds beside the types that skops trusts by itself.
+TRUSTED_TYPES = (
+    *(
+        f"{cls.__module__}.{cls.__name__}"
+        for cls in (Strings, Terms, WordVectors, CosineNeighbors, LinearSVM, OneVsRest)
+    ),
+    f"{__name__}.trees.BoostedTrees",
+    "collections.OrderedDict",
+    "lightgbm.basic.Booster",
+    "numpy.dtype",
+    "scipy.sparse._csr.csr_matrix",
+)
+
+# Trees try every column at every split, and gain nothing from very rare terms.
+_TREE_COLUMNS = 2**14
+_HASHED_COLUMNS = 2**18
+
+
+def make_baseline(
+    features: str = "tfidf",
+    model: str = "logistic",
+    *,
+    vectors: str | os.PathLike[str] | None = None,
+    **parameters: Any,
+) -> Pipeline:
+    """Build an unfitted baseline.
+
+    Parameters
+    ----------
+    features : {"counts", "tfidf", "char", "hashing", "vectors"}
+        Word counts; TF-IDF of words and word pairs; TF-IDF of 1 to 5 characters, which needs no
+        spaces between words; TF-IDF of hashed words and pairs; or the normalised sum of a text's
+        word vectors.
+    model : {"logistic", "nb", "svm", "knn", "lightgbm"}
+        Naive Bayes is multinomial, but Gaussian on word vectors, which have signs.
+    vectors : path, optional
+        The GloVe or word2vec file for ``features="vectors"``.
+    **parameters
+        Parameters of the model, such as ``C`` or ``class_weight``.
+
+    Returns
+    -------
+    sklearn.pipeline.Pipeline
+        Its last step is named ``model``. The argmax of ``predict_proba`` is ``predict``.
+
+    Examples
+    --------
+    >>> baseline = make_baseline("char", "svm").fit(["green tea", "red wine"], ["hot", "cold"])
+    >>> baseline.predict(["black tea"])
+    array(['hot'], dtype='<U4')
+    """
+    for name, value, known in ("features", features, FEATURES), ("model", model, MODELS):
+        if value not in known:
+            raise ValueError(f"{name} must be one of {', '.join(known)}; got {value!r}")
+    if features == "vectors" and vectors is None:
+        raise ValueError(f"vectors-{model} needs a GloVe or word2vec file: name it with --vectors")
+    if features != "vectors" and vectors is not None:
+        raise ValueError(f"a file of word vectors does not apply to {features}-{model}")
+    classifier = _model(features, model)
+    prefix = "estimator__" if isinstance(classifier, OneVsRest) else ""
+    classifier.set_params(**{prefix + name: value for name, value in parameters.items()})
+    steps = _features(features, model, vectors)
+    return Pipeline([("strings", Strings()), *steps, ("model", classifier)])
+
+
+def tuning_grid(features: str, model: str) -> tuple[str, tuple[Any, ...]]:
+    """The model's one parameter that is worth tuning, and values for it, the default first.
+
+    >>> tuning_grid("tfidf", "svm")
+    ('C', (1.0, 0.1, 0.3, 3.0, 10.0))
+    """
+    if model == "nb" and features == "vectors":
+        return "var_smoothing", (1e-2, 1e-4, 0.1, 1.0)
+    return {
+        "logistic": ("C", (30.0, 1.0, 10.0, 100.0, 300.0)),
+        "nb": ("alpha", (0.1, 0.01, 0.03, 0.3, 1.0)),
+        "svm": ("C", (1.0, 0.1, 0.3, 3.0, 10.0)),
+        "knn": ("n_neighbors", ("auto", 1, 5, 30)),
+        "lightgbm": ("num_leaves", (15, 4, 31)),
+    }[model]
+
+
+def _features(
+    features: str, model: str, vectors: str | os.PathLike[str] | None
+) -> list[tuple[str, BaseEstimator]]:
+    if vectors is not None:
+        path = os.fspath(vectors)
+        WordVectors.check_file(path)
+        return [("features", WordVectors(path, dense=model == "nb"))]
+    words = {"token_pattern": word_character() + "{2,}"}
+    limit = _TREE_COLUMNS if model == "lightgbm" else None
+    if features == "hashing":
+        hashing = HashingVectorizer(
+            **words,
+            ngram_range=(1, 2),
+            n_features=limit or _HASHED_COLUMNS,
+            alternate_sign=False,
+            norm=None,
+            dtype=np.float64,
+        )
+        return [("features", hashing), ("weights", TfidfTransformer(sublinear_tf=True))]
+    # The linear solvers converge on rows of unit length, and may not on raw counts.
+    norm = "l2" if model in ("logistic", "svm") else None
+    options: dict[str, dict[str, Any]] = {
+        "counts": {**words, "use_idf": False, "norm": norm},
+        "tfidf": {**words, "ngram_range": (1, 2), "sublinear_tf": True},
+        "char": {"analyzer": "char_wb", "ngram_range": (1, 5), "sublinear_tf": True},
+    }
+    return [("features", Terms(**options[features], max_features=limit))]
+
+
+def _model(features: str, model: str) -> BaseEstimator:
+    name, (default, *_) = tuning_grid(features, model)
+    setting = {name: default}
+    if model == "logistic":
+        # The multinomial solver keeps some 25 copies of a (classes, terms) array.
+        binary = LogisticRegression(
+            solver="liblinear", dual=True, max_iter=5000, random_state=0, **setting
+        )
+        return OneVsRest(binary)
+    if model == "nb":
+        return (GaussianNB if features == "vectors" else MultinomialNB)(**setting)
+    if model == "svm":
+        return LinearSVM(max_iter=5000, random_state=0, **setting)
+    if model == "knn":
+        return CosineNeighbors(**setting)
+
+    from .trees import BoostedTrees
+
+    return BoostedTrees(
+        min_child_samples=None,
+        min_data_in_bin=1,
+        reg_lambda=1.0,
+        colsample_bytree=0.2,
+        # Its threads spin while they wait, which on a busy machine is many times slower than one.
+        n_jobs=1,
+        deterministic=True,
+        force_col_wise=True,
+        random_state=0,
+        verbose=-1,
+        **setting,
+    )

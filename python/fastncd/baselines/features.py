@@ -1,0 +1,140 @@
+"""The steps of a baseline that turn texts into rows of numbers."""
+
+import functools
+import json
+import re
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.preprocessing import normalize
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from .._extras import require
+from .._texts import Texts, as_bytes
+from .._words import word_character
+
+
+class Strings(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+    """Accept texts in every form that the compression methods accept, and refuse the same."""
+
+    def fit(self, X: Texts, y: object = None) -> "Strings":
+        return self
+
+    def transform(self, X: Texts) -> list[str]:
+        return [data.decode(errors="replace") for data in as_bytes(X, "X")]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.requires_fit = False
+        tags.input_tags.string, tags.input_tags.two_d_array = True, False
+        return tags
+
+
+class _PackedVocabulary(BaseEstimator):  # type: ignore[misc]
+    """Saves ``vocabulary_`` as one array: skops would write a file for each of its entries."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = dict(super().__getstate__())
+        # A memory address, which would make two saves of one model differ.
+        state.pop("_stop_words_id", None)
+        if "vocabulary_" in state:
+            terms = sorted(self.vocabulary_, key=self.vocabulary_.get)
+            state["vocabulary_"] = np.frombuffer(json.dumps(terms).encode(), np.uint8)
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "vocabulary_" in state:
+            terms = json.loads(state["vocabulary_"].tobytes())
+            state = {**state, "vocabulary_": {term: column for column, term in enumerate(terms)}}
+        super().__setstate__(state)
+
+
+class Terms(_PackedVocabulary, TfidfVectorizer):  # type: ignore[misc]
+    """scikit-learn's ``TfidfVectorizer``, quick to save."""
+
+    def fit_transform(self, raw_documents: list[str], y: object = None) -> Any:
+        if not any(map(self.build_analyzer(), raw_documents)):
+            raise ValueError(
+                "every training text is blank"
+                if self.analyzer == "char_wb"
+                else "no training text holds a word of two or more letters: use the char features"
+            )
+        return super().fit_transform(raw_documents)
+
+
+class WordVectors(TransformerMixin, _PackedVocabulary):  # type: ignore[misc]
+    """The sum of a text's word vectors, scaled to length 1; zeros if no word is known.
+
+    Once fitted it holds every vector, and no longer needs the file.
+
+    Parameters
+    ----------
+    path : str
+        GloVe text, word2vec text, or word2vec binary (named ``.bin``); it may be gzip-compressed.
+    dense : bool, default False
+        Return an array. A sparse matrix is the default because products with it are summed row by
+        row, so that a text's result does not depend on its batch, not even in the last bit.
+    """
+
+    def __init__(self, path: str, *, dense: bool = False) -> None:
+        self.path = path
+        self.dense = dense
+
+    @staticmethod
+    def check_file(path: str) -> None:
+        """Fail now if the file could not be read later."""
+        _gensim()
+        Path(path).open("rb").close()
+
+    def fit(self, X: list[str], y: object = None) -> "WordVectors":
+        path = Path(self.path).absolute()
+        status = path.stat()
+        self.vocabulary_, self.vectors_ = _read_vectors(path, (status.st_mtime_ns, status.st_size))
+        if not any(map(self._known_words, X)):
+            raise ValueError(f"no word of the training texts is in {self.path}")
+        return self
+
+    def transform(self, X: list[str]) -> Any:
+        check_is_fitted(self)
+        sums = np.zeros((len(X), self.vectors_.shape[1]))
+        for row, text in enumerate(X):
+            words, counts = np.unique(
+                np.array(self._known_words(text), np.intp), return_counts=True
+            )
+            sums[row] = (self.vectors_[words] * counts[:, None]).sum(axis=0)
+        sums = normalize(sums)
+        return sums if self.dense else sparse.csr_matrix(sums)
+
+    def _known_words(self, text: str) -> list[int]:
+        find = self.vocabulary_.get
+        rows = (find(word, find(word.lower())) for word in re.findall(word_character() + "+", text))
+        return [row for row in rows if row is not None]
+
+
+def _gensim() -> Any:
+    return require("gensim", "vectors", "Reading word vectors")
+
+
+# Cross-validation fits many times on one file, which can take a minute to parse.
+@functools.lru_cache(maxsize=1)
+def _read_vectors(path: Path, version: object) -> tuple[dict[str, int], NDArray[np.float32]]:
+    gensim = _gensim()
+    try:
+        with gensim.utils.open(path, "rb") as file:
+            has_header = re.fullmatch(rb"\d+ \d+\s*", file.readline(100))
+        loaded = gensim.models.KeyedVectors.load_word2vec_format(
+            path, binary=".bin" in path.suffixes, no_header=not has_header, unicode_errors="replace"
+        )
+        if not loaded.vectors.size or not np.isfinite(loaded.vectors).all():
+            raise ValueError("it must hold words, each followed by finite numbers")
+    except (ValueError, TypeError, EOFError, NotImplementedError) as error:
+        raise ValueError(f"{path} is not a GloVe or word2vec file: {error}") from None
+    # A repeated word leaves an unused row behind.
+    rows = loaded.key_to_index
+    return {word: row for row, word in enumerate(rows)}, loaded.vectors[list(rows.values())]

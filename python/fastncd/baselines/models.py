@@ -1,0 +1,115 @@
+"""Classifiers whose probabilities agree with their predictions, for the baselines."""
+
+import math
+import threading
+from concurrent.futures import Future, wait
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.special import softmax
+from sklearn import config_context
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.neighbors import NearestNeighbors
+from sklearn.svm import LinearSVC
+from sklearn.utils.validation import check_is_fitted
+
+from .._labels import Labels, encode_labels
+from ..voting import Ballots, vote
+
+# The squared hinge loss estimates 2p - 1, and a logistic curve has that slope at 0 with a factor
+# of 2. Regularisation shrinks margins, to about half.
+_MARGIN_TO_LOGIT = 4.0
+_MOST_NEIGHBORS = 15
+_WORKING_MIB = 32
+
+
+class _Likeliest:
+    """Predicts the class of highest probability, ties included."""
+
+    def predict(self: Any, X: Any) -> NDArray[Any]:
+        columns = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[columns])
+
+
+class OneVsRest(_Likeliest, OneVsRestClassifier):  # type: ignore[misc]
+    """One binary model a class."""
+
+    def fit(self, X: Any, y: Labels) -> "OneVsRest":
+        need_two_classes(y, X.shape[0], "logistic regression")
+        super().fit(X, y)
+        return self
+
+
+class LinearSVM(_Likeliest, LinearSVC):  # type: ignore[misc]
+    """``LinearSVC`` with a softmax of its margins, which ranks texts but is not calibrated."""
+
+    def fit(self, X: Any, y: Labels, sample_weight: Any = None) -> "LinearSVM":
+        need_two_classes(y, X.shape[0], "an SVM")
+        # liblinear never looks for Ctrl-C, so it works on a copy while this thread waits.
+        fitted: Future[LinearSVM] = Future()
+
+        def work() -> None:
+            try:
+                fitted.set_result(LinearSVC.fit(clone(self), X, y, sample_weight))
+            except BaseException as error:
+                fitted.set_exception(error)
+
+        threading.Thread(target=work, daemon=True).start()
+        while not wait([fitted], timeout=0.1).done:
+            pass
+        vars(self).update(vars(fitted.result()))
+        return self
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        margins = self.decision_function(X)
+        if margins.ndim == 1:
+            margins = np.column_stack([np.zeros_like(margins), margins])
+        return np.asarray(softmax(_MARGIN_TO_LOGIT * margins, axis=1))
+
+
+class CosineNeighbors(_Likeliest, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+    """Nearest neighbours by cosine, voting as `NCDClassifier` does by default.
+
+    Parameters
+    ----------
+    n_neighbors : int or "auto", default "auto"
+        "auto" is the square root of the number of training rows, and at most 15.
+    """
+
+    def __init__(self, n_neighbors: int | str = "auto") -> None:
+        self.n_neighbors = n_neighbors
+
+    def fit(self, X: Any, y: Labels) -> "CosineNeighbors":
+        rows = X.shape[0]
+        k = self.n_neighbors
+        if k == "auto":
+            k = min(_MOST_NEIGHBORS, math.isqrt(rows))
+        if not isinstance(k, Integral) or not 1 <= int(k) <= rows:
+            raise ValueError(f"n_neighbors must be from 1 to the {rows:,} training rows; got {k!r}")
+        self.classes_, self.codes_ = encode_labels(y, rows)
+        self.rows_, self.n_neighbors_ = X, int(k)
+        return self
+
+    def predict_proba(self, X: Any) -> NDArray[np.float64]:
+        check_is_fitted(self)
+        search = NearestNeighbors(metric="cosine", algorithm="brute").fit(self.rows_)
+        with config_context(working_memory=_WORKING_MIB):
+            distances, indices = search.kneighbors(X, min(self.n_neighbors_ + 1, len(self.codes_)))
+        ballots = Ballots(
+            distances,
+            indices,
+            self.codes_[indices],
+            identical=np.zeros(indices.shape, np.bool_),
+            fingerprints=np.zeros(len(indices), np.uint64),
+        )
+        return vote(ballots, self.n_neighbors_).probabilities(len(self.classes_))
+
+
+def need_two_classes(y: Labels, rows: int, model: str) -> None:
+    """Check labels as the compression methods do, and that there is something to separate."""
+    classes, _ = encode_labels(y, rows)
+    if len(classes) < 2:
+        raise ValueError(f"{model} needs two classes, but every label is {classes.tolist()[0]!r}")
