@@ -1,0 +1,184 @@
+"""Text files: quoted tables, literal ``label<TAB>text``, and one text a line."""
+
+import csv
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import islice
+
+from fastncd._texts import MAX_TEXT_BYTES
+from fastncd.tables.grid import HEADER_ROWS, Grid, Rows, Wanted, filled, numbered, pick
+from fastncd.tables.source import Source
+
+SEPARATORS = ("\t", ",", ";", "|")
+# Not a character, so it never splits a row: spreadsheets do not quote the separators of
+# other locales, and a table of one column does not show which is its own.
+_NO_SEPARATOR = "\uffff"
+_PLAIN_SUFFIXES = (".txt", ".tsv", ".tab", ".text")
+
+
+@dataclass(frozen=True)
+class _Layout:
+    separator: str
+    first_rows: list[list[str]]
+    header: int | None = None
+    padded: bool = False
+
+    @property
+    def width(self) -> int:
+        if self.header is not None:
+            return len(self.first_rows[self.header])
+        return next((len(row) for row in self.first_rows if filled(row)), 1)
+
+    @property
+    def regular(self) -> bool:
+        """Whether the first rows all have the same several cells."""
+        rows = filter(filled, self.first_rows[self.header or 0 :])
+        return self.width > 1 and all(len(row) == self.width for row in rows)
+
+
+def open_text(source: Source, wanted: Wanted) -> Grid:
+    """Open a text file as whichever of the three kinds it is."""
+    if csv.field_size_limit() < MAX_TEXT_BYTES:
+        csv.field_size_limit(MAX_TEXT_BYTES)
+    is_csv = source.suffix == ".csv"
+    # Enough lines for a header under its titles, even where some cells span lines.
+    head = list(islice(source.lines(), 4 * HEADER_ROWS))
+    layouts = [_Layout(separator, _loosely(head, separator)) for separator in SEPARATORS]
+    likeliest = max(layouts, key=lambda layout: (layout.regular, layout.width > 1))
+
+    if wanted.header:
+        if layout := _with_header(layouts, wanted, source.name, is_csv):
+            return _quoted(source, layout)
+        if is_csv:
+            first = next((i for i, row in enumerate(likeliest.first_rows) if filled(row)), None)
+            return _quoted(source, replace(likeliest, header=first))
+    elif is_csv:
+        return _quoted(source, likeliest)
+
+    untabbed = _first_without_tab(source)
+    if untabbed is None:
+        return _literal(source, wanted, head)
+    if not wanted.header and source.suffix not in _PLAIN_SUFFIXES and likeliest.regular:
+        return _quoted(source, likeliest)
+    reason = f"it has no header that names a text column, and line {untabbed} has no tab"
+    if 2 * sum("\t" in line for line in head) > len(head):
+        source.notes.append(f"{source.name} is read as one text a line: {reason}")
+
+    def rows(columns: Sequence[int]) -> Rows:
+        for number, line in enumerate(source.bare_lines(), 1):
+            yield number, [line] * len(columns)
+
+    return Grid(["text"], rows, unit=None, unlabelled=reason)
+
+
+def _loosely(lines: Iterable[str], separator: str) -> list[list[str]]:
+    rows: list[list[str]] = []
+    with suppress(csv.Error):
+        rows += islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), HEADER_ROWS)
+    return rows
+
+
+def _with_header(layouts: list[_Layout], wanted: Wanted, name: str, is_csv: bool) -> _Layout | None:
+    """The layout under which a header is best recognised, if it is under any."""
+    found = []
+    for layout in layouts:
+        header = wanted.header_row(layout.first_rows, name)
+        if header is None:
+            continue
+        layout = replace(layout, header=header)
+        signs = wanted.signs(layout.first_rows[header])
+        # In running text, a line may hold "text" or "label" between commas, or alone.
+        on_top = not any(map(filled, layout.first_rows[:header]))
+        has_data = any(map(filled, layout.first_rows[header + 1 :]))
+        if layout.width == 1:
+            plausible = on_top
+        elif layout.separator == "\t":
+            plausible = on_top or layout.regular
+        else:
+            plausible = layout.regular and has_data
+        if is_csv or signs == 2 or plausible:
+            found.append(((signs, layout.width > 1, -header, layout.width), layout))
+    return max(found, key=lambda pair: pair[0])[1] if found else None
+
+
+def _quoted(source: Source, layout: _Layout) -> Grid:
+    if layout.width == 1:
+        layout = replace(layout, separator=_NO_SEPARATOR)
+    skip = 0 if layout.header is None else layout.header + 1
+    if layout.header is None:
+        columns = numbered(layout.width)
+    else:
+        # "label, text" announces a space after each separator, which is no part of the cell.
+        *_, (_, raw) = islice(_records(source, layout, lenient=skip), skip)
+        padded = len(raw) > 1 and all(cell.startswith(" ") for cell in raw[1:] if cell)
+        layout = replace(layout, padded=padded and any(raw[1:]))
+        columns = [name.strip() for name in layout.first_rows[skip - 1]]
+        if titles := sum(map(bool, map(filled, layout.first_rows[: skip - 1]))):
+            source.notes.append(f"{source.name}: rows skipped above the header: {titles}")
+    width = len(columns)
+    last_named = max((i for i, name in enumerate(columns, 1) if name), default=width)
+
+    def rows(wanted: Sequence[int]) -> Rows:
+        for line, cells in islice(_records(source, layout, lenient=skip), skip, None):
+            if len(cells) > width and filled(cells[last_named:]):
+                raise ValueError(
+                    f"{source.name}, line {line}: {len(cells)} cells where the table has {width}. "
+                    f"Put quotes around a text that holds {layout.separator!r}"
+                )
+            yield line, pick(cells, wanted)
+
+    return Grid(columns, rows, named=layout.header is not None, separator=layout.separator)
+
+
+def _records(source: Source, layout: _Layout, lenient: int) -> Iterator[tuple[int, list[str]]]:
+    """Each record with its first line. All but the first `lenient` must be well formed."""
+    lines = source.lines()
+    start = 1
+    for strict, count in ((False, lenient), (True, None)):
+        reader = csv.reader(
+            lines, delimiter=layout.separator, skipinitialspace=layout.padded, strict=strict
+        )
+        first = start
+        try:
+            for cells in islice(reader, count):
+                yield start, cells
+                start = first + reader.line_num
+        except csv.Error as error:
+            raise ValueError(f"{source.name}, line {start}: {_explain(error)}") from None
+
+
+def _explain(error: csv.Error) -> str:
+    if "field limit" in str(error):
+        return f"a cell is over {MAX_TEXT_BYTES >> 20} MiB, or a quote opens and never closes"
+    if "end of data" in str(error):
+        return "a quote opens here and is never closed"
+    if "expected after" in str(error):
+        return (
+            "a quote opens here and is not closed at the end of its cell. "
+            'Inside a quoted text, write a quote twice ("")'
+        )
+    return str(error)
+
+
+def _first_without_tab(source: Source) -> int | None:
+    any_tab = False
+    for number, line in enumerate(source.bare_lines(), 1):
+        if "\t" in line:
+            any_tab = True
+        elif line.strip():
+            return number
+    return None if any_tab else 1
+
+
+def _literal(source: Source, wanted: Wanted, head: list[str]) -> Grid:
+    """Tab-separated lines in which quotes are plain characters. The last column keeps its tabs."""
+    width = 2
+    if wanted.text:
+        width = min((line.count("\t") + 1 for line in head if "\t" in line), default=width)
+
+    def rows(columns: Sequence[int]) -> Rows:
+        for number, line in enumerate(source.bare_lines(), 1):
+            yield number, pick(line.split("\t", width - 1), columns)
+
+    return Grid(numbered(width), rows, unit=None, named=False)

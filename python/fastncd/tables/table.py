@@ -1,0 +1,173 @@
+"""A whole table in memory, checked for use as training data."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from fastncd._atomic import PathLike
+from fastncd.tables.grid import fold
+from fastncd.tables.reader import Column, Reader, Record, open_table
+
+
+@dataclass(frozen=True)
+class Table:
+    """The rows of a file that hold a text.
+
+    Attributes
+    ----------
+    texts : list of str
+        Exactly as the file has them.
+    labels : list of str, or None
+        None if the file has no labels.
+    rows : list of int
+        Each text's data row in the file, counted from 1.
+    notes : list of str
+        What was guessed or left out while reading.
+    """
+
+    texts: list[str] = field(repr=False)
+    labels: list[str] | None = field(repr=False)
+    rows: list[int] = field(repr=False)
+    notes: list[str]
+
+    def __len__(self) -> int:
+        return len(self.texts)
+
+
+def read_table(
+    path: PathLike,
+    *,
+    text_column: Column | Sequence[Column] | None = None,
+    label_column: Column | None = None,
+    header: bool = True,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    exact_labels: bool = False,
+    require_labels: bool = False,
+) -> Table:
+    """Read the texts and labels of a file, leaving out rows with no text.
+
+    Parameters
+    ----------
+    path : str or path
+        CSV, TSV, JSON Lines or plain text, gzip-compressed or not; Parquet; a workbook; a folder
+        with a sub-folder for each class; or ``"-"`` for standard input.
+    text_column : str, int or a list of them, optional
+        By name, or by number from 1. Several are joined by a space. The default is ``text``.
+    label_column : str or int, optional
+        The default is ``label``, if there is such a column.
+    header : bool
+        False if the first row is data.
+    encoding : str, optional
+        The default is UTF-8 where that is valid, and a guess elsewhere.
+    sheet : str, optional
+        The sheet of a workbook. The default is the one with the header.
+    exact_labels : bool
+        Take labels that differ only in case or a final full stop for different classes,
+        rather than for a slip.
+    require_labels : bool
+        Refuse a file that has no texts or no labels.
+
+    Raises
+    ------
+    ValueError
+        If the file is damaged or ambiguous, or some texts have a label and others none.
+
+    Examples
+    --------
+    >>> path = getfixture("tmp_path") / "tickets.csv"
+    >>> _ = path.write_text("Label;Text\\n007;Where is my parcel?\\n")
+    >>> table = read_table(path)
+    >>> table.texts, table.labels
+    (['Where is my parcel?'], ['007'])
+    """
+    with open_table(
+        path,
+        text_column=text_column,
+        label_column=label_column,
+        header=header,
+        encoding=encoding,
+        sheet=sheet,
+        training=True,
+    ) as reader:
+        records = _with_text(reader)
+    texts = [record.text for record in records]
+    labels = [record.label for record in records] if any(r.label for r in records) else None
+    if labels is not None:
+        _check_labels(reader, records, exact_labels)
+    elif require_labels:
+        raise ValueError(
+            _why_unusable(reader) if texts else f"{reader.name} has no row with a text"
+        )
+    return Table(texts, labels, [record.row for record in records], reader.notes)
+
+
+def label_key(label: str) -> str:
+    """The form that a label shares with its likely slips.
+
+    >>> label_key("Billing.") == label_key("billing")
+    True
+    """
+    return fold(label).removesuffix(".")
+
+
+def _with_text(reader: Reader) -> list[Record]:
+    names = reader.grid.columns
+    # Files joined end to end repeat their header.
+    header = None
+    if reader.grid.separator and reader.grid.named and reader.label_column is not None:
+        header = (" ".join(names[i] for i in reader.text_columns), names[reader.label_column])
+    records, left_out = [], []
+    for record in reader:
+        if record.text and (record.text, record.label.lstrip("\ufeff")) != header:
+            records.append(record)
+        elif record.label:
+            left_out.append(record)
+    if left_out:
+        first = reader.where(left_out[0].row, left_out[0].place)
+        reader.notes.append(f"{first} has a label but no text; rows so left out: {len(left_out)}")
+    return records
+
+
+def _why_unusable(reader: Reader) -> str:
+    if reader.grid.unlabelled:
+        return f"{reader.name} has no labels: {reader.grid.unlabelled}"
+    if reader.label_column is None:
+        return reader.missing("label", "--label-column")
+    return f"{reader.name} has no labels: the label column is empty"
+
+
+def _check_labels(reader: Reader, records: list[Record], exact: bool) -> None:
+    firsts = {record.label: record for record in reversed(records)}
+    if unlabelled := firsts.get(""):
+        raise ValueError(f"{reader.where(unlabelled.row, unlabelled.place)} has no label")
+
+    if reader.by_position and len(records) >= 10:
+        distinct_texts = {record.text for record in records}
+        ids_first = len(firsts) == len(records) and all("\t" in text for text in distinct_texts)
+        if ids_first or len(firsts) > 2 * len(distinct_texts):
+            raise ValueError(
+                f"{reader.name} has no header, and its first column does not look like labels. "
+                "Give the columns' numbers with --label-column and --text-column"
+            )
+
+    seen: dict[str, Record] = {}
+    for record in [] if exact else sorted(firsts.values()):
+        other = seen.setdefault(label_key(record.label), record)
+        if other is not record:
+            raise ValueError(
+                f"{reader.where(record.row, record.place)} has the label {record.label!r}, and row "
+                f"{other.row} has {other.label!r}. Spell them alike, or pass --exact-labels if "
+                "they are different classes"
+            )
+
+    # Two stray quotes make a well-formed file in which one text swallows the rows between them.
+    if separator := reader.grid.separator:
+        for record in records:
+            lines = record.text.split("\n")[1:]
+            cells = [line.rstrip("\r").split(separator) for line in lines]
+            if cells and all(len(row) > 1 and not firsts.keys().isdisjoint(row) for row in cells):
+                reader.notes.append(
+                    f"{reader.where(record.row, record.place)}: the quoted text spans "
+                    f"{len(lines) + 1} lines that look like rows. Check for a stray quote"
+                )
+                break
