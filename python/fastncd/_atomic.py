@@ -17,9 +17,11 @@ def is_stream(path: PathLike) -> bool:
     return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
 
 
-def check_output(path: PathLike, *inputs: PathLike | None) -> None:
+def check_output(path: PathLike, *inputs: PathLike | None, seekable: bool = False) -> None:
     """Refuse, before any work is done, an output that is an input or cannot be written."""
     if is_stream(path):
+        if seekable:
+            raise ValueError("this cannot be written to a pipe or a device: name a file")
         return
     target = Path(os.path.realpath(path))
     if target.is_dir():
@@ -54,12 +56,10 @@ def publish(finished: Path, target: Path) -> None:
 @contextmanager
 def atomic_path(path: PathLike) -> Iterator[Path]:
     """Yield a temporary path that replaces `path` if the block ends without an error."""
-    if is_stream(path):
-        if os.fspath(path) == "-":
-            raise ValueError("this cannot be written to standard output: name a file")
+    if is_stream(path) and os.fspath(path) != "-":
         yield Path(path)
         return
-    check_output(path)
+    check_output(path, seekable=True)
     target = Path(os.path.realpath(path))
     temporary = target.with_name(f".{target.name[:50]}.{secrets.token_hex(6)}.tmp")
     try:

@@ -1,0 +1,100 @@
+"""scikit-learn's and LightGBM's estimators, through skops.
+
+skops runs no code from a file, but it trusts hundreds of types and bounds no sizes. A file
+passes here first, and may hold only what a baseline does.
+"""
+
+import io
+import json
+import zipfile
+from typing import Any
+
+from scipy import sparse
+
+from fastncd._extras import require
+from fastncd.persistence.archive import open_stored, read_member
+
+_PLAIN_NODES = {
+    *("DefaultDictNode", "DictNode", "DTypeNode", "JsonNode", "ListNode", "NdArrayNode"),
+    *("SetNode", "SparseMatrixNode", "TupleNode", "TypeNode"),
+}
+_SCIKIT_LEARN = {
+    *("GaussianNB", "HashingVectorizer", "KNeighborsClassifier", "KNeighborsRegressor"),
+    *("LabelBinarizer", "LabelEncoder", "LogisticRegression", "MultinomialNB", "TfidfTransformer"),
+}
+
+
+def skops() -> Any:
+    """The skops module, or an error that says how to install it."""
+    return require("skops.io", "skops", "Saving or loading a baseline")
+
+
+def _trusted() -> list[str]:
+    from fastncd.baselines import TRUSTED_TYPES
+
+    return list(TRUSTED_TYPES)
+
+
+def dumps(estimator: Any) -> bytes:
+    """The estimator as a skops file that `loads` will accept."""
+    data = _uncompressed(skops().dumps(estimator))
+    try:
+        _check(data)
+    except ValueError as error:
+        raise ValueError(f"{type(estimator).__name__} cannot be saved: {error}") from None
+    return data
+
+
+def loads(data: bytes) -> Any:
+    """The estimator in an untrusted skops file."""
+    _check(data)
+    estimator = skops().loads(data, trusted=_trusted())
+    if getattr(estimator, "input", "content") != "content":
+        raise ValueError("it would take texts for the names of files")
+    return estimator
+
+
+def _uncompressed(data: bytes) -> bytes:
+    """The same ZIP file with nothing compressed, not even the sparse matrices inside it."""
+    result = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(data)) as source, zipfile.ZipFile(result, "w") as target:
+        for name in source.namelist():
+            member = source.read(name)
+            target.writestr(name, _uncompressed(member) if name.endswith(".npz") else member)
+    return result.getvalue()
+
+
+def _check(data: bytes) -> None:
+    archive = open_stored(io.BytesIO(data), len(data))
+    trusted = _trusted()
+    nodes: dict[int, dict[str, Any]] = {}
+    files: set[str] = set()
+
+    def check_node(node: dict[str, Any]) -> dict[str, Any]:
+        loader = node.get("__loader__")
+        if loader is None:
+            return node
+        module, name = node["__module__"], node["__class__"]
+        known = f"{module}.{name}" in trusted or (
+            module.startswith("sklearn.") and name in _SCIKIT_LEARN
+        )
+        if loader not in _PLAIN_NODES and not (loader == "ObjectNode" and known):
+            raise ValueError(f"it holds a {module}.{name}, which is no part of a baseline")
+        # skops writes a shared object out in full each time, so a short reference to a large
+        # object, or a second use of a member, serves only to multiply the work of loading.
+        first = nodes.setdefault(node["__id__"], node) if "__id__" in node else node
+        if first is not node:
+            if first != node:
+                raise ValueError("two different objects have one identity")
+        elif (file := node.get("file")) is not None:
+            if file in files:
+                raise ValueError(f"{file} is used twice")
+            files.add(file)
+            member = archive.read(file)
+            if loader == "SparseMatrixNode" or member.startswith(b"PK"):
+                open_stored(io.BytesIO(member), len(member))
+                # Compiled code follows a matrix's indices without looking.
+                sparse.load_npz(io.BytesIO(member)).check_format(full_check=True)
+        return node
+
+    json.loads(read_member(archive, "schema.json"), object_hook=check_node)

@@ -1,0 +1,163 @@
+"""Models and their contents as JSON, with the bulky parts in members of the archive.
+
+Numbers, strings, booleans, null and lists stand for themselves. Every other value is an object
+whose ``type`` says what it is. Decoding builds only the classes that are named here.
+"""
+
+import os
+import re
+from collections.abc import Mapping, Set
+from importlib import import_module
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
+
+from fastncd.persistence import foreign
+from fastncd.persistence.archive import Reading, Writing
+
+_MODULES = {
+    "CrossEntropyClassifier": "cross_entropy",
+    "MixtureClassifier": "mixture",
+    "NCDClassifier": "classifier",
+    "NCDTransformer": "neighbors",
+    "NearestNeighbors": "neighbors",
+    "TextCleaner": "preprocessing",
+}
+_NUMERIC = re.compile(r"[<|](b1|[iu][1248]|f[248])")
+
+
+def _own_class(name: str) -> Any:
+    return getattr(import_module(f"fastncd.{_MODULES[name]}"), name)
+
+
+def _is_own(estimator: Any) -> bool:
+    name = type(estimator).__name__
+    return name in _MODULES and type(estimator) is _own_class(name)
+
+
+def check_saveable(model: Any) -> None:
+    """Fail before fitting, not after, if saving `model` will need a package that is missing."""
+    steps = model.named_steps.values() if isinstance(model, Pipeline) else [model]
+    if not all(map(_is_own, steps)):
+        foreign.skops()
+
+
+def encode(value: Any, archive: Writing) -> Any:
+    """The JSON for `value`."""
+
+    def each(values: Any) -> list[Any]:
+        return [encode(item, archive) for item in values]
+
+    def by_name(values: Mapping[str, Any]) -> dict[str, Any]:
+        return dict(zip(values, each(values.values()), strict=True))
+
+    name = type(value).__name__
+    match value:
+        case np.generic():
+            return encode(value.item(), archive)
+        case None | bool() | int() | float() | str():
+            return value
+        case os.PathLike():
+            return os.fspath(value)
+        case bytes():
+            return {"type": "bytes", "member": archive.add(value)}
+        case list([bytes(), *_]):
+            lengths = encode(np.fromiter(map(len, value), np.uint32, len(value)), archive)
+            return {"type": "texts", "member": archive.add(*value), "lengths": lengths}
+        case list():
+            return each(value)
+        case tuple():
+            return {"type": "tuple", "items": each(value)}
+        case Set():
+            return {"type": "set", "items": each(sorted(value))}
+        case Mapping():
+            return {"type": "dict", "keys": each(value), "values": each(value.values())}
+        case np.ndarray() if value.dtype.kind in "OU" and value.ndim == 1:
+            return {"type": "objects", "items": each(value.tolist())}
+        case np.ndarray() if value.dtype.kind in "biuf":
+            array = np.asarray(value, value.dtype.newbyteorder("<"), order="C")
+            member = archive.add(array.reshape(-1).view(np.uint8).data)
+            return {
+                "type": "array",
+                "member": member,
+                "dtype": array.dtype.str,
+                "shape": array.shape,
+            }
+        case Pipeline() if type(value) is Pipeline:
+            return {"type": "pipeline", "steps": by_name(dict(value.steps))}
+        case BaseEstimator() if _is_own(value):
+            parameters = by_name(value.get_params(deep=False))
+            return {"type": name, "parameters": parameters, "state": by_name(value._saved_state())}
+        case BaseEstimator():
+            return {"type": "skops", "member": archive.add(foreign.dumps(value))}
+    what = "a Python function" if callable(value) else f"a {name}"
+    raise ValueError(f"a model that holds {what} cannot be saved: a model file is data, not code")
+
+
+def decode(node: Any, archive: Reading, overrides: Mapping[str, Any]) -> Any:
+    """The value that untrusted JSON describes. `overrides` replace estimators' parameters."""
+
+    def each(nodes: Any) -> list[Any]:
+        return [decode(item, archive, overrides) for item in nodes]
+
+    def by_name(nodes: dict[str, Any]) -> dict[str, Any]:
+        return dict(zip(nodes, each(nodes.values()), strict=True))
+
+    match node:
+        case None | bool() | int() | float() | str():
+            return node
+        case list():
+            return each(node)
+        case {"type": "bytes", "member": str(member)}:
+            return archive.take(member)
+        case {"type": "texts", "member": str(member), "lengths": lengths}:
+            return _split(archive.take(member), decode(lengths, archive, overrides))
+        case {"type": "tuple", "items": list(items)}:
+            return tuple(each(items))
+        case {"type": "set", "items": list(items)}:
+            return set(each(items))
+        case {"type": "dict", "keys": list(keys), "values": list(values)}:
+            return dict(zip(each(keys), each(values), strict=True))
+        case {"type": "objects", "items": list(items)}:
+            return np.fromiter(each(items), object, len(items))
+        case {
+            "type": "array",
+            "member": str(member),
+            "dtype": str(dtype),
+            "shape": list(shape),
+        } if _NUMERIC.fullmatch(dtype):
+            stored = np.frombuffer(archive.take(member), dtype).reshape(shape)
+            # An empty array may claim any number of rows, and a loop over them would not end.
+            if max(stored.shape, default=0) > max(stored.size, 1 << 20):
+                raise ValueError("an array's shape does not match its data")
+            return stored.astype(stored.dtype.newbyteorder("="))
+        case {"type": "pipeline", "steps": dict(steps)} if steps:
+            pipeline = Pipeline(list(by_name(steps).items()))
+            if not all(map(_is_step, pipeline.named_steps.values())):
+                raise ValueError("a step of the pipeline is not an estimator")
+            return pipeline
+        case {"type": "skops", "member": str(member)}:
+            return foreign.loads(archive.take(member))
+        case {"type": str(name), "parameters": dict(saved), "state": dict(state)} if (
+            name in _MODULES
+        ):
+            parameters = by_name(saved)
+            parameters |= {key: value for key, value in overrides.items() if key in parameters}
+            estimator = _own_class(name)(**parameters)
+            estimator._restore_state(by_name(state))
+            return estimator
+    raise ValueError(f"it holds a value of no known type: {node!r:.80}")
+
+
+def _is_step(step: Any) -> bool:
+    return isinstance(step, BaseEstimator) or step is None or step == "passthrough"
+
+
+def _split(data: bytes, lengths: Any) -> list[bytes]:
+    if lengths.dtype != np.uint32 or lengths.ndim != 1 or lengths.sum(dtype=np.uint64) != len(data):
+        raise ValueError("the lengths of its texts do not add up")
+    ends = np.cumsum(lengths, dtype=np.uint64).tolist()
+    return [data[start:end] for start, end in pairwise([0, *ends])]
