@@ -1,6 +1,6 @@
 """``python -m fastncd`` runs the ``fastncd`` command."""
 
-from .cli import main
+from fastncd.cli import main
 
 if __name__ == "__main__":
     main()

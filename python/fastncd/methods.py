@@ -32,6 +32,7 @@ METHODS_IN_WORDS = (
 _HARMLESS = {"n_jobs", "random_state"}
 # A baseline's other parameters share names with ours (`metric`, `weights`) but not meanings.
 _BASELINE_OPTIONS = {"n_neighbors", "class_weight", "random_state"}
+_BASELINE_OPTIONS |= {"C", "alpha", "var_smoothing", "num_leaves"}
 
 
 class OptionError(ValueError):
@@ -42,7 +43,7 @@ class OptionError(ValueError):
         self.option, self.method = option, method
 
     def __str__(self) -> str:
-        return f"{self.option} does not apply to the method {self.method}"
+        return f"{self.option} does not apply to {self.method}"
 
 
 def make_method(
@@ -64,12 +65,12 @@ def make_method(
     if name not in METHODS:
         raise ValueError(f"unknown method {name!r}: choose {METHODS_IN_WORDS}")
     estimator = (_compression if name in _COMPRESSION else _baseline)(name, options)
-    if not clean:
+    if clean is None or clean == {}:
         return estimator
 
     from sklearn.pipeline import Pipeline
 
-    from .preprocessing import TextCleaner
+    from fastncd.preprocessing import TextCleaner
 
     cleaner = TextCleaner(**clean) if isinstance(clean, Mapping) else clean
     steps = estimator.steps if isinstance(estimator, Pipeline) else [("model", estimator)]
@@ -90,7 +91,7 @@ def _compression(name: str, options: dict[str, Any]) -> BaseEstimator:
 
 
 def _baseline(name: str, options: dict[str, Any]) -> BaseEstimator:
-    from .baselines import make_baseline
+    from fastncd.baselines import make_baseline
 
     features, _, model = name.partition("-")
     vectors = options.pop("vectors", None) if features == "vectors" else None

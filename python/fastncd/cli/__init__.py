@@ -15,16 +15,16 @@ from typing import Annotated
 
 import typer
 
-from ..methods import OptionError
-from .options import expand_groups, flag_of
-from .terminal import note
+from fastncd.cli.options import expand_groups, flag_of
+from fastncd.cli.terminal import note
+from fastncd.methods import OptionError
 
-COMMANDS = ("demo", "classify", "fit", "predict", "distances", "compare", "explain")
+COMMANDS = ("demo", "classify", "fit", "predict", "compare", "explain", "distances", "recall")
 
 
 def _show_version(asked: bool) -> None:
     if asked:
-        from .. import __version__
+        from fastncd import __version__
 
         typer.echo(f"fastncd {__version__}")
         raise typer.Exit
@@ -58,7 +58,7 @@ def build_app() -> typer.Typer:
 
 def _describe(error: Exception) -> str:
     if isinstance(error, OptionError):
-        return f"{flag_of(error.option)} does not apply to --method {error.method}"
+        return f"{flag_of(error.option)} does not apply to {error.method}"
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename}: {error.strerror}" if error.filename else error.strerror
     if isinstance(error, MemoryError):

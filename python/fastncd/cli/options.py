@@ -5,26 +5,39 @@ A command takes a whole group by annotating one parameter with the group's class
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from ..methods import METHODS_IN_WORDS, make_method
+from fastncd.cli.terminal import note
+from fastncd.methods import METHODS_IN_WORDS, make_method
 
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
 
-    from ..tables import Table
+    from fastncd.tables import Table
 
 _FLAGS = {"n_neighbors": "-k", "n_jobs": "--jobs", "random_state": "--seed"}
 
 
 def flag_of(parameter: str) -> str:
     """The command-line spelling of an estimator's parameter."""
+    groups = (Distance, Search, Voting, Method)
+    if not any(field.name == parameter for group in groups for field in fields(group)):
+        return f"--param {parameter}"
     return _FLAGS.get(parameter, "--" + parameter.replace("_", "-"))
+
+
+def show_notes(notes: Sequence[str]) -> None:
+    """Print what a reader guessed or left out. A folder may have a note for every file."""
+    distinct = list(dict.fromkeys(notes))
+    for text in distinct[:5]:
+        note(f"Note: {text}.")
+    if distinct[5:]:
+        note(f"Note: and {len(distinct) - 5:,} more like these.")
 
 
 def expand_groups(command: Callable[..., None]) -> Callable[..., None]:
@@ -49,6 +62,14 @@ def expand_groups(command: Callable[..., None]) -> Callable[..., None]:
 
 Jobs = Annotated[
     int | None, Option("--jobs", "-j", metavar="N", help="Threads to use.  [default: every core]")
+]
+Candidates = Annotated[
+    int | None,
+    Option(
+        metavar="N",
+        help="Texts that the index shortlists for a query: more is slower and misses fewer.  "
+        "[default: adapts to the corpus]",
+    ),
 ]
 Vectors = Annotated[
     Path | None, Option(metavar="FILE", help="GloVe or word2vec file for the vectors-* methods.")
@@ -85,17 +106,34 @@ class Reading(_Group):
         str | None,
         Option(metavar="NAME", help="Encoding of text files, such as cp1252.  [default: detected]"),
     ] = None
+    sheet: Annotated[
+        str | None, Option(metavar="NAME", help="Sheet of a workbook.  [default: the table's]")
+    ] = None
+    exact_labels: Annotated[
+        bool,
+        Option("--exact-labels", help="Labels that differ only in case are different classes."),
+    ] = False
 
     def keywords(self) -> dict[str, Any]:
         """These options as `read_table` takes them."""
         options = self.given()
         return {"header": not options.pop("no_header"), **options}
 
+    def layout(self) -> dict[str, Any]:
+        """These options as `open_table` takes them."""
+        return {name: value for name, value in self.keywords().items() if name != "exact_labels"}
+
+    def read(self, path: Path, *, require_labels: bool = False) -> "Table":
+        """Read a whole file, and print what was guessed or left out."""
+        from fastncd.tables import read_table
+
+        table = read_table(path, require_labels=require_labels, **self.keywords())
+        show_notes(table.notes)
+        return table
+
     def training(self, path: Path) -> "Table":
         """Read a file in which every text must have a label."""
-        from ..tables import read_table
-
-        return read_table(path, require_labels=True, **self.keywords())
+        return self.read(path, require_labels=True)
 
 
 @dataclass(frozen=True)
@@ -144,14 +182,7 @@ class Search(_Group):
             "[default: exact]",
         ),
     ] = None
-    candidates: Annotated[
-        int | None,
-        Option(
-            metavar="N",
-            help="Texts that the index shortlists for a query: more is slower and misses fewer.  "
-            "[default: adapts to the corpus]",
-        ),
-    ] = None
+    candidates: Candidates = None
 
 
 @dataclass(frozen=True)
@@ -198,16 +229,31 @@ class Cleaning(_Group):
     """How texts are cleaned before a method sees them."""
 
     clean: Annotated[
-        str | None, Option(metavar="STEPS", help="Cleaning steps, separated by commas.")
+        list[str] | None,
+        Option(
+            metavar="STEPS",
+            help="Any of lowercase, accents, punctuation, numbers, contractions, stop-words, stem "
+            "and lemmatize, separated by commas.",
+        ),
+    ] = None
+    language: Annotated[
+        str | None,
+        Option(metavar="CODE", help="The language of --clean, such as de.  [default: en]"),
+    ] = None
+    misspellings: Annotated[
+        Path | None, Option(metavar="FILE", help="Words to correct: two columns, wrong and right.")
     ] = None
 
     def cleaner(self) -> Any:
         """What `make_method` takes as `clean`."""
-        if self.clean is None:
+        if not (self.clean or self.misspellings):
+            if self.language:
+                raise ValueError("--language applies to --clean only")
             return None
-        from ..preprocessing import cleaner_from_steps
+        from fastncd.preprocessing import cleaner_from_steps
 
-        return cleaner_from_steps(self.clean.split(","))
+        steps = [step for listed in self.clean or () for step in listed.split(",")]
+        return cleaner_from_steps(steps, language=self.language, misspellings=self.misspellings)
 
 
 @dataclass(frozen=True)
@@ -216,6 +262,20 @@ class Method(_Group):
 
     method: Annotated[str, Option("--method", metavar="NAME", help=f"{METHODS_IN_WORDS}.")] = "ncd"
     vectors: Vectors = None
+    param: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=NUMBER", help="A setting of the method, such as C=3. Repeatable."),
+    ] = None
+
+    def given(self) -> dict[str, Any]:
+        options = super().given()
+        for setting in options.pop("param", ()):
+            name, _, value = setting.partition("=")
+            try:
+                options[name.strip()] = int(value) if value.isdecimal() else float(value)
+            except ValueError:
+                raise ValueError(f"--param takes NAME=NUMBER, not {setting!r}") from None
+        return options
 
     def build(self, cleaning: Cleaning, *groups: _Group) -> "BaseEstimator":
         """The unfitted estimator, with the options given in `groups`."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -13,21 +14,21 @@ if TYPE_CHECKING:
 
 # Control characters, line separators, direction overrides and lone surrogates.
 _UNSAFE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_SLOW_SECONDS = 180
 
 
-def safe(text: object) -> str:
+def safe(text: object, keep: str = "") -> str:
     r"""`text` on one line, with every character that a terminal would obey spelled out.
 
     >>> print(safe("red\x1b[31m\nline"))
     red\x1b[31m\nline
     """
-    return _UNSAFE.sub(lambda match: match[0].encode("unicode_escape").decode(), str(text))
+    return _UNSAFE.sub(lambda hit: hit[0] if hit[0] in keep else ascii(hit[0])[1:-1], str(text))
 
 
 def say(message: str, *, stderr: bool = False) -> None:
     """Print a result, keeping its line breaks and no other control character."""
-    lines = "\n".join(map(safe, message.split("\n")))
-    print(lines, file=sys.stderr if stderr else sys.stdout, flush=True)
+    print(safe(message, keep="\n"), file=sys.stderr if stderr else sys.stdout, flush=True)
 
 
 def note(message: str) -> None:
@@ -43,12 +44,12 @@ def console(*, stderr: bool = False) -> Console:
 
 
 @contextmanager
-def progress_bar(description: str) -> Iterator[Callable[..., None]]:
+def progress_bar(description: str, *, hidden: bool = False) -> Iterator[Callable[..., None]]:
     """Show a bar with the time left; yield ``update(done, total, description=None)``.
 
     The bar pulses until it is given a total.
     """
-    if not sys.stderr.isatty():
+    if hidden or not sys.stderr.isatty():
         yield lambda *_, **__: None
         return
 
@@ -73,3 +74,23 @@ def progress_bar(description: str) -> Iterator[Callable[..., None]]:
             )
 
         yield update
+
+
+def warn_if_slow(update: Callable[..., None], advice: str | None) -> Callable[..., None]:
+    """Wrap a progress function so that it gives `advice`, once, if the run will take minutes."""
+    start: tuple[float, float] | None = None
+
+    def watch(done: float, total: float, *rest: object) -> None:
+        nonlocal advice, start
+        update(done, total, *rest)
+        if start is None:
+            # The first step may include setting up.
+            start = (time.monotonic(), done) if done else None
+        elif advice and done > start[1] and (elapsed := time.monotonic() - start[0]) > 1:
+            left = elapsed * (total - done) / (done - start[1])
+            if left > _SLOW_SECONDS:
+                span = f"{left / 60:.0f} minutes" if left < 7200 else f"{left / 3600:,.0f} hours"
+                note(f"Exact search will take about {span}. {advice}")
+                advice = None
+
+    return watch

@@ -1,0 +1,104 @@
+"""``fastncd distances``: write a distance matrix, however large."""
+
+import shutil
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from fastncd._atomic import atomic_path, check_output
+from fastncd.cli.options import Distance, Reading, show_notes
+from fastncd.cli.terminal import progress_bar, safe, say
+
+# Rows are written in blocks of this many bytes. A memory map would count against the process's
+# memory, and on a full disk would kill it without a word.
+_BLOCK_BYTES = 32 << 20
+
+
+def command(
+    a: Annotated[
+        Path, Argument(metavar="A", help="The rows' texts: a table, one a line, or a folder.")
+    ],
+    output: Annotated[
+        Path, Option("--output", "-o", metavar="MATRIX.npy", help="The file to write.")
+    ],
+    distance: Distance,
+    reading: Reading,
+    b: Annotated[
+        Path | None, Argument(metavar="[B]", help="The columns' texts.  [default: A]")
+    ] = None,
+    dtype: Annotated[str, Option(metavar="NAME", help="float64 or float32.")] = "float64",
+    names: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="Also write, as JSON, the file behind each row and column."),
+    ] = None,
+) -> None:
+    """Write the distance from each text of A to each text of B, as a NumPy file.
+
+    The matrix may be larger than memory. Row i is row i of A, empty rows included. A folder's
+    files are taken as bytes, in the order of their paths.
+    """
+    import json
+
+    import numpy as np
+
+    from fastncd.corpus import Corpus
+
+    if dtype not in ("float64", "float32"):
+        raise ValueError(f"--dtype is float64 or float32, not {dtype!r}")
+    if output.suffix.lower() not in (".npy", ""):
+        raise ValueError(f"the matrix is a NumPy file: name it {output.stem}.npy")
+    check_output(output, a, b, seekable=True)
+    if names is not None:
+        check_output(names, a, b, seekable=True)
+        if names.resolve() == output.resolve():
+            raise ValueError("--names and --output must be different files")
+
+    row_names, rows = _read(a, reading)
+    column_names, columns = (row_names, rows) if b in (None, a) else _read(b or a, reading)
+    shape, row_bytes = (len(rows), len(columns)), len(columns) * np.dtype(dtype).itemsize
+    size, free = len(rows) * row_bytes, shutil.disk_usage(output.resolve().parent).free
+    if size > free:
+        raise ValueError(
+            f"a {shape[0]:,} x {shape[1]:,} matrix needs {size / 1e9:,.1f} GB, and the disk has "
+            f"{free / 1e9:,.1f} GB free"
+        )
+
+    with ExitStack() as stack:
+        file = stack.enter_context(stack.enter_context(atomic_path(output)).open("wb"))
+        update = stack.enter_context(progress_bar("Measuring"))
+        corpus = Corpus(columns, **distance.given())
+        header = {"descr": np.dtype(dtype).str, "fortran_order": False, "shape": shape}
+        np.lib.format.write_array_header_1_0(file, header)
+        step = max(1, _BLOCK_BYTES // row_bytes)
+        for start in range(0, len(rows), step):
+
+            def progress(done: int, _: int, before: int = start * len(columns)) -> None:
+                update(before + done, len(rows) * len(columns))
+
+            block = corpus.distances(rows[start : start + step], dtype=dtype, progress=progress)
+            file.write(block.data)
+    if names is not None:
+        with atomic_path(names) as path:
+            path.write_text(json.dumps({"rows": row_names, "columns": column_names}) + "\n")
+    say(f"Wrote a {shape[0]:,} x {shape[1]:,} {dtype} matrix to {safe(output)}.")
+
+
+def _read(path: Path, reading: Reading) -> tuple[list[Any], list[bytes]]:
+    """What each text is called (a path or a row number), and its bytes."""
+    from fastncd.tables import open_table
+    from fastncd.tables.folder import folder_files
+
+    names: list[Any]
+    if path.is_dir():
+        names = folder_files(path)
+        texts = [(path / name).read_bytes() for name in names]
+    else:
+        with open_table(path, **reading.layout()) as reader:
+            texts = [record.text.encode() for record in reader]
+        show_notes(reader.notes)
+        names = list(range(1, len(texts) + 1))
+    if not texts:
+        raise ValueError(f"{path} holds no texts")
+    return names, texts

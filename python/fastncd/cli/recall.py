@@ -1,0 +1,57 @@
+"""``fastncd recall``: measure what the index misses on the user's own texts."""
+
+import heapq
+import random
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from fastncd.cli.options import Candidates, Distance, Reading, show_notes
+from fastncd.cli.running import Input
+from fastncd.cli.terminal import progress_bar, say
+
+
+def command(
+    references: Annotated[
+        Path, Argument(metavar="MODEL|TRAIN", help="A saved neighbour model, or training texts.")
+    ],
+    source: Input,
+    distance: Distance,
+    reading: Reading,
+    candidates: Candidates = None,
+    sample: Annotated[int, Option(metavar="N", min=1, help="Texts of INPUT to try.")] = 200,
+    k: Annotated[int, Option("-k", metavar="N", min=1, help="Neighbours to look for.")] = 10,
+) -> None:
+    """Measure the share of the true neighbours that --search index finds.
+
+    A fixed random sample of INPUT is searched both ways. A tie in distance counts as found.
+    """
+    from fastncd.batch.predictor import final_step, prepared
+    from fastncd.neighbors import NearestNeighbors
+    from fastncd.persistence import is_model, read_model
+    from fastncd.tables import open_table
+
+    with open_table(source, **reading.layout()) as reader:
+        draw = random.Random(0).random
+        texts = heapq.nsmallest(sample, (r.text for r in reader if r.text), key=lambda _: draw())
+    show_notes(reader.notes)
+    if not texts:
+        raise ValueError(f"{reader.name} has no row with a text")
+
+    options = {"search": "index", "n_jobs": -1, **distance.given()}
+    if candidates is not None:
+        options["candidates"] = candidates
+    with progress_bar("Searching both ways"):
+        if is_model(references):
+            model = read_model(references, **options).model
+        else:
+            model = NearestNeighbors(**options).fit(reading.read(references).texts)
+        final = final_step(model)
+        if not hasattr(final, "recall"):
+            raise ValueError("recall applies to the methods ncd and lz77 only")
+        k = min(k, final.n_samples_fit_)
+        recall = final.recall(prepared(model, texts), k)
+    say(f"Recall: {recall:.4f} of the {k} nearest, over {len(texts):,} texts.")
+    if recall < 1:
+        say("A larger --candidates finds more, and takes longer.")

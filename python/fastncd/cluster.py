@@ -1,0 +1,158 @@
+"""The batch code on a Dask cluster."""
+
+import pickle
+import threading
+import uuid
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import contextmanager
+from functools import partial
+from typing import Any
+
+from fastncd._extras import require
+from fastncd.batch.job import Batch, Runner
+from fastncd.batch.pacing import Pacer
+from fastncd.batch.predictor import Answer, Predictor
+from fastncd.tables import Record
+from fastncd.tables.reader import checked_text
+
+__all__ = ["connect", "predict_dataframe"]
+
+_CONNECT_SECONDS = 15
+# Dask spreads tasks that share an input over all workers only when it has over two for each thread.
+_TASKS_A_THREAD = 4
+_DTYPES = {"text": "string", "int": "Int64", "bool": "boolean", "float": "float64"}
+
+
+class _Parcel:
+    """A predictor in transit. A worker unpacks it once; the scheduler never does.
+
+    Unpacking prepares every training text. The pickle goes only over the cluster's own
+    connections, as all of Dask's work does.
+    """
+
+    def __init__(self, packed: bytes) -> None:
+        self._packed = packed
+        self._lock = threading.Lock()
+        self._predictor: Predictor | None = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Parcel, (self._packed,)
+
+    def __sizeof__(self) -> int:
+        return len(self._packed)
+
+    def open(self) -> Predictor:
+        with self._lock:
+            if self._predictor is None:
+                self._predictor = pickle.loads(self._packed)
+            return self._predictor
+
+
+def _ship(predictor: Predictor) -> Any:
+    """The predictor as a task, which unlike scattered data outlives the workers that hold it."""
+    dask = require("dask", "dask", "Running on a cluster")
+    return dask.delayed(_Parcel)(
+        pickle.dumps(predictor), dask_key_name=f"fastncd-model-{uuid.uuid4().hex}"
+    )
+
+
+def _predict(parcel: _Parcel, texts: list[str]) -> Answer:
+    return parcel.open()(texts)
+
+
+@contextmanager
+def connect(address: str) -> Iterator[tuple[Runner, int]]:
+    """Yield a runner for `batch.predict_table` on that scheduler, and its number of threads."""
+    distributed = require("distributed", "dask", "Running on a cluster")
+    try:
+        client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except OSError as error:
+        raise ConnectionError(f"no Dask scheduler answers at {address}") from error
+    with client:
+        yield partial(_run, client), sum(client.nthreads().values())
+
+
+def _run(
+    client: Any, predictor: Predictor, batches: Iterable[Batch]
+) -> Iterator[tuple[Batch, Answer]]:
+    parcel = client.compute(_ship(predictor))
+    name = f"fastncd-predict-{uuid.uuid4().hex}"
+    running: deque[tuple[Batch, Any]] = deque()
+
+    def oldest() -> tuple[Batch, Answer]:
+        batch, future = running.popleft()
+        try:
+            return batch, future.result()
+        except (OSError, CancelledError) as error:
+            raise ConnectionError(f"the cluster stopped answering: {error}") from error
+
+    room = 0
+    for number, batch in enumerate(batches):
+        texts = [record.text for record in batch]
+        future = client.submit(_predict, parcel, texts, key=(name, number), priority=-number)
+        running.append((batch, future))
+        if len(running) >= room:
+            # Workers come and go.
+            room = _TASKS_A_THREAD * max(sum(client.nthreads().values()), 1)
+        while len(running) >= room:
+            yield oldest()
+    while running:
+        yield oldest()
+
+
+def predict_dataframe(
+    model: Any, frame: Any, text_column: str | Sequence[str] = "text", *, neighbors: bool = False
+) -> Any:
+    """Add predictions to a Dask DataFrame, lazily. The model goes to each worker once.
+
+    Parameters
+    ----------
+    model : classifier
+        Fitted, or loaded with `fastncd.load`. Its ``n_jobs`` is the threads of each task.
+    frame : dask.dataframe.DataFrame
+    text_column : str or list of str
+        Several columns are joined by a space.
+    neighbors : bool
+        Also add ``neighbor_rows``, counted from 1, and ``neighbor_distances``.
+
+    Returns
+    -------
+    dask.dataframe.DataFrame
+        `frame` with the columns ``prediction`` and ``confidence``, which are missing where a row
+        has no text.
+    """
+    predictor = Predictor(model, neighbors)
+    columns = [text_column] if isinstance(text_column, str) else list(text_column)
+    if absent := [name for name in columns if name not in frame.columns]:
+        raise ValueError(f"there is no column {absent[0]!r}; the columns are {list(frame.columns)}")
+    if taken := [name for name in predictor.schema if name in frame.columns]:
+        raise ValueError(f"the frame already has a column {taken[0]!r}: rename or drop it")
+    meta = _with_columns(frame._meta, predictor, [[] for _ in predictor.schema])
+    return frame.map_partitions(_predict_partition, _ship(predictor), columns, meta=meta)
+
+
+def _predict_partition(partition: Any, parcel: _Parcel, columns: list[str]) -> Any:
+    predictor = parcel.open()
+    cells = partition[columns].astype(object)
+    rows = cells.where(cells.notna(), None).itertuples(index=False)
+    records = (Record(row, checked_text(*texts), "", (), row) for row, texts in enumerate(rows, 1))
+    results: list[list[Any]] = [[] for _ in predictor.schema]
+    pacer = Pacer(len(predictor.classes))
+    for batch in pacer.batches(records):
+        answer = predictor([record.text for record in batch])
+        pacer.observe(batch, answer.seconds)
+        for result, values in zip(results, answer.columns, strict=True):
+            result.extend(values)
+    return _with_columns(partition, predictor, results)
+
+
+def _with_columns(partition: Any, predictor: Predictor, columns: list[list[Any]]) -> Any:
+    import pandas as pd
+
+    added = {
+        name: pd.Series(values, partition.index, _DTYPES.get(kind, object))
+        for (name, kind), values in zip(predictor.schema.items(), columns, strict=True)
+    }
+    return partition.assign(**added)
