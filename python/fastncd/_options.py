@@ -13,7 +13,7 @@ Compressor = str | Callable[[bytes], float]
 COMPRESSORS = ("auto", "gzip", "zlib", "deflate", "lz77", "zstd", "lz4", "bz2", "lzma")
 METRICS = ("ncd", "cdm", "clm")
 ORDERS = ("query-first", "reference-first", "symmetric")
-ENGINES = ("auto", "flate2")
+ENGINES = ("auto", "flate2", "avx512", "avx2", "sse4.2", "portable")
 SEARCHES = ("exact", "index")
 
 _DEFLATE_FAMILY = ("auto", "gzip", "zlib", "deflate")

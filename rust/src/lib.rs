@@ -8,6 +8,8 @@ pub mod codecs;
 pub mod compressor;
 pub mod corpus;
 pub mod error;
+pub mod kernel;
+pub mod lz77;
 pub mod metric;
 mod nearest;
 pub mod threads;

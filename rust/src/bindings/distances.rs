@@ -78,11 +78,7 @@ impl Measure {
             "symmetric" => Order::Symmetric,
             name => return unknown("order", name),
         };
-        let engine = match engine {
-            "auto" => Engine::Auto,
-            "flate2" => Engine::Flate2,
-            name => return unknown("engine", name),
-        };
+        let engine = Engine::named(engine)?;
         Ok(Self { spec, metric, join: Join { separator: separator.into(), order }, engine })
     }
 

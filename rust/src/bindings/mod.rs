@@ -2,6 +2,7 @@
 
 mod classes;
 mod distances;
+mod trace;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
@@ -81,5 +82,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(cores, module)?)?;
     module.add_function(wrap_pyfunction!(available_memory, module)?)?;
     distances::register(module)?;
+    trace::register(module)?;
     classes::register(module)
 }

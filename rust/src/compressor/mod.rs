@@ -43,6 +43,15 @@ pub enum Order {
 }
 
 impl Order {
+    /// For each join to measure, whether the query comes first in it.
+    pub fn query_firsts(self) -> &'static [bool] {
+        match self {
+            Self::QueryFirst => &[true],
+            Self::ReferenceFirst => &[false],
+            Self::Symmetric => &[true, false],
+        }
+    }
+
     pub fn has_query_first(self) -> bool {
         self != Self::ReferenceFirst
     }
@@ -57,4 +66,11 @@ impl Order {
 pub struct Join {
     pub separator: Text,
     pub order: Order,
+}
+
+impl Join {
+    pub fn pair(&self, query: &[u8], reference: &[u8], query_first: bool) -> Vec<u8> {
+        let (first, second) = if query_first { (query, reference) } else { (reference, query) };
+        [first, &self.separator, second].concat()
+    }
 }

@@ -29,14 +29,9 @@ pub fn pair_length(
     reference: &[u8],
     run: &Run,
 ) -> Result<f64> {
-    let mut length = f64::INFINITY;
-    if join.order.has_query_first() {
-        length = codec.length(&[query, &join.separator, reference].concat(), run)?;
-    }
-    if join.order.has_reference_first() {
-        length = length.min(codec.length(&[reference, &join.separator, query].concat(), run)?);
-    }
-    Ok(length)
+    join.order.query_firsts().iter().try_fold(f64::INFINITY, |least, &query_first| {
+        Ok(least.min(codec.length(&join.pair(query, reference, query_first), run)?))
+    })
 }
 
 impl Compressor for Plain {

@@ -1,0 +1,211 @@
+//! The size of one DEFLATE block from its symbol counts: stored, fixed or dynamic, as zlib picks.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
+
+use super::huffman::Forest;
+use super::lanes::{Row, Vector, splat};
+use super::tally::Tally;
+use crate::lz77::symbols::{FIRST_DISTANCE, extra_bits, fixed_bits};
+
+/// zlib ends a block at this many literals and matches.
+pub const BLOCK_TOKENS: i32 = 16_383;
+
+/// The header's own alphabet: code lengths 0 to 15, then three kinds of run.
+const HEADER_SYMBOLS: usize = 19;
+const REPEAT: usize = 16;
+const FEW_ZEROS: usize = 17;
+const MANY_ZEROS: usize = 18;
+
+/// The order in which the header lists its own code lengths. It stops after the last that is used.
+const HEADER_ORDER: [usize; HEADER_SYMBOLS] =
+    [16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15];
+
+/// A block's size in bits under each code, its three-bit type included.
+#[derive(Default)]
+pub struct Blocks {
+    pub fixed: Row,
+    pub dynamic: Row,
+    /// Literals and matches.
+    pub tokens: Row,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    Stored,
+    Fixed,
+    Dynamic,
+}
+
+impl Blocks {
+    /// The kind and size in bytes of a lane's block, which holds `bytes` bytes of text.
+    pub fn choose(&self, lane: usize, bytes: usize) -> (Kind, usize) {
+        let [fixed, dynamic] =
+            [self.fixed, self.dynamic].map(|bits| (bits.0[lane] as usize).div_ceil(8));
+        // zlib leaves the stored block's first byte out of this comparison.
+        match fixed.min(dynamic) {
+            coded if bytes + 4 <= coded => (Kind::Stored, bytes + 5),
+            coded if coded == fixed => (Kind::Fixed, coded),
+            coded => (Kind::Dynamic, coded),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Coder {
+    data: Forest,
+    header: Forest,
+    /// For each symbol, the plain code lengths that it adds to the header.
+    spelled: Vec<Row>,
+}
+
+impl Coder {
+    /// The dynamic code's lengths by symbol, from the last call of [`Coder::measure`].
+    pub fn lengths(&self) -> &[Row] {
+        self.data.lengths()
+    }
+
+    /// Leaves `tally` fit only to be cleared.
+    pub fn measure(&mut self, level: Level, tally: &mut Tally) -> Blocks {
+        let (mut blocks, extra) = dispatch!(level, simd => fixed_cost(simd, tally));
+        let padding = dispatch!(level, simd => pad_distances(simd, tally));
+        let mut header = [Row::ZERO; HEADER_SYMBOLS];
+        let mut coded = extra;
+        for (symbols, first) in tally.alphabets().into_iter().zip([0, FIRST_DISTANCE]) {
+            let longest = self.data.build(level, symbols, &tally.counts[..], 15);
+            dispatch!(level, simd => {
+                add_coded(simd, symbols, &tally.counts[..], self.data.lengths(), &mut coded);
+                self.count_header(simd, symbols, first, longest, &mut header);
+            });
+        }
+        let symbols: [u16; HEADER_SYMBOLS] = std::array::from_fn(|symbol| symbol as u16);
+        self.header.build(level, &symbols, &header, 7);
+        blocks.dynamic = dispatch!(level, simd => {
+            add_coded(simd, &symbols, &header, self.header.lengths(), &mut coded);
+            Row::of(coded.get(simd) - padding.get(simd) + header_fields(simd, &header))
+        });
+        blocks
+    }
+
+    /// Adds to `header` the symbols that spell one alphabet's code lengths.
+    ///
+    /// After a length, each group of three to six more of the same is one `REPEAT`. Zeros go in runs
+    /// of 3 to 10 or 11 to 138, and those after the last code are left out.
+    #[inline(always)]
+    fn count_header<S: Simd>(
+        &mut self,
+        simd: S,
+        symbols: &[u16],
+        first: usize,
+        longest: i32,
+        header: &mut [Row; HEADER_SYMBOLS],
+    ) {
+        let (zero, one) = (splat(simd, 0), splat(simd, 1));
+        let lengths = self.data.lengths();
+        let (mut zeros, mut repeats, mut few, mut many) = (zero, zero, zero, zero);
+        let (mut expected, mut previous, mut in_group) = (splat(simd, first as i32), zero, zero);
+        self.spelled.clear();
+        for &symbol in symbols {
+            let length = lengths[usize::from(symbol)].get(simd);
+            let has_code = length.simd_gt(0);
+            let gap = has_code.select(splat(simd, symbol.into()) - expected, zero);
+            let again = gap.simd_eq(0) & length.simd_eq(previous);
+            // The end of the block always has a code, so no gap holds two full runs.
+            let full = gap.simd_gt(137);
+            let gap = full.select(gap - 138, gap);
+            many += full.select(one, zero) + gap.simd_gt(10).select(one, zero);
+            few += (gap.simd_gt(2) & gap.simd_lt(11)).select(one, zero);
+            zeros += gap.simd_lt(3).select(gap, zero);
+
+            in_group =
+                (again & has_code).select(in_group.simd_eq(6).select(one, in_group + 1), zero);
+            // The third of a group turns the two before it into a repeat.
+            let third = in_group.simd_eq(3);
+            repeats += third.select(one, zero);
+            self.spelled.push(Row::of(
+                in_group.simd_lt(3).select(one, third.select(splat(simd, -2), zero)),
+            ));
+            expected = has_code.select(splat(simd, i32::from(symbol) + 1), expected);
+            previous = length;
+        }
+        for (symbol, count) in [(0, zeros), (REPEAT, repeats), (FEW_ZEROS, few), (MANY_ZEROS, many)]
+        {
+            header[symbol].set(header[symbol].get(simd) + count);
+        }
+        for (length, row) in (1..=longest).zip(&mut header[1..]) {
+            let mut count = row.get(simd);
+            for (&symbol, spelled) in symbols.iter().zip(&self.spelled) {
+                count += lengths[usize::from(symbol)]
+                    .get(simd)
+                    .simd_eq(length)
+                    .select(spelled.get(simd), zero);
+            }
+            row.set(count);
+        }
+    }
+}
+
+/// The blocks under the fixed code, and the bits that every code shares: the type and extra bits.
+#[inline(always)]
+fn fixed_cost<S: Simd>(simd: S, tally: &Tally) -> (Blocks, Row) {
+    let (mut fixed, mut extra, mut tokens) = (splat(simd, 0), splat(simd, 3), splat(simd, -1));
+    for symbol in tally.used.iter().map(|&symbol| usize::from(symbol)) {
+        let counts = tally.counts[symbol].get(simd);
+        fixed += counts * fixed_bits(symbol) as i32;
+        extra += counts * extra_bits(symbol) as i32;
+        tokens += counts & -i32::from(symbol < FIRST_DISTANCE);
+    }
+    (
+        Blocks { fixed: Row::of(fixed + extra), dynamic: Row::ZERO, tokens: Row::of(tokens) },
+        Row::of(extra),
+    )
+}
+
+/// zlib gives every tree two codes. With fewer distances than that it adds the symbol after the one
+/// in use, if that is among the first two, or else the first. Returns how many each lane got; each
+/// has a one-bit code that is never written.
+#[inline(always)]
+fn pad_distances<S: Simd>(simd: S, tally: &mut Tally) -> Row {
+    let (zero, one) = (splat(simd, 0), splat(simd, 1));
+    let mut missing = splat(simd, 2);
+    for &symbol in tally.alphabets()[1] {
+        missing -= tally.counts[usize::from(symbol)].get(simd).min(one);
+    }
+    let missing = missing.max(zero);
+    if missing.simd_gt(0).any_true() {
+        let counts = &mut tally.counts[FIRST_DISTANCE..];
+        let (first, second) = (counts[0].get(simd).simd_gt(0), counts[1].get(simd).simd_gt(0));
+        let (lacks, has_none) = (missing.simd_gt(0), missing.simd_eq(2));
+        let added = [lacks & !first & !second, has_none | (lacks & first), lacks & second];
+        for (counts, added) in counts.iter_mut().zip(added) {
+            counts.set(added.select(one, counts.get(simd)));
+        }
+        let start = tally.alphabets()[0].len();
+        let listed =
+            tally.used[start..].partition_point(|&symbol| usize::from(symbol) < FIRST_DISTANCE + 3);
+        tally.used.splice(start..start + listed, FIRST_DISTANCE as u16..FIRST_DISTANCE as u16 + 3);
+    }
+    Row::of(missing)
+}
+
+#[inline(always)]
+fn add_coded<S: Simd>(simd: S, symbols: &[u16], counts: &[Row], lengths: &[Row], bits: &mut Row) {
+    let mut sum = bits.get(simd);
+    for symbol in symbols.iter().map(|&symbol| usize::from(symbol)) {
+        sum += counts[symbol].get(simd) * lengths[symbol].get(simd);
+    }
+    bits.set(sum);
+}
+
+/// The header's bits besides its codes: three sizes, its own code lengths, and the runs' lengths.
+#[inline(always)]
+fn header_fields<S: Simd>(simd: S, header: &[Row; HEADER_SYMBOLS]) -> Vector<S> {
+    let mut listed = splat(simd, 4);
+    for (place, symbol) in HEADER_ORDER.into_iter().enumerate().skip(4) {
+        listed = header[symbol].get(simd).simd_gt(0).select(splat(simd, place as i32 + 1), listed);
+    }
+    let runs = header[REPEAT].get(simd) * 2
+        + header[FEW_ZEROS].get(simd) * 3
+        + header[MANY_ZEROS].get(simd) * 7;
+    listed * 3 + runs + (5 + 5 + 4)
+}

@@ -1,0 +1,99 @@
+//! From a sheet of matches to lengths, for DEFLATE and for `lz77`.
+
+use std::sync::LazyLock;
+
+use fearless_simd::Level;
+
+use super::block::{BLOCK_TOKENS, Coder};
+use super::lanes::LANES;
+use super::tally::Tally;
+use crate::codecs::{Codec, Deflate};
+use crate::lz77::entropy::{Lz77, PARTS_PER_BIT, weighted_log};
+use crate::lz77::parse::Rules;
+use crate::lz77::symbols::extra_bits;
+
+/// zlib looks no further back than this, so in a text of up to this length it sees everything.
+pub const WINDOW: usize = 32_768 - 262;
+
+/// What the kernel stands in for.
+#[derive(Clone, Copy)]
+pub enum Price {
+    Deflate(Deflate, Rules),
+    Entropy,
+}
+
+/// A text, or a pair, in one lane.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    pub bytes: usize,
+    /// A bound on the links of any of zlib's hash chains.
+    pub crowd: u32,
+}
+
+impl Price {
+    /// Gives the same lengths, slowly.
+    pub fn codec(&self) -> &dyn Codec {
+        match self {
+            Self::Deflate(deflate, _) => deflate,
+            Self::Entropy => &Lz77,
+        }
+    }
+
+    pub fn rules(&self) -> Rules {
+        match self {
+            Self::Deflate(_, rules) => *rules,
+            Self::Entropy => Rules::BEST,
+        }
+    }
+
+    /// Whether the kernel has a chance of proving a length, as far as is known before the parse.
+    pub fn admits(&self, extent: Extent) -> bool {
+        (1..=WINDOW).contains(&extent.bytes)
+            && match self {
+                Self::Deflate(_, rules) => rules.search_is_exhaustive(extent.crowd, 0),
+                Self::Entropy => true,
+            }
+    }
+
+    /// Each lane's length, or `None` where the codec's might differ.
+    pub fn lengths(
+        &self,
+        level: Level,
+        coder: &mut Coder,
+        tally: &mut Tally,
+        extents: [Extent; LANES],
+    ) -> [Option<f64>; LANES] {
+        let Self::Deflate(deflate, rules) = self else { return entropy(tally).map(Some) };
+        let blocks = coder.measure(level, tally);
+        std::array::from_fn(|lane| {
+            let Extent { bytes, crowd } = extents[lane];
+            let proven = blocks.tokens.0[lane] < BLOCK_TOKENS
+                && rules.search_is_exhaustive(crowd, tally.longest.0[lane] as u32);
+            proven.then(|| (blocks.choose(lane, bytes).1 as u32 + deflate.container).into())
+        })
+    }
+}
+
+/// [`crate::lz77::entropy::bits`] of each lane.
+fn entropy(tally: &Tally) -> [f64; LANES] {
+    const COUNTS: usize = WINDOW.next_power_of_two();
+    static WEIGHTED_LOGS: LazyLock<[i32; COUNTS]> =
+        LazyLock::new(|| std::array::from_fn(|count| weighted_log(count as u32) as i32));
+    let logs = &*WEIGHTED_LOGS;
+    let (mut parts, mut extra) = ([0; LANES], [0; LANES]);
+    for symbols in tally.alphabets() {
+        let mut totals = [0; LANES];
+        for symbol in symbols.iter().map(|&symbol| usize::from(symbol)) {
+            let (counts, bits) = (&tally.counts[symbol].0, extra_bits(symbol) as i32);
+            (0..LANES).for_each(|lane| parts[lane] -= logs[counts[lane] as usize % COUNTS]);
+            (0..LANES).for_each(|lane| totals[lane] += counts[lane]);
+            if bits > 0 {
+                (0..LANES).for_each(|lane| extra[lane] += counts[lane] * bits);
+            }
+        }
+        (0..LANES).for_each(|lane| parts[lane] += logs[totals[lane] as usize % COUNTS]);
+    }
+    std::array::from_fn(|lane| {
+        f64::from(parts[lane]) / f64::from(PARTS_PER_BIT) + f64::from(extra[lane])
+    })
+}

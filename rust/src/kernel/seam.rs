@@ -1,0 +1,58 @@
+//! Matches that run across the seam between a head and a tail.
+//!
+//! Every other match lies within one half, or copies from within the head to within the tail. Those
+//! that cross lie at the distances of the halves' echoes, and real text has few.
+
+use super::halves::{Head, Tail, byte, key};
+use crate::lz77::MAX_MATCH;
+
+/// Offers each crossing match to `offer(position in the pair, key)`. Returns false, having given
+/// up, if the pair is so periodic that compressing it is cheaper.
+#[inline]
+pub fn cross(head: &Head, tail: &Tail, overlap: usize, offer: impl FnMut(usize, i32)) -> bool {
+    let (x, y) = (head.words.all(), tail.words.all());
+    let Some(&first) = y.get(overlap) else { return true };
+    let (last, first) = (byte(x[x.len() - overlap - 1]), byte(first));
+    if head.echoes.may_answer(first) | tail.echoes.may_answer(last) {
+        return follow_echoes(head, tail, overlap, (last, first), offer);
+    }
+    true
+}
+
+fn follow_echoes(
+    head: &Head,
+    tail: &Tail,
+    overlap: usize,
+    (last, first): (u8, u8),
+    mut offer: impl FnMut(usize, i32),
+) -> bool {
+    let (x, y) = (head.words.all(), tail.words.all());
+    let seam = x.len();
+    let mut budget = 1024 + 4 * (x.len() + y.len()) as isize;
+    // The bytes `distance` apart agree from `before` bytes before position `at` to `after` after.
+    let mut run = |at: usize, distance: usize, before: usize, after: usize| {
+        for back in (overlap + 1..=before).take_while(|back| at - back >= head.settled) {
+            offer(at - back, key((back + after).min(MAX_MATCH), distance));
+        }
+        budget -= (before + after) as isize;
+        budget > 0
+    };
+
+    // The copy crosses the seam.
+    let copies = head.echoes.answering(first).all(|echo| {
+        let distance = usize::from(echo.distance);
+        let after = shared(x[seam - distance..].iter().chain(&y[overlap..]), y[overlap..].iter());
+        run(seam, distance, echo.length.into(), after)
+    });
+    // Its source does.
+    copies
+        && tail.echoes.answering(last).all(|echo| {
+            let distance = usize::from(echo.distance);
+            let before = shared(x[1..].iter().rev(), y[..overlap + distance].iter().rev());
+            run(seam + distance, distance, before, echo.length.into())
+        })
+}
+
+fn shared<'a>(a: impl Iterator<Item = &'a i32>, b: impl Iterator<Item = &'a i32>) -> usize {
+    a.zip(b).take(MAX_MATCH).take_while(|&(&a, &b)| byte(a) == byte(b)).count()
+}

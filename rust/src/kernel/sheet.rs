@@ -1,0 +1,224 @@
+//! The best match at every unsettled position of sixteen pairs, one pair to a lane.
+//!
+//! A position's best match is the best of three: within its own half (prepared), from the head to
+//! the tail (the query's automaton), and across the seam. The query may be either half.
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
+
+use super::automaton::{Automaton, LABEL_BITS};
+use super::halves::{Head, KEY, NEAREST, NEARNESS_BITS, Tail, Words, offer};
+use super::lanes::{LANES, Row, Vector, rows, splat, transpose};
+use super::seam;
+use crate::lz77::MAX_MATCH;
+
+const LABEL: i32 = (1 << LABEL_BITS) - 1;
+
+#[derive(Default)]
+pub struct Sheet {
+    /// The heads' unsettled positions, then the tails, which all start on one row.
+    words: Vec<Row>,
+    /// The rows that each lane's parse runs over.
+    pub starts: Row,
+    pub ends: Row,
+    /// Lanes whose seam was given up on, a bit each.
+    pub abandoned: u32,
+    heads: Vec<Row>,
+    steps: Vec<Row>,
+    /// For each state of a tail's automaton: the best match into the head, as its length and
+    /// source, and the last source of any match.
+    reached: Vec<[Row; 2]>,
+}
+
+impl Sheet {
+    /// The rows in use, and one more for the parse to look ahead at.
+    pub fn words(&mut self) -> &mut [Row] {
+        rows(&mut self.words, longest(&self.ends) + 1)
+    }
+
+    /// Sixteen texts, each on its own.
+    pub fn of_texts(&mut self, level: Level, texts: [&Words; LANES]) {
+        (self.starts, self.abandoned) = (Row::ZERO, 0);
+        self.ends = lay_out(level, texts, &mut self.words, 0);
+    }
+
+    /// One head, whose automaton is labelled with positions, against sixteen tails.
+    pub fn of_tails(
+        &mut self,
+        level: Level,
+        automaton: &Automaton,
+        head: &Head,
+        tails: [&Tail; LANES],
+        overlap: usize,
+    ) {
+        let tail_start = head.words.len() - overlap;
+        let open = &head.words.all()[head.settled..tail_start];
+        let ends = lay_out(level, tails.map(|tail| &tail.words), &mut self.words, open.len());
+        let (open_rows, words) = self.words.split_at_mut(open.len());
+        for (row, &word) in open_rows.iter_mut().zip(open) {
+            *row = Row::splat(word);
+        }
+        let words = &mut words[..longest(&ends)];
+        let steps = rows(&mut self.steps, words.len());
+        automaton.walk(words, &ends, steps);
+        dispatch!(level, simd => take_from_head(simd, steps, &ends, tail_start, words));
+
+        self.starts = Row::ZERO;
+        self.ends = Row::from_fn(|lane| ends.0[lane] + open.len() as i32);
+        self.cross_seams([head; LANES], tails, overlap);
+    }
+
+    /// Sixteen heads against one tail, whose automaton is labelled with states.
+    pub fn of_heads(
+        &mut self,
+        level: Level,
+        automaton: &Automaton,
+        heads: [&Head; LANES],
+        tail: &Tail,
+        overlap: usize,
+    ) {
+        let ends = lay_out(level, heads.map(|head| &head.words), &mut self.heads, 0);
+        let steps = rows(&mut self.steps, longest(&ends));
+        automaton.walk(&self.heads[..steps.len()], &ends, steps);
+        self.reached.clear();
+        self.reached.resize(automaton.states.len(), [Row::ZERO; 2]);
+        dispatch!(level, simd => measure_steps(simd, steps, &ends));
+        record_sources(steps, &mut self.reached);
+
+        let tail_starts = Row::from_fn(|lane| ends.0[lane] - overlap as i32);
+        let open = Row::from_fn(|lane| tail_starts.0[lane] - heads[lane].settled as i32);
+        let first = longest(&open);
+        self.starts = Row::from_fn(|lane| first as i32 - open.0[lane]);
+        self.ends = Row::splat((first + tail.words.len()) as i32);
+        let (open_rows, words) =
+            rows(&mut self.words, first + tail.words.len()).split_at_mut(first);
+        for (lane, head) in heads.iter().enumerate() {
+            let rows = &mut open_rows[self.starts.0[lane] as usize..];
+            for (row, &word) in rows.iter_mut().zip(&head.words.all()[head.settled..]) {
+                row.0[lane] = word;
+            }
+        }
+        let reached = &mut self.reached;
+        dispatch!(level, simd => give_to_tail(simd, automaton, reached, tail, &tail_starts, words));
+        self.cross_seams(heads, [tail; LANES], overlap);
+    }
+
+    fn cross_seams(&mut self, heads: [&Head; LANES], tails: [&Tail; LANES], overlap: usize) {
+        self.abandoned = 0;
+        for (lane, (head, tail)) in heads.into_iter().zip(tails).enumerate() {
+            let start = self.starts.0[lane] as usize;
+            let done = seam::cross(head, tail, overlap, |position, key| {
+                offer(&mut self.words[start + position - head.settled].0[lane], key);
+            });
+            self.abandoned |= u32::from(!done) << lane;
+        }
+    }
+}
+
+fn longest(lengths: &Row) -> usize {
+    lengths.0.into_iter().max().unwrap_or(0) as usize
+}
+
+/// Lays `texts` side by side from row `first` of `buffer`, and returns their lengths.
+#[inline(never)]
+fn lay_out(level: Level, texts: [&Words; LANES], buffer: &mut Vec<Row>, first: usize) -> Row {
+    let lengths = Row::from_fn(|lane| texts[lane].len() as i32);
+    let out = &mut rows(buffer, first + longest(&lengths).next_multiple_of(LANES))[first..];
+    dispatch!(level, simd => transpose(simd, texts.map(Words::blocks), out));
+    lengths
+}
+
+/// The match length at position `at`, given the walk's step there and the length at the next.
+#[inline(always)]
+fn lengthen<S: Simd>(
+    simd: S,
+    next: Vector<S>,
+    step: Vector<S>,
+    at: usize,
+    ends: Vector<S>,
+) -> Vector<S> {
+    let bound = ends.simd_gt(at as i32).select(step >> LABEL_BITS, splat(simd, 0));
+    (next + 1).min(bound)
+}
+
+/// A word, with the match of `key` if that is the better one.
+#[inline(always)]
+fn improve<S: Simd>(word: Vector<S>, key: Vector<S>) -> Vector<S> {
+    // The bytes on top are equal, so the keys decide.
+    word.max(word & !KEY | key)
+}
+
+#[inline(always)]
+fn take_from_head<S: Simd>(
+    simd: S,
+    steps: &[Row],
+    ends: &Row,
+    tail_start: usize,
+    words: &mut [Row],
+) {
+    let (mut length, ends) = (splat(simd, 0), ends.get(simd));
+    for (at, (word, step)) in words.iter_mut().zip(steps).enumerate().rev() {
+        let step = step.get(simd);
+        length = lengthen(simd, length, step, at, ends);
+        let nearness = (step & LABEL) + (NEAREST - (tail_start + at) as i32);
+        word.set(improve(word.get(simd), (length << NEARNESS_BITS) | nearness));
+    }
+}
+
+/// Replaces each step's bound with the match's true length. Past a head's end, the step goes to
+/// the root, where nothing counts.
+#[inline(always)]
+fn measure_steps<S: Simd>(simd: S, steps: &mut [Row], ends: &Row) {
+    let (mut length, ends) = (splat(simd, 0), ends.get(simd));
+    for (at, row) in steps.iter_mut().enumerate().rev() {
+        let step = row.get(simd);
+        length = lengthen(simd, length, step, at, ends);
+        row.set(length.simd_gt(0).select((length << LABEL_BITS) | (step & LABEL), splat(simd, 0)));
+    }
+}
+
+/// Notes at each state the matches that reached it. Position 0 is never a source.
+#[inline(never)]
+fn record_sources(steps: &[Row], reached: &mut [[Row; 2]]) {
+    for (source, row) in steps.iter().enumerate().skip(1) {
+        for (lane, step) in row.0.into_iter().enumerate() {
+            let [best, last] = &mut reached[(step & LABEL) as usize];
+            best.0[lane] = best.0[lane].max((step >> LABEL_BITS) << NEARNESS_BITS | source as i32);
+            last.0[lane] = source as i32;
+        }
+    }
+}
+
+/// Spreads the recorded matches over the tree of links, and reads off each position's best.
+#[inline(always)]
+fn give_to_tail<S: Simd>(
+    simd: S,
+    automaton: &Automaton,
+    reached: &mut [[Row; 2]],
+    tail: &Tail,
+    tail_starts: &Row,
+    words: &mut [Row],
+) {
+    // A source that reached a state matches the whole of its link's longest string.
+    for &state in automaton.by_length.iter().rev() {
+        let link = usize::from(automaton.states[usize::from(state)].link);
+        let whole =
+            i32::from(automaton.states[link].longest).min(MAX_MATCH as i32) << NEARNESS_BITS;
+        let source = reached[usize::from(state)][1].get(simd);
+        let [best, last] = &mut reached[link];
+        best.set(best.get(simd).max(source.simd_gt(0).select(source | whole, source)));
+        last.set(last.get(simd).max(source));
+    }
+    // A match of a link's string is a match of every longer string that begins with it.
+    for &state in &automaton.by_length {
+        let inherited =
+            reached[usize::from(automaton.states[usize::from(state)].link)][0].get(simd);
+        let best = &mut reached[usize::from(state)][0];
+        best.set(best.get(simd).max(inherited));
+    }
+    let mut to_nearness = splat(simd, NEAREST) - tail_starts.get(simd);
+    for ((row, &word), &state) in words.iter_mut().zip(tail.words.all()).zip(&automaton.suffixes) {
+        row.set(improve(splat(simd, word), reached[usize::from(state)][0].get(simd) + to_nearness));
+        to_nearness -= 1;
+    }
+}

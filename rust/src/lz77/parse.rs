@@ -1,0 +1,75 @@
+//! zlib's lazy choice between literals and matches.
+
+use super::{MAX_MATCH, MIN_MATCH, Match};
+
+/// A match of three bytes from further back than this is dropped.
+pub const TOO_FAR: u32 = 4096;
+
+/// The settings of one of zlib's lazy levels.
+#[derive(Clone, Copy)]
+pub struct Rules {
+    /// With a match this long in hand, zlib follows only a quarter of `chain` for the next.
+    pub good: u32,
+    /// A match this long is taken without a look at the next position.
+    pub lazy: u32,
+    /// A match this long ends the search, though a longer one may exist.
+    pub nice: u32,
+    /// The most candidates that one search looks at.
+    pub chain: u32,
+}
+
+impl Rules {
+    pub const BEST: Self = Self { good: 32, lazy: 258, nice: 258, chain: 4096 };
+
+    /// Levels 1 to 3 leave positions out of their hash table, so their matches depend on the parse.
+    pub fn of_level(level: u32) -> Option<Self> {
+        let (good, lazy, nice, chain) = match level {
+            4 => (4, 4, 16, 16),
+            5 => (8, 16, 32, 32),
+            6 => (8, 16, 128, 128),
+            7 => (8, 32, 128, 256),
+            8 => (32, 128, 258, 1024),
+            9 => return Some(Self::BEST),
+            _ => return None,
+        };
+        Some(Self { good, lazy, nice, chain })
+    }
+
+    /// Whether zlib's search is sure to have found every longest match, given that no hash chain
+    /// has more than `crowd` links and the parse met no match longer than `longest`.
+    pub fn search_is_exhaustive(self, crowd: u32, longest: u32) -> bool {
+        let chain = if longest < self.good { self.chain } else { self.chain / 4 };
+        crowd <= chain && (longest < self.nice || self.nice == MAX_MATCH as u32)
+    }
+}
+
+/// One step of the parse.
+#[derive(Clone, Copy, Debug)]
+pub struct Token {
+    pub start: usize,
+    /// The match at `start`, whether or not it is taken.
+    pub found: Match,
+    pub is_match: bool,
+}
+
+impl Token {
+    pub fn end(self) -> usize {
+        self.start + if self.is_match { self.found.length as usize } else { 1 }
+    }
+}
+
+/// Turns one match a position into tokens. A match gives way to a longer one at the next position.
+pub fn tokens(matches: impl Iterator<Item = Match>, rules: Rules) -> impl Iterator<Item = Token> {
+    let mut matches = matches.enumerate().peekable();
+    std::iter::from_fn(move || {
+        let (start, found) = matches.next()?;
+        let next = matches.peek().map_or(0, |(_, next)| next.length);
+        let shortest = MIN_MATCH as u32 + u32::from(found.distance > TOO_FAR);
+        let is_match =
+            found.length >= shortest && (found.length >= rules.lazy || next <= found.length);
+        if is_match {
+            matches.nth(found.length as usize - 2);
+        }
+        Some(Token { start, found, is_match })
+    })
+}

@@ -1,0 +1,225 @@
+//! The kernel against real compression, on every instruction set that this processor has.
+
+use fastncd::compressor::{Engine, Join, Order, Spec};
+use fastncd::corpus::Corpus;
+use fastncd::kernel::instruction_sets;
+use fastncd::kernel::trace::trace;
+use fastncd::metric::Metric;
+use fastncd::threads::Run;
+use fastrand::Rng;
+
+type Texts = Vec<Vec<u8>>;
+
+fn lengths(spec: &Spec, join: &Join, engine: Engine, texts: &Texts) -> (Vec<f64>, Vec<f64>) {
+    let run = Run::unwatched(1);
+    let mut corpus = Corpus::new(spec.compressor(join, engine), Metric::Ncd);
+    corpus.extend(texts.iter().map(|text| text.as_slice().into()).collect(), &run).unwrap();
+    let queries: Vec<&[u8]> = texts.iter().map(Vec::as_slice).collect();
+    let mut pairs = ndarray::Array2::zeros((texts.len(), texts.len()));
+    let (_, own) = corpus.lengths(&queries, pairs.outer_iter_mut(), &run).unwrap();
+    (own, pairs.into_iter().collect())
+}
+
+/// Every text against every other, in both orders.
+fn check_with(name: &str, level: Option<i64>, separator: &[u8], texts: &Texts) {
+    let spec = Spec::named(name, level).unwrap();
+    let join = |order| Join { separator: separator.into(), order };
+    let (own, pairs) = lengths(&spec, &join(Order::QueryFirst), Engine::Plain, texts);
+    for (set, instructions) in instruction_sets() {
+        for order in [Order::QueryFirst, Order::ReferenceFirst] {
+            let got = lengths(&spec, &join(order), Engine::Kernel(instructions), texts);
+            let context = format!("{name} {level:?}, {separator:?}, {set}, {order:?}");
+            assert_eq!(got.0, own, "{context}");
+            for (place, &expected) in pairs.iter().enumerate() {
+                let (x, y) = (place / texts.len(), place % texts.len());
+                let place = if order == Order::QueryFirst { place } else { y * texts.len() + x };
+                let [x, y] = [x, y].map(|text| texts[text].escape_ascii());
+                assert_eq!(got.1[place], expected, "{context}\nx = {x}\ny = {y}");
+            }
+        }
+    }
+}
+
+fn check(texts: &Texts) {
+    check_with("gzip", None, b" ", texts);
+    check_with("lz77", None, b" ", texts);
+}
+
+fn check_every_separator(texts: &Texts) {
+    check(texts);
+    for separator in [&b""[..], b"a", b"ab a"] {
+        check_with("gzip", None, separator, texts);
+        check_with("lz77", None, separator, texts);
+    }
+}
+
+fn draw(random: &mut Rng, alphabet: &[u8], len: usize) -> Vec<u8> {
+    (0..len).map(|_| alphabet[random.usize(..alphabet.len())]).collect()
+}
+
+fn noise(random: &mut Rng, len: usize) -> Vec<u8> {
+    (0..len).map(|_| random.u8(..)).collect()
+}
+
+/// Words from a small vocabulary, the first ones most often.
+fn prose(random: &mut Rng, len: usize) -> Vec<u8> {
+    let mut text = Vec::new();
+    while text.len() < len {
+        let mut spelling = Rng::with_seed((random.f64() * 8.0).exp() as u64);
+        let letters = spelling.usize(1..9);
+        text.extend(draw(&mut spelling, b"eeettaaoinshrdlucmfwypvbgk", letters));
+        text.push(b' ');
+    }
+    text.truncate(len);
+    text
+}
+
+fn many(
+    seed: u64,
+    count: usize,
+    longest: usize,
+    make: impl Fn(&mut Rng, usize) -> Vec<u8>,
+) -> Texts {
+    let mut random = Rng::with_seed(seed);
+    let lens: Vec<_> = (0..count).map(|_| random.usize(..=longest)).collect();
+    lens.into_iter().map(|len| make(&mut random, len)).collect()
+}
+
+#[test]
+fn every_text_of_up_to_three_bytes() {
+    let spell =
+        |len: u32, number: usize| (0..len).map(move |place| b"ab "[number / 3usize.pow(place) % 3]);
+    let texts = (0..=3)
+        .flat_map(|len| (0..3usize.pow(len)).map(move |number| spell(len, number).collect()));
+    check_every_separator(&texts.collect());
+}
+
+#[test]
+fn small_alphabets_with_matches_across_the_seam() {
+    for (seed, alphabet) in (0..).zip([&b"a "[..], b"ab", b"ab ", b"ACGT"]) {
+        check_every_separator(&many(seed, 35, 40, |random, len| draw(random, alphabet, len)));
+        check(&many(seed, 12, 2500, |random, len| draw(random, alphabet, len)));
+    }
+}
+
+#[test]
+fn runs_and_periods_around_the_longest_match() {
+    let mut texts = Texts::new();
+    for period in [&b"a"[..], b" ", b"a ", b"ab a", b"the quick brown fox "] {
+        for len in [5, 256, 257, 258, 259, 260, 517, 1100] {
+            texts.push(period.iter().cycle().take(len).copied().collect());
+        }
+    }
+    check_every_separator(&texts);
+}
+
+#[test]
+fn slices_of_one_text_with_long_repeats() {
+    let mut random = Rng::with_seed(3);
+    let passage = prose(&mut random, 400);
+    let source = [&passage[..], &passage[..300], b"!", &passage[20..], &passage].concat();
+    check_every_separator(&many(4, 24, 900, |random, len| {
+        source[random.usize(..source.len() - len)..][..len].into()
+    }));
+}
+
+#[test]
+fn random_bytes() {
+    check(&many(5, 40, 60, noise));
+    check(&many(6, 18, 3000, noise));
+}
+
+#[test]
+fn prose_at_every_level() {
+    let texts = [many(7, 30, 120, prose), many(8, 10, 1500, prose)].concat();
+    check(&texts);
+    for level in 1..=9 {
+        check_with("deflate", Some(level), b" ", &texts);
+    }
+}
+
+#[test]
+fn skewed_counts_that_overflow_the_header_code() {
+    check(&many(9, 40, 2500, |random, len| {
+        let spread = 4.0 + 40.0 * random.f64();
+        (0..len).map(|_| ((-random.f64().ln() * spread) as u8).wrapping_mul(37)).collect()
+    }));
+}
+
+#[test]
+fn fibonacci_counts_that_overflow_the_literal_code() {
+    let texts = (0..6).map(|seed| {
+        // Rare bytes stand among 128 common ones, so that few of them fall into a match.
+        let mut random = Rng::with_seed(seed);
+        let mut text: Vec<u8> = (0..12_000).map(|_| random.u8(128..)).collect();
+        for (byte, count) in (0..).zip([1, 2, 3, 5, 8, 13, 21, 34, 55]) {
+            text.extend(std::iter::repeat_n(byte, count));
+        }
+        random.shuffle(&mut text);
+        text
+    });
+    check(&[texts.collect(), many(10, 10, 3, prose)].concat());
+}
+
+#[test]
+fn three_byte_matches_around_4096_back() {
+    let texts = (4085..4100).map(|len| {
+        let mut text =
+            draw(&mut Rng::with_seed(len as u64), b"abcdefghijklmnopqrstuvwxyz0123456789", len);
+        text[1..4].copy_from_slice(b"<=>");
+        text.extend(b"[|]");
+        text
+    });
+    check(&texts.chain([b"<=>".into(), b".<=>.".into(), b"..[|]".into()]).collect());
+}
+
+#[test]
+fn around_one_block_of_symbols() {
+    // No three bytes repeat, so every byte is a token.
+    let literals = |len: usize| {
+        (0..len).map(|at| if at % 2 == 0 { at / 256 + 128 } else { at / 2 % 128 } as u8).collect()
+    };
+    let mut texts: Texts = (16_378..16_386).map(literals).collect();
+    texts.extend((0..6).map(|len| b"\xF0\xF1\xF2\xF3\xF4"[..len].into()));
+    check(&texts);
+}
+
+#[test]
+fn around_the_window() {
+    let text = prose(&mut Rng::with_seed(11), 33_000);
+    let lens = [1, 2, 100, 16_251, 16_252, 16_253, 16_254, 16_384, 32_503, 32_504, 32_506, 32_768];
+    check(&lens.into_iter().map(|len| text[..len].into()).collect());
+}
+
+#[test]
+fn around_the_chain_limit() {
+    let texts = [300, 500, 512, 520, 1000, 2040, 2100].map(|count| {
+        // Each record begins alike, and the last ones repeat the first from far down the chain.
+        let mut random = Rng::with_seed(count as u64);
+        let mut text: Vec<u8> =
+            (0..count).flat_map(|_| [b"key".into(), noise(&mut random, 2)].concat()).collect();
+        text.extend_from_within(5..45);
+        text.extend_from_within(4..90);
+        text
+    });
+    check(&texts.into());
+}
+
+#[test]
+fn traced_bits_add_up_to_the_compressed_length() {
+    let run = Run::unwatched(1);
+    let mut kinds = std::collections::BTreeSet::new();
+    for text in [many(12, 30, 400, prose), many(13, 10, 400, noise)].concat() {
+        for (name, bits_per_unit) in [("gzip", 8.0), ("lz77", 1.0)] {
+            let traced = trace(&text, name == "gzip", &run).unwrap();
+            let bits: f64 =
+                traced.steps.iter().map(|step| step.code_bits + f64::from(step.extra_bits)).sum();
+            let length = Spec::named(name, None).unwrap().codec(0).length(&text, &run).unwrap();
+            assert!((bits + traced.overhead_bits - length * bits_per_unit).abs() < 1e-6);
+            assert!((0.0..800.0).contains(&traced.overhead_bits));
+            assert_eq!(traced.steps.iter().map(|step| step.length).sum::<usize>(), text.len());
+            kinds.insert(traced.block);
+        }
+    }
+    assert_eq!(kinds, ["dynamic", "fixed", "lz77", "stored"].into());
+}
