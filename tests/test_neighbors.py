@@ -85,6 +85,12 @@ class TestEveryEstimator:
         for copy in pickle.loads(pickle.dumps(model)), clone(model).fit(TRAIN, LABELS), restored:
             np.testing.assert_array_equal(copy.kneighbors(TEST), model.kneighbors(TEST))
 
+    def test_restoring_checks_every_parameter(self, kind):
+        state = kind(1).fit(["a", "b"], [0, 1])._saved_state()
+        for name in kind().get_params():
+            with pytest.raises((TypeError, ValueError), match=name):
+                kind(1).set_params(**{name: [None]})._restore_state(state)
+
     def test_bad_input(self, kind):
         with pytest.raises(TypeError, match=r"X\[1\]"):
             kind(1).fit(["a", None], [0, 1])

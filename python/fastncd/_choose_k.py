@@ -31,18 +31,22 @@ _MAX_COPIES = 200
 _BUDGET = 4e9
 
 # Rough nanoseconds (a pair, a byte of the query, a byte of the reference).
-_KERNEL = (500, 0, 4)
+_KERNEL = (500, 0, 3)
 _PRICES = {
-    "lz77": (200, 0, 3),
+    "lz77": (200, 0, 2),
     "zlib": (6_000, 25, 25),
     "lz4": (500, 2, 2),
     "zstd": (5_000, 15, 15),
-    "bz2": (30_000, 100, 100),
+    "slow zstd": (10_000, 200, 200),
+    "bz2": (200_000, 120, 120),
     "lzma": (500_000, 200, 200),
     "function": (15_000, 40, 40),
 }
+_SLOW_ZSTD_LEVEL = 11
+# A longer query has more places to match at: this many bytes double the kernel's price.
+_CROWDED_QUERY = 4_000
 # Beyond this a query leaves the kernel: for zstd under "auto", and for zlib under the other names.
-_LONG_QUERY = 16 * 1024
+LONG_QUERY = 16 * 1024
 # The index measures about this many candidates in full, and glances at the rest.
 _SHORTLIST, _GLANCE = 1_000, 0.03
 
@@ -65,12 +69,17 @@ def search_costs(
         return np.asarray(each * len(reference_sizes), np.float64)
 
     name = compressor if isinstance(compressor, str) else "function"
+    crowding = 1 + np.minimum(query_sizes, LONG_QUERY) / _CROWDED_QUERY
     if name in ("auto", "gzip", "zlib", "deflate"):
-        short = priced(_KERNEL if level in (None, 9) else _PRICES["zlib"])
+        at_nine = level == 9 or (level is None and name in ("auto", "gzip"))
+        short = priced(_KERNEL) * crowding if at_nine else priced(_PRICES["zlib"])
         long = priced(_PRICES["zstd" if name == "auto" else "zlib"])
-        costs = np.where(query_sizes > _LONG_QUERY, long, short)
+        costs = np.where(query_sizes > LONG_QUERY, long, short)
+    elif name == "lz77":
+        costs = priced(_PRICES[name]) * crowding
     else:
-        costs = priced(_PRICES[name])
+        slow = name == "zstd" and (level or 0) >= _SLOW_ZSTD_LEVEL
+        costs = priced(_PRICES["slow zstd" if slow else name])
     if search == "index":
         costs = costs * min(1, (candidates or _SHORTLIST) / len(reference_sizes) + _GLANCE)
     return costs * (2 if order == "symmetric" else 1)

@@ -227,6 +227,8 @@ class NCDClassifier(ClassifierMixin, NeighborsBase):  # type: ignore[misc]
 
     def _check_parameters(self, classes: Classes, codes: Ints) -> None:
         self._given_k()
+        if not isinstance(self.random_state, np.random.RandomState | None):
+            seed_from(self.random_state)
         check_rules(self.weights, self.tie_break)
         class_factors(self.class_weight, classes, np.bincount(codes, minlength=len(classes)))
 

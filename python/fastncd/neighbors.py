@@ -196,7 +196,7 @@ class NearestNeighbors(NeighborsBase):
 
     def fit(self: _Self, X: Texts, y: object = None) -> _Self:
         """Prepare the texts to search. `y` is ignored."""
-        self._k()
+        self._check_parameters()
         self._adopt(self._prepare(as_bytes(X, "X")))
         return self
 
@@ -206,6 +206,13 @@ class NearestNeighbors(NeighborsBase):
             return self.fit(X)
         self.corpus_.extend(as_bytes(X, "X"))
         return self
+
+    def _check_parameters(self) -> None:
+        self._k()
+
+    def _restore_state(self, state: dict[str, Any]) -> None:
+        self._check_parameters()
+        super()._restore_state(state)
 
 
 class NCDTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, NearestNeighbors):  # type: ignore[misc]
@@ -265,6 +272,10 @@ class NCDTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, NearestN
         )
         self.mode = mode
 
+    def _check_parameters(self) -> None:
+        super()._check_parameters()
+        check_choice("mode", self.mode, ("distance", "connectivity"))
+
     @property
     def _n_features_out(self) -> int:
         return self.n_samples_fit_
@@ -272,7 +283,7 @@ class NCDTransformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, NearestN
     def transform(self, X: Texts) -> csr_matrix:
         """Return a CSR matrix of shape (n_queries, n_training_texts), each row nearest first."""
         n_texts, k = self.n_samples_fit_, self._k()
-        check_choice("mode", self.mode, ("distance", "connectivity"))
+        self._check_parameters()
         if self.mode == "distance" and k < n_texts:
             k += 1
         distances, indices = self.kneighbors(as_bytes(X, "X"), k)
