@@ -1,0 +1,67 @@
+"""``fastncd explain``: why a saved model gives one text its label."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from .._atomic import atomic_path, check_output
+from .options import Jobs
+from .terminal import progress_bar, safe, say
+
+
+def command(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A file that fit wrote.")],
+    text: Annotated[
+        str, Argument(metavar="TEXT", help="The text, or - to read UTF-8 from standard input.")
+    ],
+    html: Annotated[
+        Path | None, Option(metavar="FILE", help="Write a web page in place of printing.")
+    ] = None,
+    detail: Annotated[
+        bool,
+        Option("--detail", help="List each literal and reference with its bits, or each word."),
+    ] = False,
+    top: Annotated[
+        int | None,
+        Option(metavar="N", min=0, help="Show only the N nearest texts, or strongest passages."),
+    ] = None,
+    full: Annotated[bool, Option("--full", help="Show long texts whole.")] = False,
+    n_jobs: Jobs = None,
+) -> None:
+    """Show why a saved model gives TEXT its label.
+
+    For a neighbour model: the neighbours, their votes, and the passages that the compressor
+    copied. For ppm, class-gzip, class-zstd and mixture: the passages that pulled toward the
+    winning class and toward the runner-up.
+    """
+    from ..explanation import explain
+    from ..persistence import read_model
+
+    if html is not None:
+        check_output(html, model, "-" if text == "-" else None)
+    if text == "-":
+        text = _standard_input()
+    with progress_bar("Explaining"):
+        saved = read_model(model, n_jobs=-1 if n_jobs is None else n_jobs)
+        why = explain(saved.model, text, training_rows=saved.training_rows)
+    if html is None:
+        why.show(detail=detail, top=top, full=full)
+        return
+    with atomic_path(html) as temporary:
+        temporary.write_bytes(why.to_html(detail=detail, top=top, full=full).encode())
+    say(f"Predicted {safe(why.prediction)}. Wrote the explanation to {safe(html)}.")
+
+
+def _standard_input() -> str:
+    """The whole input as one text, less the line break that ends a file or an ``echo``."""
+    from .._texts import MAX_TEXT_BYTES
+
+    data = sys.stdin.buffer.read(MAX_TEXT_BYTES + 1)
+    if len(data) > MAX_TEXT_BYTES:
+        raise ValueError(f"standard input is over the limit of {MAX_TEXT_BYTES >> 20} MiB a text")
+    try:
+        return data.decode("utf-8-sig").removesuffix("\n").removesuffix("\r")
+    except UnicodeDecodeError as error:
+        raise ValueError(f"standard input is not UTF-8 (at byte {error.start})") from None

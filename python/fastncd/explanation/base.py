@@ -1,0 +1,85 @@
+"""The ways in which every explanation can be shown."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from rich.console import Console, ConsoleOptions
+from rich.text import Text
+
+from fastncd._options import whole_number
+
+from . import page, terminal
+from .layout import Block, Heading, Line
+
+Label = str | int
+
+# The characters of each text that are shown, unless the whole is asked for.
+_TERMINAL_EXCERPT, _HTML_EXCERPT = 400, 3_000
+
+
+@dataclass(frozen=True)
+class Explanation(ABC):
+    """Why a text got its label. ``print`` and notebooks show it.
+
+    The methods that show it take the same options. `detail` adds each LZ77 symbol with its bits,
+    or for a class model each word's pull. `top` keeps only that many neighbours' texts or
+    passages. `full` shows long texts whole, in place of their most highlighted stretch.
+
+    Attributes
+    ----------
+    text : str
+        The text as the classifier saw it.
+    prediction : str or int
+    confidence : float
+        Its probability, as ``predict_proba`` gives it.
+    notes : tuple of str
+        What else shaped the decision, or what is shown.
+    """
+
+    text: str = field(repr=False)
+    prediction: Label
+    confidence: float
+    notes: tuple[str, ...]
+
+    def to_text(self, *, detail: bool = False, top: int | None = None, full: bool = False) -> str:
+        """Return plain text, with brackets around the highlights."""
+        blocks = self._blocks(detail, top, None if full else _TERMINAL_EXCERPT)
+        return "\n".join(line.plain for line in terminal.draw(blocks, color=False))
+
+    def to_html(self, *, detail: bool = False, top: int | None = None, full: bool = False) -> str:
+        """Return a self-contained HTML page."""
+        return page.page(self._blocks(detail, top, None if full else _HTML_EXCERPT))
+
+    def show(self, *, detail: bool = False, top: int | None = None, full: bool = False) -> None:
+        """Print to standard output, in colour on a terminal or in a notebook."""
+        console = Console()
+        if not _has_color(console):
+            print(self.to_text(detail=detail, top=top, full=full))
+            return
+        blocks = self._blocks(detail, top, None if full else _TERMINAL_EXCERPT)
+        console.print(Text("\n").join(terminal.draw(blocks, color=True)))
+
+    def __str__(self) -> str:
+        return self.to_text()
+
+    def __rich_console__(self, console: Console, _: ConsoleOptions) -> Iterator[Text]:
+        return terminal.draw(self._blocks(False, None, _TERMINAL_EXCERPT), _has_color(console))
+
+    def _repr_html_(self) -> str:
+        return page.fragment(self._blocks(False, None, _HTML_EXCERPT))
+
+    def _blocks(self, detail: bool, top: int | None, limit: int | None) -> Iterator[Block]:
+        if top is not None:
+            top = whole_number("top", top, least=0)
+        yield Heading(f"Prediction: {self.prediction} (confidence {self.confidence:.2f})")
+        yield from map(Line, self.notes)
+        yield from self._evidence(detail, top, limit)
+
+    @abstractmethod
+    def _evidence(self, detail: bool, top: int | None, limit: int | None) -> Iterator[Block]:
+        """What follows the prediction, with each text cut to `limit` characters."""
+
+
+def _has_color(console: Console) -> bool:
+    return console.color_system is not None and not console.no_color

@@ -1,0 +1,57 @@
+"""Drawing an explanation for a terminal."""
+
+from collections.abc import Iterable, Iterator
+
+from rich.cells import cell_len
+from rich.text import Text
+
+from .layout import Block, Folded, Heading, Line, Marked, Table, printable
+
+_STYLES = {"for": "black on bright_cyan", "against": "underline black on bright_yellow"}
+_BRACKETS = {"for": "[]", "against": "{}"}
+
+
+def draw(blocks: Iterable[Block], color: bool) -> Iterator[Text]:
+    """One paragraph after another. Without `color`, brackets stand for the highlights."""
+    for position, block in enumerate(blocks):
+        match block:
+            case Heading(text):
+                if position:
+                    yield Text()
+                yield Text(printable(text), "bold")
+            case Line(text):
+                yield Text(printable(text))
+            case Table():
+                yield Text()
+                yield from _table(block)
+                yield Text()
+            case Marked():
+                yield _marked(block, color)
+            case Folded(_, inner):
+                yield from draw(inner, color)
+
+
+def _marked(block: Marked, color: bool) -> Text:
+    line = Text.assemble((f"{printable(block.caption)}: " if block.caption else "", "dim"))
+    for run, tone in block.runs:
+        text = printable(run)
+        if tone is None or color:
+            line.append(text, tone and _STYLES[tone])
+        else:
+            line.append(text.join(_BRACKETS[tone]))
+    return line
+
+
+def _table(table: Table) -> Iterator[Text]:
+    """Rich's own tables take seconds over the thousands of rows in a detail view."""
+    rows = [[printable(cell) for cell in row] for row in (table.header, *table.rows)]
+    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+
+    def padded(cell: str, width: int, side: str) -> str:
+        gap = " " * (width - cell_len(cell))
+        return cell + gap if side == "<" else gap + cell
+
+    for number, row in enumerate(rows):
+        yield Text(
+            "  ".join(map(padded, row, widths, table.align)).rstrip(), "" if number else "dim"
+        )
