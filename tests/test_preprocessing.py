@@ -71,3 +71,23 @@ def test_step_names_as_people_type_them():
     assert cleaner.lowercase is cleaner.stop_words is cleaner.lemmatize is True
     with pytest.raises(ValueError, match="unknown cleaning step 'spell': choose from"):
         cleaner_from_steps(["spell"])
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b"teh,the\nrecieve,receive\n",
+        "Wrong;Right\r\n\r\nteh;the\r\nrecieve;receive\r\n".encode("utf-8-sig"),
+        "teh\tthe\nrecieve\treceive\n".encode("utf-16"),
+    ],
+)
+def test_a_table_of_misspellings_as_people_save_it(tmp_path, content):
+    (tmp_path / "typos.csv").write_bytes(content)
+    cleaner = cleaner_from_steps([], misspellings=tmp_path / "typos.csv")
+    assert cleaner.misspellings == {"teh": "the", "recieve": "receive"}
+
+
+def test_a_real_table_of_misspellings_is_not_taken_for_bad_training_data(tmp_path):
+    table = {f"becuase{'e' * n}": "because" for n in range(12)} | {"Teh": "The", "teh": "the"}
+    (tmp_path / "typos.csv").write_text("".join(f"{a},{b}\n" for a, b in table.items()))
+    assert cleaner_from_steps([], misspellings=tmp_path / "typos.csv").misspellings == table

@@ -11,9 +11,9 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from sklearn.utils import Tags
 
-from ._extras import require
-from ._texts import Texts, as_bytes
-from ._words import word_character
+from fastncd._extras import require
+from fastncd._texts import Texts, as_bytes
+from fastncd._words import word_character
 
 STEPS = (
     "contractions",
@@ -203,13 +203,12 @@ def cleaner_from_steps(
 
 
 def _read_misspellings(path: str | os.PathLike[str]) -> dict[str, str]:
-    from .tables import read_table
+    from fastncd.tables import open_table
 
-    table = read_table(path, header=False)
-    if table.labels is None:
-        raise ValueError(f"{path} must have two columns: the wrong spelling, then the right one")
-    rows = zip(table.labels, table.texts, strict=True)
-    pairs = [(str(wrong).strip(), right.strip()) for wrong, right in rows if wrong]
+    with open_table(path, header=False) as reader:
+        if reader.label_column is None:
+            raise ValueError(f"{path} must have two columns: a wrong spelling, then the right one")
+        pairs = [(row.label, row.text.strip()) for row in reader if row.label]
     if pairs and all(cell.lower() in names for cell, names in zip(pairs[0], _HEADERS, strict=True)):
         del pairs[0]
     return dict(pairs)

@@ -1,6 +1,7 @@
 """The classifiers that compression has to beat, as scikit-learn pipelines on raw texts."""
 
 import os
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,12 +11,12 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.pipeline import Pipeline
 
-from .._words import word_character
-from ..methods import FEATURES, MODELS
-from .features import Strings, Terms, WordVectors
-from .models import CosineNeighbors, LinearSVM, OneVsRest
+from fastncd._words import word_character
+from fastncd.baselines.features import Strings, Terms, WordVectors
+from fastncd.baselines.models import CosineNeighbors, LinearSVM, OneVsRest
+from fastncd.methods import FEATURES, MODELS
 
-__all__ = ["TRUSTED_TYPES", "make_baseline", "tuning_grid"]
+__all__ = ["TRUSTED_TYPES", "make_baseline", "set_model_parameters", "tuning_grid"]
 
 #: What a saved baseline holds beside the types that skops trusts by itself.
 TRUSTED_TYPES = (
@@ -75,11 +76,16 @@ def make_baseline(
         raise ValueError(f"vectors-{model} needs a GloVe or word2vec file: name it with --vectors")
     if features != "vectors" and vectors is not None:
         raise ValueError(f"a file of word vectors does not apply to {features}-{model}")
-    classifier = _model(features, model)
-    prefix = "estimator__" if isinstance(classifier, OneVsRest) else ""
-    classifier.set_params(**{prefix + name: value for name, value in parameters.items()})
     steps = _features(features, model, vectors)
-    return Pipeline([("strings", Strings()), *steps, ("model", classifier)])
+    baseline = Pipeline([("strings", Strings()), *steps, ("model", _model(features, model))])
+    set_model_parameters(baseline, parameters)
+    return baseline
+
+
+def set_model_parameters(baseline: Pipeline, parameters: Mapping[str, Any]) -> None:
+    """Set parameters of a baseline's model by their plain names, such as ``C``."""
+    model = baseline[-1]
+    (model.estimator if isinstance(model, OneVsRest) else model).set_params(**parameters)
 
 
 def tuning_grid(features: str, model: str) -> tuple[str, tuple[Any, ...]]:
@@ -144,7 +150,7 @@ def _model(features: str, model: str) -> BaseEstimator:
     if model == "knn":
         return CosineNeighbors(**setting)
 
-    from .trees import BoostedTrees
+    from fastncd.baselines.trees import BoostedTrees
 
     return BoostedTrees(
         min_child_samples=None,

@@ -15,9 +15,9 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from .._extras import require
-from .._texts import Texts, as_bytes
-from .._words import word_character
+from fastncd._extras import require
+from fastncd._texts import Texts, as_bytes
+from fastncd._words import word_character
 
 
 class Strings(TransformerMixin, BaseEstimator):  # type: ignore[misc]

@@ -16,8 +16,8 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.svm import LinearSVC
 from sklearn.utils.validation import check_is_fitted
 
-from .._labels import Labels, encode_labels
-from ..voting import Ballots, vote
+from fastncd._labels import Classes, Codes, Labels, encode_labels
+from fastncd.voting import Ballots, vote
 
 # The squared hinge loss estimates 2p - 1, and a logistic curve has that slope at 0 with a factor
 # of 2. Regularisation shrinks margins, to about half.
@@ -60,7 +60,7 @@ class LinearSVM(_Likeliest, LinearSVC):  # type: ignore[misc]
         threading.Thread(target=work, daemon=True).start()
         while not wait([fitted], timeout=0.1).done:
             pass
-        vars(self).update(vars(fitted.result()))
+        self.__setstate__(fitted.result().__getstate__())
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
@@ -89,8 +89,11 @@ class CosineNeighbors(_Likeliest, ClassifierMixin, BaseEstimator):  # type: igno
             k = min(_MOST_NEIGHBORS, math.isqrt(rows))
         if not isinstance(k, Integral) or not 1 <= int(k) <= rows:
             raise ValueError(f"n_neighbors must be from 1 to the {rows:,} training rows; got {k!r}")
-        self.classes_, self.codes_ = encode_labels(y, rows)
-        self.rows_, self.n_neighbors_ = X, int(k)
+        classes, codes = encode_labels(y, rows)
+        self.classes_: Classes = classes
+        self.codes_: Codes = codes
+        self.rows_: Any = X
+        self.n_neighbors_: int = int(k)
         return self
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:

@@ -3,9 +3,9 @@
 import math
 from typing import Any
 
-from .._extras import require
-from .._labels import Labels
-from .models import need_two_classes
+from fastncd._extras import require
+from fastncd._labels import Labels
+from fastncd.baselines.models import need_two_classes
 
 _LGBMClassifier: Any = require("lightgbm", "lightgbm", "LightGBM").LGBMClassifier
 _USUAL_LEAF_ROWS = 20
