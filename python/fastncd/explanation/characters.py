@@ -5,9 +5,9 @@ import unicodedata
 import numpy as np
 from numpy.typing import NDArray
 
-# Only this much of each text is examined. A parse takes about twenty times the text's memory.
-MAX_BYTES = 8 << 20
-CUT_NOTE = f"Only the first {MAX_BYTES >> 20} MiB of a text are examined for passages."
+# Only this much of each text is examined. It is parsed anew with each neighbour.
+MAX_BYTES = 256 << 10
+CUT_NOTE = f"Only the first {MAX_BYTES >> 10} KiB of a text are examined for passages."
 
 _JOINER = "\u200d"
 # Beside the marks: the joiner, Hangul vowels and finals, skin tones, and the tags of flags.
