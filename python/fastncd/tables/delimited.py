@@ -7,7 +7,16 @@ from dataclasses import dataclass, replace
 from itertools import islice
 
 from fastncd._texts import MAX_TEXT_BYTES
-from fastncd.tables.grid import HEADER_ROWS, Grid, Rows, Wanted, filled, numbered, pick
+from fastncd.tables.grid import (
+    HEADER_ROWS,
+    Grid,
+    Rows,
+    Wanted,
+    filled,
+    header_notes,
+    numbered,
+    pick,
+)
 from fastncd.tables.source import Source
 
 SEPARATORS = ("\t", ",", ";", "|")
@@ -48,19 +57,19 @@ def open_text(source: Source, wanted: Wanted) -> Grid:
     likeliest = max(layouts, key=lambda layout: (layout.regular, layout.width > 1))
 
     if wanted.header:
-        if layout := _with_header(layouts, wanted, source.name, is_csv):
-            return _quoted(source, layout)
+        if layout := _with_header(layouts, wanted, is_csv):
+            return _quoted(source, wanted, layout)
         if is_csv:
             first = next((i for i, row in enumerate(likeliest.first_rows) if filled(row)), None)
-            return _quoted(source, replace(likeliest, header=first))
+            return _quoted(source, wanted, replace(likeliest, header=first))
     elif is_csv:
-        return _quoted(source, likeliest)
+        return _quoted(source, wanted, likeliest)
 
     untabbed = _first_without_tab(source)
     if untabbed is None:
         return _literal(source, wanted, head)
     if not wanted.header and source.suffix not in _PLAIN_SUFFIXES and likeliest.regular:
-        return _quoted(source, likeliest)
+        return _quoted(source, wanted, likeliest)
     reason = f"it has no header that names a text column, and line {untabbed} has no tab"
     if 2 * sum("\t" in line for line in head) > len(head):
         source.notes.append(f"{source.name} is read as one text a line: {reason}")
@@ -69,7 +78,7 @@ def open_text(source: Source, wanted: Wanted) -> Grid:
         for number, line in enumerate(source.bare_lines(), 1):
             yield number, [line] * len(columns)
 
-    return Grid(["text"], rows, unit=None, unlabelled=reason)
+    return Grid(["text"], rows, unit=None, columnless=not likeliest.regular, unlabelled=reason)
 
 
 def _loosely(lines: Iterable[str], separator: str) -> list[list[str]]:
@@ -79,30 +88,33 @@ def _loosely(lines: Iterable[str], separator: str) -> list[list[str]]:
     return rows
 
 
-def _with_header(layouts: list[_Layout], wanted: Wanted, name: str, is_csv: bool) -> _Layout | None:
+def _with_header(layouts: list[_Layout], wanted: Wanted, is_csv: bool) -> _Layout | None:
     """The layout under which a header is best recognised, if it is under any."""
     found = []
     for layout in layouts:
-        header = wanted.header_row(layout.first_rows, name)
+        header = wanted.header_row(layout.first_rows)
         if header is None:
             continue
         layout = replace(layout, header=header)
         signs = wanted.signs(layout.first_rows[header])
-        # In running text, a line may hold "text" or "label" between commas, or alone.
-        on_top = not any(map(filled, layout.first_rows[:header]))
-        has_data = any(map(filled, layout.first_rows[header + 1 :]))
-        if layout.width == 1:
-            plausible = on_top
-        elif layout.separator == "\t":
-            plausible = on_top or layout.regular
-        else:
-            plausible = layout.regular and has_data
-        if is_csv or signs == 2 or plausible:
+        if is_csv or _plausible(layout, header, signs):
             found.append(((signs, layout.width > 1, -header, layout.width), layout))
     return max(found, key=lambda pair: pair[0])[1] if found else None
 
 
-def _quoted(source: Source, layout: _Layout) -> Grid:
+def _plausible(layout: _Layout, header: int, signs: int) -> bool:
+    """Whether a row is a header, and not running text or a class that has one of its words."""
+    rows = layout.first_rows
+    fullest_above = max(map(filled, rows[:header]), default=0)
+    if not fullest_above and (signs == 2 or layout.width == 1 or layout.separator == "\t"):
+        return True
+    if signs == 2 and layout.separator == "\t":
+        return True
+    has_data = any(map(filled, rows[header + 1 :]))
+    return layout.regular and has_data and (signs == 2 or fullest_above < filled(rows[header]))
+
+
+def _quoted(source: Source, wanted: Wanted, layout: _Layout) -> Grid:
     if layout.width == 1:
         layout = replace(layout, separator=_NO_SEPARATOR)
     skip = 0 if layout.header is None else layout.header + 1
@@ -114,19 +126,18 @@ def _quoted(source: Source, layout: _Layout) -> Grid:
         padded = len(raw) > 1 and all(cell.startswith(" ") for cell in raw[1:] if cell)
         layout = replace(layout, padded=padded and any(raw[1:]))
         columns = [name.strip() for name in layout.first_rows[skip - 1]]
-        if titles := sum(map(bool, map(filled, layout.first_rows[: skip - 1]))):
-            source.notes.append(f"{source.name}: rows skipped above the header: {titles}")
+        source.notes += header_notes(layout.first_rows, skip - 1, wanted, source.name)
     width = len(columns)
     last_named = max((i for i, name in enumerate(columns, 1) if name), default=width)
 
-    def rows(wanted: Sequence[int]) -> Rows:
+    def rows(used: Sequence[int]) -> Rows:
         for line, cells in islice(_records(source, layout, lenient=skip), skip, None):
             if len(cells) > width and filled(cells[last_named:]):
                 raise ValueError(
                     f"{source.name}, line {line}: {len(cells)} cells where the table has {width}. "
                     f"Put quotes around a text that holds {layout.separator!r}"
                 )
-            yield line, pick(cells, wanted)
+            yield line, pick(cells, used)
 
     return Grid(columns, rows, named=layout.header is not None, separator=layout.separator)
 
@@ -179,6 +190,8 @@ def _literal(source: Source, wanted: Wanted, head: list[str]) -> Grid:
 
     def rows(columns: Sequence[int]) -> Rows:
         for number, line in enumerate(source.bare_lines(), 1):
-            yield number, pick(line.split("\t", width - 1), columns)
+            cells = line.split("\t", width - 1)
+            cells[-1] = cells[-1].rstrip("\t")
+            yield number, pick(cells, columns)
 
     return Grid(numbered(width), rows, unit=None, named=False)

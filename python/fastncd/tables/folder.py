@@ -56,4 +56,4 @@ def open_folder(folder: Path, encoding: str | None, training: bool, notes: list[
             yield number, pick((label, text, printable), columns)
 
     reason = "it has no sub-folders to name the classes"
-    return Grid(["label", "text", "path"], rows, unit=None, unlabelled=reason)
+    return Grid(["label", "text", "path"], rows, unit=None, columnless=True, unlabelled=reason)

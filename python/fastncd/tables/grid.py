@@ -5,7 +5,7 @@ import json
 import math
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 Rows = Iterator[tuple[int, Sequence[Any]]]
@@ -34,8 +34,10 @@ class Grid:
     types: Sequence[Any] | None = None
     #: The cell separator of a file in which quotes may join lines.
     separator: str | None = None
+    #: True if the file has no columns of its own, so that options for columns pass it by.
+    columnless: bool = False
     #: Why the file was taken to have no labels.
-    unlabelled: str = field(default="", repr=False)
+    unlabelled: str = ""
 
 
 @dataclass(frozen=True)
@@ -53,20 +55,32 @@ class Wanted:
         label = self.label if self.label and not self.label.isdecimal() else "label"
         return bool(texts & names) + (fold(label) in names)
 
-    def header_row(self, rows: Sequence[Sequence[Any]], name: str) -> int | None:
+    def header_row(self, rows: Sequence[Sequence[Any]]) -> int | None:
         """Which of a table's first rows is its header, if any is recognised."""
-        for index, cells in enumerate(rows):
-            if signs := self.signs(cells):
-                if index == 0 or filled(rows[index - 1]) < filled(cells):
-                    # A title may hold one of the words by chance.
-                    later = (i for i, row in enumerate(rows) if self.signs(row) > signs)
-                    return next(later, index)
-                if signs == 2:
-                    raise ValueError(
-                        f"{name}: row {index + 1} looks like the header, but the row above it "
-                        "looks like data. Delete what is above the header, or pass --no-header"
-                    )
-        return None
+        signs = list(map(self.signs, rows))
+        if 2 in signs:
+            return signs.index(2)
+        return next((i for i, sign in enumerate(signs) if sign and not _under_data(rows, i)), None)
+
+
+def _under_data(rows: Sequence[Sequence[Any]], index: int) -> bool:
+    return index > 0 and filled(rows[index - 1]) >= filled(rows[index])
+
+
+def header_notes(
+    rows: Sequence[Sequence[Any]], header: int, wanted: Wanted, name: str
+) -> list[str]:
+    """Remarks on the rows that will not be read as data; an error if they look like data."""
+    if _under_data(rows, header):
+        raise ValueError(
+            f"{name}: row {header + 1} looks like the header, but the row above it looks like "
+            "data. Delete what is above the header, or pass --no-header"
+        )
+    if titles := sum(bool(filled(row)) for row in rows[:header]):
+        return [f"{name}: rows skipped above the header: {titles}"]
+    if wanted.text and not wanted.signs(rows[header]):
+        return [f"{name}: the first row is taken for a header (see --no-header)"]
+    return []
 
 
 def fold(name: str) -> str:

@@ -65,6 +65,8 @@ class Reader:
     ) -> None:
         self._digest = digest
         self.name, self.grid, self.notes, self._training = name, grid, notes, training
+        if grid.columnless:
+            wanted = Wanted()
         self.text_columns, self.label_column = self._locate(wanted)
         #: Whether the order label, text was assumed rather than read or given.
         self.by_position = not (grid.named or wanted.text or wanted.label)

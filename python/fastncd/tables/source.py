@@ -16,7 +16,6 @@ from fastncd._texts import MAX_TEXT_BYTES
 _BLOCK = 1 << 18
 _GZIP = b"\x1f\x8b"
 _WIDE = re.compile(rb"\xff\xfe|\xfe\xff|([^\0]\0){4}|(\0[^\0]){4}")
-_NON_ASCII_LINE = re.compile(rb"^.*[\x80-\xff].*$", re.MULTILINE)
 _NON_LATIN = re.compile(rb"[\x80-\xff]{4}")
 # What spreadsheets and editors save. Rarer encodings win a guess by chance more often than
 # by right, and are left to --encoding.
@@ -36,6 +35,24 @@ def digest_files(paths: Iterable[Path]) -> str:
                 digest.update(block)
             digest.update(b"%d" % file.tell())
     return digest.hexdigest()
+
+
+def _lost(data: bytes, encoding: str = "utf-8") -> int:
+    """How many bytes of `data` are not valid in the encoding."""
+    return len(data) - len(data.decode(encoding, "ignore").encode(encoding))
+
+
+def _sample(block: bytes) -> bytes:
+    """What to guess an encoding from; nothing if `block` is UTF-8, even if only in part.
+
+    A guess would garble every sound line of such a file. Decoding names the unsound one.
+    """
+    if not _lost(block):
+        return b""
+    lines = [line for line in block.splitlines() if not line.isascii()]
+    sound = sum(3 * _lost(line) <= _lost(line, "ascii") for line in lines)
+    # Among much English, a few lines in another script would be outvoted.
+    return b"" if 4 * sound >= len(lines) else b"\n".join(filter(_NON_LATIN.search, lines)) or block
 
 
 class Source:
@@ -67,14 +84,19 @@ class Source:
 
     @cached_property
     def encoding(self) -> str:
-        """The encoding that was asked for; else UTF-8 if that is valid; else chardet's guess."""
+        """UTF-8 if the file is that; else the encoding that was asked for, or chardet's guess."""
+        wide = _WIDE.match(self.head)
         if self._encoding is not None:
             try:
                 "".encode(self._encoding)
             except LookupError:
                 raise ValueError(f"--encoding {self._encoding} is not a text encoding") from None
-            return self._encoding
-        sample = self.head if _WIDE.match(self.head) else self._not_utf8()
+            # One option serves all of a command's files, and some of them may not need it.
+            verdicts = (not _lost(block) for block in self._non_ascii_blocks())
+            return (
+                "utf-8" if not wide and next(verdicts, False) and all(verdicts) else self._encoding
+            )
+        sample = self.head if wide else _sample(next(self._non_ascii_blocks(), b""))
         if not sample:
             return "utf-8"
 
@@ -87,22 +109,11 @@ class Source:
             self.notes.append(f"{self.name} is not UTF-8; read as {guess} (see --encoding)")
         return guess
 
-    def _not_utf8(self) -> bytes:
-        """A sample to guess from; nothing if the file is UTF-8, even if only in part.
-
-        A guess would garble every sound line of such a file. Decoding names the unsound one.
-        """
+    def _non_ascii_blocks(self) -> Iterator[bytes]:
         with self.open() as file:
             while block := file.read(_BLOCK) + file.readline(MAX_TEXT_BYTES):
-                if block.isascii():
-                    continue
-                lines = _NON_ASCII_LINE.findall(block)
-                sound = [len(line.decode(errors="ignore").encode()) == len(line) for line in lines]
-                if 4 * sum(sound) >= len(lines):
-                    break
-                # Among much English, a few lines in another script would be outvoted.
-                return b"\n".join(filter(_NON_LATIN.search, lines)) or block
-        return b""
+                if not block.isascii():
+                    yield block
 
     def lines(self, newline: str = "") -> Iterator[str]:
         """The lines with their ends, which are `newline`, or by default any of the three kinds."""

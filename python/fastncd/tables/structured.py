@@ -7,7 +7,16 @@ from itertools import islice
 from typing import Any
 
 from fastncd._extras import require
-from fastncd.tables.grid import HEADER_ROWS, Grid, Rows, Wanted, filled, fold, numbered, pick
+from fastncd.tables.grid import (
+    HEADER_ROWS,
+    Grid,
+    Rows,
+    Wanted,
+    fold,
+    header_notes,
+    numbered,
+    pick,
+)
 from fastncd.tables.source import Source
 
 PARQUET = b"PAR1"
@@ -129,10 +138,9 @@ def open_workbook(source: Source, wanted: Wanted, sheet: str | None) -> Grid:
 
     skip, columns = 0, numbered(data.width)
     if wanted.header and head:
-        skip = (wanted.header_row(head, source.name) or 0) + 1
+        skip = (wanted.header_row(head) or 0) + 1
         columns = [str(name).strip() for name in head[skip - 1]]
-        if titles := sum(map(bool, map(filled, head[: skip - 1]))):
-            source.notes.append(f"{source.name}: rows skipped above the header: {titles}")
+        source.notes += header_notes(head, skip - 1, wanted, source.name)
     top = (data.start or (0, 0))[0] + 1
 
     def rows(wanted_columns: Sequence[int]) -> Rows:

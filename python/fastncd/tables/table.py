@@ -58,7 +58,7 @@ def read_table(
     header : bool
         False if the first row is data.
     encoding : str, optional
-        The default is UTF-8 where that is valid, and a guess elsewhere.
+        For a file that is not UTF-8. The default is a guess, which `Table.notes` names.
     sheet : str, optional
         The sheet of a workbook. The default is the one with the header.
     exact_labels : bool
@@ -141,10 +141,11 @@ def _check_labels(reader: Reader, records: list[Record], exact: bool) -> None:
     if unlabelled := firsts.get(""):
         raise ValueError(f"{reader.where(unlabelled.row, unlabelled.place)} has no label")
 
-    if reader.by_position and len(records) >= 10:
-        distinct_texts = {record.text for record in records}
-        ids_first = len(firsts) == len(records) and all("\t" in text for text in distinct_texts)
-        if ids_first or len(firsts) > 2 * len(distinct_texts):
+    if reader.by_position:
+        texts = {record.text for record in records}
+        ids_first = len(firsts) == len(records) > 3 and all("\t" in text for text in texts)
+        longer = max(map(len, firsts)) > max(map(len, texts))
+        if ids_first or (len(firsts) > len(texts) > 1 and longer):
             raise ValueError(
                 f"{reader.name} has no header, and its first column does not look like labels. "
                 "Give the columns' numbers with --label-column and --text-column"

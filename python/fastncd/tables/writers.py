@@ -47,6 +47,7 @@ class Writer:
 
     def __init__(self, format: str, schema: Schema) -> None:
         self.format, self.schema = format, schema
+        self._kinds = [kind if isinstance(kind, str) else "arrow" for kind in schema.values()]
 
     def start(self) -> bytes:
         """What comes before the first row."""
@@ -99,10 +100,10 @@ class _Delimited(Writer):
         return self._lines([[spreadsheet_text(name)] for name in self.schema])
 
     def encode(self, columns: Columns) -> bytes:
-        return self._lines(list(map(self._cells, self.schema.values(), columns)))
+        return self._lines(list(map(self._cells, self._kinds, columns)))
 
     @staticmethod
-    def _cells(kind: Any, cells: Sequence[Any]) -> Sequence[Any]:
+    def _cells(kind: str, cells: Sequence[Any]) -> Sequence[Any]:
         if kind in ("int", "float"):
             return cells
         if kind in ("ints", "floats"):
@@ -142,7 +143,7 @@ class _Parquet(Writer):
         super().__init__(format, schema)
         named = {"int": pa.int64(), "float": pa.float64(), "bool": pa.bool_(), "text": pa.string()}
         named |= {"ints": pa.list_(pa.int64()), "floats": pa.list_(pa.float64())}
-        types: list[Any] = [named.get(kind, kind) for kind in schema.values()]
+        types: list[Any] = list(map(named.get, self._kinds, schema.values()))
         plain = [kind.value_type if pa.types.is_dictionary(kind) else kind for kind in types]
         self._arrow = pa.schema(zip(schema, plain, strict=True))
 
@@ -153,7 +154,7 @@ class _Parquet(Writer):
             [None if cell is None or cell is ABSENT else _utf8(_text(cell)) for cell in cells]
             if kind == "text"
             else cells
-            for kind, cells in zip(self.schema.values(), columns, strict=True)
+            for kind, cells in zip(self._kinds, columns, strict=True)
         ]
         return bytes(pa.record_batch(arrays, schema=self._arrow).serialize())
 
