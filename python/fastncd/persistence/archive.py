@@ -126,6 +126,7 @@ def reading(path: PathLike) -> Iterator[Reading]:
             with open_stored(file, size) as zipped:
                 archive = Reading(zipped)
                 _check_version(archive.manifest, path)
+                archive.take(_MARK)
                 yield archive
         except (_Refusal, MemoryError, ModuleNotFoundError):
             raise

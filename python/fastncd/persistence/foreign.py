@@ -67,34 +67,43 @@ def _uncompressed(data: bytes) -> bytes:
 def _check(data: bytes) -> None:
     archive = open_stored(io.BytesIO(data), len(data))
     trusted = _trusted()
-    nodes: dict[int, dict[str, Any]] = {}
-    files: set[str] = set()
+    sizes: dict[int, int] = {}
+    owners: dict[str, int] = {}
 
-    def check_node(node: dict[str, Any]) -> dict[str, Any]:
-        loader = node.get("__loader__")
-        if loader is None:
-            return node
-        module, name = node["__module__"], node["__class__"]
-        known = f"{module}.{name}" in trusted or (
-            module.startswith("sklearn.") and name in _SCIKIT_LEARN
-        )
-        if loader not in _PLAIN_NODES and not (loader == "ObjectNode" and known):
-            raise ValueError(f"it holds a {module}.{name}, which is no part of a baseline")
+    def walk(node: Any) -> int:
+        """Check a part of the schema, and return the number of values in it."""
+        if not isinstance(node, dict):
+            return 1 + sum(map(walk, node)) if isinstance(node, list) else 1
+        size = 1 + sum(map(walk, node.values()))
+        if "__loader__" not in node:
+            return size
+        _check_type(node, trusted)
         # skops writes a shared object out in full each time, so a short reference to a large
-        # object, or a second use of a member, serves only to multiply the work of loading.
-        first = nodes.setdefault(node["__id__"], node) if "__id__" in node else node
-        if first is not node:
-            if first != node:
-                raise ValueError("two different objects have one identity")
-        elif (file := node.get("file")) is not None:
-            if file in files:
+        # object, or a second owner of a member, serves only to multiply the work of loading.
+        identity = node["__id__"]
+        if not identity or sizes.setdefault(identity, size) != size:
+            raise ValueError("two different objects have one identity")
+        if (file := node.get("file")) is not None:
+            if file not in owners:
+                _check_member(archive.read(file))
+            if owners.setdefault(file, identity) != identity:
                 raise ValueError(f"{file} is used twice")
-            files.add(file)
-            member = archive.read(file)
-            if loader == "SparseMatrixNode" or member.startswith(b"PK"):
-                open_stored(io.BytesIO(member), len(member))
-                # Compiled code follows a matrix's indices without looking.
-                sparse.load_npz(io.BytesIO(member)).check_format(full_check=True)
-        return node
+        return size
 
-    json.loads(read_member(archive, "schema.json"), object_hook=check_node)
+    walk(json.loads(read_member(archive, "schema.json")))
+
+
+def _check_type(node: dict[str, Any], trusted: list[str]) -> None:
+    loader, module, name = node["__loader__"], node["__module__"], node["__class__"]
+    known = f"{module}.{name}" in trusted or (
+        module.startswith("sklearn.") and name in _SCIKIT_LEARN
+    )
+    if loader not in _PLAIN_NODES and not (loader == "ObjectNode" and known):
+        raise ValueError(f"it holds a {module}.{name}, which is no part of a baseline")
+
+
+def _check_member(member: bytes) -> None:
+    if member.startswith(b"PK"):
+        open_stored(io.BytesIO(member), len(member))
+        # Compiled code follows a sparse matrix's indices without looking.
+        sparse.load_npz(io.BytesIO(member)).check_format(full_check=True)
