@@ -12,7 +12,7 @@ PathLike = str | os.PathLike[str]
 
 def is_stream(path: PathLike) -> bool:
     """Whether `path` is ``-``, a pipe or a device: something that cannot be sought or renamed."""
-    if os.fspath(path) == "-":
+    if os.fspath(path) == "-" or os.fspath(path).startswith(("/dev/std", "/dev/fd/")):
         return True
     return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
 

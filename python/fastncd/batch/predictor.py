@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.pipeline import Pipeline
+
+from fastncd._pipelines import final_step, prepared
 
 # Enough to rank by, and it hides the last bits, which in matrix products vary with the batch.
 _DECIMALS = 6
@@ -18,18 +19,6 @@ class Answer(NamedTuple):
 
     columns: list[list[Any]]
     seconds: float
-
-
-def final_step(model: Any) -> Any:
-    """The estimator at the end of a pipeline, or `model` itself."""
-    return final_step(model[-1]) if isinstance(model, Pipeline) else model
-
-
-def prepared(model: Any, texts: Any) -> Any:
-    """`texts` as they reach the model's final step."""
-    if not isinstance(model, Pipeline):
-        return texts
-    return prepared(model[-1], model[:-1].transform(texts) if len(model) > 1 else texts)
 
 
 @dataclass(frozen=True)

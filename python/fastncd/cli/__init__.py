@@ -6,11 +6,11 @@ library inside the function, so that ``--help`` loads neither NumPy nor scikit-l
 
 import io
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
@@ -51,8 +51,7 @@ def build_app() -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     for name in COMMANDS:
-        if find_spec(f"{__name__}.{name}"):
-            app.command(name)(expand_groups(import_module(f"{__name__}.{name}").command))
+        app.command(name)(expand_groups(import_module(f"{__name__}.{name}").command))
     return app
 
 
@@ -73,6 +72,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    # Being told to stop should tidy up as Ctrl-C does.
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
         try:
@@ -84,3 +85,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
                 raise
             note(f"Error: {_describe(error)}")
             sys.exit(1)
+        finally:
+            signal.signal(signal.SIGTERM, previous)

@@ -24,7 +24,7 @@ def command(
 
     from fastncd.batch import Predictor
 
-    model = method.build(cleaning, voting, distance, search)
+    model = method.build(cleaning, search, voting, distance)
     with output.open(source, reading, train, method.vectors, cleaning.misspellings) as reader:
         table = reading.training(train)
         predictor = Predictor(model, output.neighbors, np.array(table.rows))

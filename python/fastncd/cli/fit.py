@@ -27,7 +27,7 @@ def command(
     """
     from fastncd.persistence import check_saveable, save
 
-    model = method.build(cleaning, voting, distance, search)
+    model = method.build(cleaning, search, voting, distance)
     check_output(output, train, method.vectors, cleaning.misspellings, seekable=True)
     check_saveable(model)
     table = reading.training(train)

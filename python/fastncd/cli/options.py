@@ -104,7 +104,7 @@ class Reading(_Group):
     ] = False
     encoding: Annotated[
         str | None,
-        Option(metavar="NAME", help="Encoding of text files, such as cp1252.  [default: detected]"),
+        Option(metavar="NAME", help="Encoding of files that are not UTF-8.  [default: detected]"),
     ] = None
     sheet: Annotated[
         str | None, Option(metavar="NAME", help="Sheet of a workbook.  [default: the table's]")
@@ -165,7 +165,11 @@ class Distance(_Group):
     ] = None
     engine: Annotated[
         str | None,
-        Option(metavar="NAME", help="auto, or flate2 to bypass the kernel.  [default: auto]"),
+        Option(
+            metavar="NAME",
+            help="auto; flate2 to bypass the kernel; or the kernel's avx512, avx2, sse4.2 or portable "
+            "path. All give the same numbers.  [default: auto]",
+        ),
     ] = None
     n_jobs: Jobs = None
 
@@ -183,6 +187,16 @@ class Search(_Group):
         ),
     ] = None
     candidates: Candidates = None
+
+    def check(self, model: Any) -> None:
+        """Refuse options that `model` would ignore."""
+        from fastncd._pipelines import final_step
+
+        parameters = final_step(model).get_params()
+        if unused := sorted(self.given().keys() - parameters.keys()):
+            raise ValueError(f"{flag_of(unused[0])} does not apply to this kind of model")
+        if self.candidates is not None and parameters.get("search") == "exact":
+            raise ValueError("--candidates applies to --search index only")
 
 
 @dataclass(frozen=True)
@@ -277,9 +291,13 @@ class Method(_Group):
                 raise ValueError(f"--param takes NAME=NUMBER, not {setting!r}") from None
         return options
 
-    def build(self, cleaning: Cleaning, *groups: _Group) -> "BaseEstimator":
+    def build(self, cleaning: Cleaning, search: Search, *groups: _Group) -> "BaseEstimator":
         """The unfitted estimator, with the options given in `groups`."""
         options = {
-            name: value for group in (self, *groups) for name, value in group.given().items()
+            name: value
+            for group in (self, search, *groups)
+            for name, value in group.given().items()
         }
-        return make_method(options.pop("method"), clean=cleaning.cleaner(), **options)
+        model = make_method(options.pop("method"), clean=cleaning.cleaner(), **options)
+        search.check(model)
+        return model

@@ -9,7 +9,6 @@ from typer import Argument, Option
 from fastncd.cli.options import Jobs, Reading, Search
 from fastncd.cli.running import Input, Output
 from fastncd.cli.terminal import note, progress_bar
-from fastncd.methods import OptionError
 
 
 def command(
@@ -32,7 +31,6 @@ def command(
     from fastncd._options import thread_count
     from fastncd.batch import Predictor
     from fastncd.batch.job import Runner, run_here
-    from fastncd.batch.predictor import final_step
     from fastncd.persistence import read_model
 
     # The threads that suited fitting say nothing about this machine.
@@ -42,9 +40,7 @@ def command(
     with ExitStack() as stack:
         with progress_bar("Loading the model"):
             saved = read_model(model, n_jobs=threads, **changes)
-        final = final_step(saved.model)
-        if unused := sorted(changes.keys() - final.get_params().keys()):
-            raise OptionError(unused[0], type(final).__name__)
+        search.check(saved.model)
         predictor = Predictor(saved.model, output.neighbors, saved.training_rows)
         reader = stack.enter_context(output.open(source, reading, model))
         runner: Runner = run_here

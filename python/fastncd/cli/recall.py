@@ -27,7 +27,7 @@ def command(
 
     A fixed random sample of INPUT is searched both ways. A tie in distance counts as found.
     """
-    from fastncd.batch.predictor import final_step, prepared
+    from fastncd._pipelines import final_step, prepared
     from fastncd.neighbors import NearestNeighbors
     from fastncd.persistence import is_model, read_model
     from fastncd.tables import open_table

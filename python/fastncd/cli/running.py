@@ -114,7 +114,7 @@ class Output:
 @contextmanager
 def _stream(path: Path) -> Iterator[Callable[[bytes], object]]:
     with ExitStack() as stack:
-        file = sys.stdout.buffer if path == Path("-") else stack.enter_context(path.open("wb"))
+        file = sys.stdout.buffer if path == Path("-") else stack.enter_context(path.open("ab"))
         screen = file.isatty()
 
         def write(data: bytes) -> None:
@@ -126,7 +126,7 @@ def _stream(path: Path) -> Iterator[Callable[[bytes], object]]:
 
 def _advice(model: Any) -> str | None:
     from fastncd._options import INDEXABLE
-    from fastncd.batch.predictor import final_step
+    from fastncd._pipelines import final_step
 
     final = final_step(model)
     if not hasattr(final, "vote") or final.search != "exact":
@@ -150,7 +150,7 @@ def _in_words(summary: "Summary", path: Path | None) -> str:
 
 def fit(model: Any, table: "Table") -> None:
     """Fit `model` behind a progress bar, and say what was chosen."""
-    from fastncd.batch.predictor import final_step
+    from fastncd._pipelines import final_step
 
     with progress_bar("Fitting"):
         model.fit(table.texts, table.labels)
