@@ -167,8 +167,8 @@ class Distance(_Group):
         str | None,
         Option(
             metavar="NAME",
-            help="auto; flate2 to bypass the kernel; or the kernel's avx512, avx2, sse4.2 or portable "
-            "path. All give the same numbers.  [default: auto]",
+            help="auto; flate2 to bypass the kernel; or one of the kernel's paths: avx512, avx2, "
+            "sse4.2, portable. All give the same numbers.  [default: auto]",
         ),
     ] = None
     n_jobs: Jobs = None
