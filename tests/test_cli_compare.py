@@ -118,6 +118,15 @@ def test_markup_in_texts_and_labels_stays_text(run, tmp_path):
         assert not name.endswith(("src", "href")) or value.startswith("#")
 
 
+def test_a_closed_pipe_does_not_cost_the_report(run, tmp_path, monkeypatch):
+    def closed(_):
+        raise OSError("the pipe is closed")
+
+    monkeypatch.setattr("fastncd.cli.compare.say", closed)
+    run("compare --method counts-nb --report r.html", status=1)
+    assert "counts-nb has the best accuracy" in (tmp_path / "r.html").read_text("utf-8")
+
+
 def test_a_report_on_many_classes_stays_small_and_a_methods_name_stays_text():
     name = "<script>$x^$"
     found = fastncd.compare(TEXTS, [row % 120 for row in range(240)], methods={name: "lz77"})

@@ -235,6 +235,14 @@ def test_the_audit_and_the_score_without_leaks():
     assert found["lz77"].score_without_leaks.accuracy == right / 61
 
 
+def test_remembering_leaked_rows_proves_no_lead():
+    labels = np.random.default_rng(0).integers(0, 4, 300)
+    found = compare(TEXTS, labels[:240], TEXTS + TEST_TEXTS, labels, methods="lz77")
+    assert found["lz77"].score.accuracy > 0.8
+    assert not found.lead_is_real
+    assert "is not proven" in str(found)
+
+
 def test_r8_has_four_leaked_rows(corpus, spy):
     found = compare(*corpus("r8", "train"), *corpus("r8", "test"), methods={"spy": spy})
     assert found.audit.leaked == 4

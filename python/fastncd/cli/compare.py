@@ -97,12 +97,15 @@ def command(
             progress=_by_stage(update, exact=search.search != "index"),
             **options,
         )
-    say(result.to_json() if json else as_text(result, _as_flags))
-    if report is not None:
-        page = result.to_html(f"Text classifiers on {title}")
-        with atomic_path(report) as temporary:
-            temporary.write_text(page, encoding="utf-8")
-        note(f"Wrote {report}.")
+    # Neither a closed pipe nor a full disk may cost the other output too.
+    try:
+        say(result.to_json() if json else as_text(result, _as_flags))
+    finally:
+        if report is not None:
+            page = result.to_html(f"Text classifiers on {title}")
+            with atomic_path(report) as temporary:
+                temporary.write_text(page, encoding="utf-8")
+            note(f"Wrote {report}.")
 
 
 def _counts(shots: str | None) -> list[int]:

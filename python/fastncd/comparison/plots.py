@@ -36,10 +36,13 @@ def speed_chart(methods: Sequence[MethodResult]) -> str:
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
+        lowest = min(method.score.interval[0] for method in methods if method.texts_per_second)
         for method, style in zip(methods, _styles(), strict=False):
             accuracy, (low, high) = method.score.accuracy, method.score.interval
             if method.texts_per_second is None:
-                axes.axhline(accuracy, color="grey", linestyle=":", label="majority class")
+                # Far below the rest, it would only squeeze them together.
+                if accuracy >= lowest:
+                    axes.axhline(accuracy, color="grey", linestyle=":", label="majority class")
                 continue
             spread = [[max(0, accuracy - low)], [max(0, high - accuracy)]]
             name = safe(method.name)
@@ -65,7 +68,7 @@ def k_chart(curves: KCurves, chosen_k: int) -> str:
         top.plot(k, accuracy["linear"]["decrement"], "k-", lw=2, label="linear weights")
         top.plot(k, accuracy["distance"]["decrement"], "k--", lw=1, label="distance weights")
         if curves.upper_bound:
-            top.plot(k, curves.upper_bound, ":", color="crimson", label="upper bound (peeks)")
+            top.plot(k, curves.upper_bound, ":", color="crimson", label="uniform, upper bound")
         top.axvline(chosen_k, color="grey", lw=1, linestyle="-.", label="recommended k")
         top.set(ylabel="accuracy")
         bottom.plot(k, curves.tied["uniform"], ".-", color="grey")

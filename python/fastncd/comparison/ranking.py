@@ -62,7 +62,9 @@ def rank(
         if fresh.any() and not fresh.all():
             without_leaks = score(truth[fresh], guess[fresh], examples[fresh], rare)
         if name != names[0]:
-            against = paired_test(predicted[names[0]] == truth, guess == truth, examples)
+            # Remembering a training row is no evidence about new texts.
+            best, own = predicted[names[0]] == truth, guess == truth
+            against = paired_test(best[fresh], own[fresh], examples[fresh])
         return MethodResult(
             name=name,
             score=scores[name],

@@ -126,7 +126,7 @@ class MethodResult:
     texts_per_second : float or None
         Of prediction. None for the majority class.
     winner_against : PairedTest or None
-        The winner against this method. None for the winner.
+        The winner against this method, without leaked rows. None for the winner.
     setting : dict
         The parameters chosen on the training rows; empty if none were.
     k_curves : KCurves or None

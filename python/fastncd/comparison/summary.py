@@ -87,11 +87,9 @@ def verdict(findings: Findings) -> list[str]:
         first += f", level with {', '.join(level)}"
     if findings.lead_is_real:
         first += ", and its lead over every other method is real"
-    elif close == level:
-        first += ". Its lead over the rest is real" * (len(close) < len(others))
-    else:
-        first += f". Its lead over {', '.join(n for n in close if n not in level)} could be chance"
-    lines = [f"{first} (p: McNemar's paired test against {winner.name})."]
+    elif unproven := [name for name in close if name not in level]:
+        first += f", but its lead over {', '.join(unproven)} is not proven"
+    lines = [f"{first}.", f"p is from McNemar's paired test against {winner.name}."]
 
     def mention(what: str, value: Callable[[MethodResult], float | None]) -> None:
         best = max(findings.methods, key=lambda method: value(method) or 0)
@@ -132,7 +130,8 @@ def data_notes(findings: Findings) -> list[str]:
         if audit.leaked == findings.n_test:
             leaks = f"all {audit.leaked:,}, so these scores say nothing about new texts."
         elif audit.leaked:
-            leaks = f'{audit.leaked:,} ({_rows(audit.leaked_rows)}). "No leaks" leaves them out.'
+            leaks = f"{audit.leaked:,} ({_rows(audit.leaked_rows)}). "
+            leaks += 'The columns "no leaks" and "p" leave them out.'
         lines.append(f"Test rows that are also in the training set: {leaks}")
     if audit.unseen_labels:
         lines.append(f"Test labels that no training row has: {_listed(audit.unseen_labels)}.")
@@ -150,7 +149,7 @@ def k_table(curves: KCurves, ks: Sequence[int]) -> Table:
         "uniform, share tied": curves.tied["uniform"],
     }
     if curves.upper_bound:
-        series["upper bound (peeks)"] = curves.upper_bound
+        series["uniform, upper bound"] = curves.upper_bound
     shown = [position for position, k in enumerate(curves.k) if k in ks]
     return [
         ["k", *(str(curves.k[position]) for position in shown)],
