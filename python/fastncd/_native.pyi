@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import Any, final
+from typing import Any, ClassVar, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,7 +27,7 @@ class Measure:
 
 @final
 class Corpus:
-    def __new__(cls, measure: Measure, indexed: bool = False) -> Corpus: ...
+    def __new__(cls, measure: Measure, indexed: bool) -> Corpus: ...
     def extend(self, texts: list[bytes], threads: int) -> None: ...
     def distances(
         self, queries: list[bytes], out: NDArray[Any], threads: int, progress: _Report
@@ -39,6 +39,7 @@ class Corpus:
         self,
         queries: list[bytes],
         exclude: list[int] | None,
+        search: tuple[bool, int | None],
         out: tuple[NDArray[np.float64], NDArray[np.intp]],
         threads: int,
         progress: _Report,
@@ -51,3 +52,32 @@ class Parse:
     block: str
 
 def parse(data: bytes, gzip: bool) -> Parse: ...
+
+@final
+class Ppm:
+    def __new__(cls) -> Ppm: ...
+    def learn(
+        self, texts: list[bytes], labels: list[int], numbers: list[int], classes: int, threads: int
+    ) -> None: ...
+    def price(self, texts: list[bytes], threads: int) -> NDArray[np.float64]: ...
+    def price_bytes(self, text: bytes) -> NDArray[np.float64]: ...
+
+@final
+class Phrasebook:
+    VIEWS: ClassVar[int]
+    FEATURES: ClassVar[int]
+    def __new__(cls, classes: int) -> Phrasebook: ...
+    def learn(self, texts: list[bytes], labels: list[int], forget: bool, threads: int) -> None: ...
+    def features(self, texts: list[bytes], threads: int) -> NDArray[np.float32]: ...
+    def scores(
+        self, texts: list[bytes], weights: list[list[float]], threads: int
+    ) -> NDArray[np.float64]: ...
+    def byte_scores(self, text: bytes, weights: list[list[float]]) -> NDArray[np.float64]: ...
+
+@final
+class Primed: ...
+
+def prime(classes: list[list[bytes]], dictionaries: int | None, threads: int) -> list[Primed]: ...
+def price_primed(
+    classes: list[Primed], texts: list[bytes], threads: int
+) -> NDArray[np.float64]: ...

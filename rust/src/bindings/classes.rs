@@ -1,7 +1,171 @@
-//! Bindings of the class models.
+//! Bindings of the class models. `fastncd.cross_entropy` and `fastncd.mixture` check the arguments
+//! first.
 
+use std::sync::{PoisonError, RwLock, RwLockReadGuard};
+
+use numpy::PyArray1;
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 
-pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
+use super::{detached, slices};
+use crate::classes::{self, Class, gzip::Gzip, phrasebook, ppm, total_bytes, zstd::Zstd};
+use crate::error::Result;
+use crate::threads::Run;
+
+/// A table's cells, row by row. Python gives them their shape.
+type Cells<'py, T = f64> = Bound<'py, PyArray1<T>>;
+
+fn cells<T: numpy::Element>(
+    py: Python<'_>,
+    threads: usize,
+    job: impl FnOnce(&Run) -> Result<Vec<T>> + Send,
+) -> PyResult<Cells<'_, T>> {
+    Ok(PyArray1::from_vec(py, detached(py, threads, None, job)?))
+}
+
+/// Lock it without the GIL: the thread that holds the lock may be waiting for the GIL.
+#[pyclass(frozen, module = "fastncd._native")]
+struct Ppm(RwLock<ppm::Ppm>);
+
+#[pymethods]
+impl Ppm {
+    #[new]
+    fn new() -> Self {
+        Self(RwLock::default())
+    }
+
+    /// The old class `c` becomes `numbers[c]`, one of `classes`; then the texts are counted.
+    fn learn(
+        &self,
+        py: Python<'_>,
+        texts: Vec<PyBackedBytes>,
+        labels: Vec<Class>,
+        numbers: Vec<Class>,
+        classes: usize,
+        threads: usize,
+    ) -> PyResult<()> {
+        detached(py, threads, None, |run| {
+            let mut model = self.0.write().unwrap_or_else(PoisonError::into_inner);
+            model.renumber(&numbers, classes, run)?;
+            model.learn(&slices(&texts), &labels, run)
+        })
+    }
+
+    fn price<'py>(
+        &self,
+        py: Python<'py>,
+        texts: Vec<PyBackedBytes>,
+        threads: usize,
+    ) -> PyResult<Cells<'py>> {
+        cells(py, threads, |run| self.read().price(&slices(&texts), run))
+    }
+
+    fn price_bytes<'py>(&self, py: Python<'py>, text: &[u8]) -> PyResult<Cells<'py>> {
+        cells(py, 1, |run| self.read().price_bytes(text, run))
+    }
+}
+
+impl Ppm {
+    fn read(&self) -> RwLockReadGuard<'_, ppm::Ppm> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+/// Only `fit` changes it, before any other thread can see it.
+#[pyclass(module = "fastncd._native")]
+struct Phrasebook(phrasebook::Phrasebook);
+
+#[pymethods]
+impl Phrasebook {
+    #[classattr]
+    const VIEWS: usize = phrasebook::VIEWS;
+    #[classattr]
+    const FEATURES: usize = phrasebook::FEATURES;
+
+    #[new]
+    fn new(classes: usize) -> Self {
+        Self(phrasebook::Phrasebook::new(classes))
+    }
+
+    fn learn(
+        &mut self,
+        py: Python<'_>,
+        texts: Vec<PyBackedBytes>,
+        labels: Vec<Class>,
+        forget: bool,
+        threads: usize,
+    ) -> PyResult<()> {
+        detached(py, threads, None, |run| self.0.learn(&slices(&texts), &labels, forget, run))
+    }
+
+    fn features<'py>(
+        &self,
+        py: Python<'py>,
+        texts: Vec<PyBackedBytes>,
+        threads: usize,
+    ) -> PyResult<Cells<'py, f32>> {
+        cells(py, threads, |run| self.0.features(&slices(&texts), run))
+    }
+
+    fn scores<'py>(
+        &self,
+        py: Python<'py>,
+        texts: Vec<PyBackedBytes>,
+        weights: phrasebook::Weights,
+        threads: usize,
+    ) -> PyResult<Cells<'py>> {
+        cells(py, threads, |run| self.0.scores(&slices(&texts), &weights, run))
+    }
+
+    fn byte_scores<'py>(
+        &self,
+        py: Python<'py>,
+        text: &[u8],
+        weights: phrasebook::Weights,
+    ) -> PyResult<Cells<'py>> {
+        cells(py, 1, |run| self.0.byte_scores(text, &weights, run))
+    }
+}
+
+/// A compressor that has read one class's text.
+#[pyclass(frozen, module = "fastncd._native")]
+struct Primed(Box<dyn classes::Primed>);
+
+/// Primes gzip with each class's texts, or zstd if there is a number of `dictionaries`.
+#[pyfunction]
+fn prime(
+    py: Python<'_>,
+    classes: Vec<Vec<PyBackedBytes>>,
+    dictionaries: Option<usize>,
+    threads: usize,
+) -> PyResult<Vec<Primed>> {
+    let classes: Vec<_> = classes.iter().map(|texts| slices(texts)).collect();
+    let work = classes.iter().map(|texts| 20_000 + 30 * total_bytes(texts)).sum();
+    detached(py, threads, None, |run| {
+        run.map(work, classes.iter(), |texts| {
+            Ok(Primed(match dictionaries {
+                Some(parts) => Box::new(Zstd::new(texts, parts, run)?),
+                None => Box::new(Gzip::new(texts, run)?),
+            }))
+        })
+    })
+}
+
+#[pyfunction]
+fn price_primed(
+    py: Python<'_>,
+    classes: Vec<Py<Primed>>,
+    texts: Vec<PyBackedBytes>,
+    threads: usize,
+) -> PyResult<Cells<'_>> {
+    let classes: Vec<_> = classes.iter().map(|class| &*class.get().0).collect();
+    cells(py, threads, |run| classes::price_all(&classes, &slices(&texts), run))
+}
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<Ppm>()?;
+    module.add_class::<Phrasebook>()?;
+    module.add_class::<Primed>()?;
+    module.add_function(wrap_pyfunction!(prime, module)?)?;
+    module.add_function(wrap_pyfunction!(price_primed, module)?)
 }

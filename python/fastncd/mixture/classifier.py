@@ -1,0 +1,121 @@
+"""The mixture as a scikit-learn classifier."""
+
+import zlib
+from collections import Counter
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from fastncd._class_models import ClassModelClassifier, Floats, restore_training, training_state
+from fastncd._labels import Codes, Labels, encode_labels
+from fastncd._options import thread_count
+from fastncd._texts import Text, Texts, as_bytes, text_bytes
+from fastncd.mixture.evidence import N_FEATURES, Evidence
+from fastncd.mixture.weights import learn_weights
+
+# No fit comes near this, and a larger number in a file could overflow a score.
+_LARGEST_WEIGHT = 1e6
+
+
+class MixtureClassifier(ClassModelClassifier):
+    """Weigh many code lengths against each other. This is the most accurate classifier here.
+
+    Each class gets codes for runs of 1 to 9 bytes, words and word pairs. What each code saves on a
+    text, and the ``lz77`` distances to the nearest training texts, enter a softmax. Its weights are
+    learned on held-out training texts. With few examples the weights stay near built-in ones, so
+    one text a class is enough. There is nothing to tune, and the probabilities are calibrated.
+
+    The result depends neither on the order of the training rows nor on the number of threads.
+    Copies of a training text count once, under their commonest label.
+
+    Parameters
+    ----------
+    n_jobs : int, default=-1
+        Threads; -1 is every core.
+
+    Attributes
+    ----------
+    classes_ : ndarray
+        The sorted labels.
+    weights_ : ndarray
+        The weight of each feature, shared by all classes.
+    biases_ : ndarray
+        What is added to each class's score.
+
+    Examples
+    --------
+    >>> texts = ["the striker scored a late goal", "the bank raised interest rates"]
+    >>> model = MixtureClassifier().fit(texts, ["sport", "money"])
+    >>> model.predict(["Will interest rates fall?", "What a goal!"])
+    array(['money', 'sport'], dtype=object)
+    """
+
+    _FITTED = ("_evidence", "weights_", "biases_", "classes_")
+
+    def __init__(self, *, n_jobs: int | None = -1) -> None:
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Texts, y: Labels) -> "MixtureClassifier":
+        """Learn from the texts `X`, whose labels `y` are strings or integers."""
+        texts, threads = as_bytes(X, "X"), thread_count(self.n_jobs)
+        classes, codes = encode_labels(y, len(texts))
+        evidence = Evidence(*_distinct_rows(texts, codes), len(classes), threads)
+        self.weights_, self.biases_ = learn_weights(evidence, threads)
+        self._evidence, self.classes_ = evidence, classes
+        return self
+
+    def byte_costs(self, text: Text) -> Floats:
+        """Return the nats that each byte of `text` (a column) costs under each class (a row).
+
+        Costs are relative to a class that has seen none of the text's phrases, so most are below 0.
+        The neighbours' and the biases' part in the decision belongs to no byte, and is left out.
+        """
+        check_is_fitted(self)
+        return -self._evidence.byte_scores(text_bytes(text), self.weights_)
+
+    def _scores(self, texts: list[bytes]) -> Floats:
+        return self._evidence.scores(texts, self.weights_, thread_count(self.n_jobs)) + self.biases_
+
+    def _saved_state(self) -> dict[str, Any]:
+        check_is_fitted(self)
+        state = training_state(self._evidence.texts, self.classes_, self._evidence.codes)
+        return state | {"weights": self.weights_, "biases": self.biases_}
+
+    def _restore_state(self, state: dict[str, Any]) -> None:
+        texts, classes, codes = restore_training(state)
+        weights = _saved_numbers(state, "weights", N_FEATURES)
+        biases = _saved_numbers(state, "biases", len(classes))
+        self._evidence = Evidence(texts, codes, len(classes), thread_count(self.n_jobs))
+        self.weights_, self.biases_, self.classes_ = weights, biases, classes
+
+
+def _distinct_rows(texts: list[bytes], codes: Codes) -> tuple[list[bytes], Codes]:
+    """Each text once under its commonest labels, in a shuffled order that the texts decide.
+
+    A copy left in would answer for its held-out twin, and teach the weights to trust rare phrases.
+    """
+    copies = Counter(zip(texts, codes.tolist(), strict=True))
+    most: dict[bytes, int] = {}
+    for (text, _), count in copies.items():
+        most[text] = max(count, most.get(text, 0))
+    winners = {code for (text, code), count in copies.items() if count == most[text]}
+    rows = sorted(
+        (zlib.crc32(text), text, code)
+        for (text, code), count in copies.items()
+        # A class keeps its texts if it would otherwise have none.
+        if count == most[text] or code not in winners
+    )
+    return [text for _, text, _ in rows], np.array([code for *_, code in rows], np.intp)
+
+
+def _saved_numbers(state: dict[str, Any], key: str, count: int) -> Floats:
+    values = state.get(key)
+    if not (
+        isinstance(values, np.ndarray)
+        and values.dtype == np.float64
+        and values.shape == (count,)
+        and (np.abs(values) <= _LARGEST_WEIGHT).all()
+    ):
+        raise ValueError(f"the saved {key} are missing or damaged")
+    return values
