@@ -1,5 +1,6 @@
 """Fitting a method and predicting with it, on a split, a tuning grid or a few rows a class."""
 
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -102,7 +103,10 @@ def try_few_shots(
         place_in_class = np.empty(len(train), np.intp)
         place_in_class[by_class] = np.arange(len(train)) - grouped.searchsorted(grouped)
         for point, count in enumerate(shots):
-            predict = _fit(clone(estimator), rows, train[place_in_class < count])
+            with warnings.catch_warnings():
+                # With one row a class, scikit-learn suspects that the labels are measurements.
+                warnings.filterwarnings("ignore", "The number of unique classes is greater")
+                predict = _fit(clone(estimator), rows, train[place_in_class < count])
             accuracies[point, draw] = np.mean(predict(test) == rows.codes[test])
             advance((draw + (point + 1) / len(shots)) / draws)
     return [
