@@ -259,7 +259,7 @@ def test_two_classes_get_the_rare_ones_f1():
 
 @pytest.mark.parametrize("labels", ["ab", "aab", "abcdefg", "aaaaaaaab", "aaaaaabbc"])
 def test_classes_smaller_than_the_folds(labels):
-    methods = ["ncd", "tfidf-svm", "tfidf-knn"]
+    methods = ["ncd", "ppm", "mixture", "tfidf-svm", "tfidf-knn"]
     found = compare(
         TEXTS[: len(labels)], list(labels), methods=methods, tune=True, shots=[1], draws=1
     )

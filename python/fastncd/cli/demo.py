@@ -45,7 +45,7 @@ def _show_predictions(
         return f"{right / len(truth):.3f} ({right} of {len(truth)})"
 
     say(f"\nAccuracy:\n  {accuracy(predictions)}  gzip NCD, {model.n_neighbors_} neighbours")
-    for name in "lz77", "char-svm":
+    for name in "lz77", "mixture":
         say(f"  {accuracy(make_method(name).fit(texts, labels).predict(queries))}  --method {name}")
 
 

@@ -15,6 +15,8 @@ from fastncd.methods import FEATURES, OptionError, make_method
 DEFAULT_METHODS = (
     "ncd",
     "lz77",
+    "ppm",
+    "mixture",
     "tfidf-svm",
     "char-svm",
     "tfidf-logistic",
