@@ -86,7 +86,7 @@ def _run(
         try:
             return batch, future.result()
         except (OSError, CancelledError) as error:
-            raise ConnectionError(f"the cluster stopped answering: {error}") from error
+            raise ConnectionError("the connection to the Dask scheduler was lost") from error
 
     room = 0
     for number, batch in enumerate(batches):

@@ -34,10 +34,10 @@ def command(
         Option(metavar="FILE", help="Also write, as JSON, the file behind each row and column."),
     ] = None,
 ) -> None:
-    """Write the distance from each text of A to each text of B, as a NumPy file.
+    """Write the distances from A's texts to B's.
 
-    The matrix may be larger than memory. Row i is row i of A, empty rows included. A folder's
-    files are taken as bytes, in the order of their paths.
+    The matrix is a NumPy file, and may be larger than memory. Row i is row i of A, empty rows
+    included. A folder's files are taken as bytes, in the order of their paths.
     """
     import json
 

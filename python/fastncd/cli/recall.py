@@ -23,9 +23,10 @@ def command(
     sample: Annotated[int, Option(metavar="N", min=1, help="Texts of INPUT to try.")] = 200,
     k: Annotated[int, Option("-k", metavar="N", min=1, help="Neighbours to look for.")] = 10,
 ) -> None:
-    """Measure the share of the true neighbours that --search index finds.
+    """Measure what --search index would miss.
 
-    A fixed random sample of INPUT is searched both ways. A tie in distance counts as found.
+    A fixed random sample of INPUT is searched both ways. Recall is the share of the true
+    neighbours that the index finds; a tie in distance counts as found.
     """
     from fastncd._pipelines import final_step, prepared
     from fastncd.neighbors import NearestNeighbors

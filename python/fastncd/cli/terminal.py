@@ -68,19 +68,21 @@ def progress_bar(description: str, *, hidden: bool = False) -> Iterator[Callable
 
 def warn_if_slow(update: Callable[..., None], advice: str | None) -> Callable[..., None]:
     """Wrap a progress function so that it gives `advice`, once, if the run will take minutes."""
-    start: tuple[float, float] | None = None
+    since, done_then, was_slow = time.monotonic(), 0.0, False
 
     def watch(done: float, total: float, *rest: object) -> None:
-        nonlocal advice, start
+        nonlocal advice, since, done_then, was_slow
         update(done, total, *rest)
-        if start is None:
-            # The first step may include setting up.
-            start = (time.monotonic(), done) if done else None
-        elif advice and done > start[1] and (elapsed := time.monotonic() - start[0]) > 1:
-            left = elapsed * (total - done) / (done - start[1])
-            if left > _SLOW_SECONDS:
+        now = time.monotonic()
+        if not (done_then and advice):
+            since, done_then = now, done
+        elif done > done_then and now - since > 1:
+            left = (now - since) * (total - done) / (done - done_then)
+            # One slow stretch may be a worker starting up, so it takes two in a row.
+            if was_slow and left > _SLOW_SECONDS:
                 span = f"{left / 60:.0f} minutes" if left < 7200 else f"{left / 3600:,.0f} hours"
                 note(f"Exact search will take about {span}. {advice}")
                 advice = None
+            since, done_then, was_slow = now, done, left > _SLOW_SECONDS
 
     return watch
