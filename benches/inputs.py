@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-from fastncd.sample import load_sample
 
 import fastncd
+from fastncd.sample import load_sample
 
 
 class Dataset(NamedTuple):

@@ -1,20 +1,19 @@
 """Text classification by compression, with exactly gzip's numbers.
 
-Importing the package loads NumPy and the extension only. Names that need scikit-learn or the
-table readers load on first use.
+Every name loads on first use, so distances need NumPy only, and the command's help not even that.
 """
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from fastncd._native import __version__
-from fastncd.distances import cdist, compressed_length, ncd
 
 if TYPE_CHECKING:
     from fastncd import baselines, compat, preprocessing
     from fastncd.classifier import NCDClassifier
     from fastncd.comparison import compare
     from fastncd.cross_entropy import CrossEntropyClassifier
+    from fastncd.distances import cdist, compressed_length, ncd
     from fastncd.explanation import explain
     from fastncd.mixture import MixtureClassifier
     from fastncd.neighbors import NCDTransformer, NearestNeighbors
@@ -47,9 +46,12 @@ _MODULE_OF = {
     "NCDClassifier": "classifier",
     "NCDTransformer": "neighbors",
     "NearestNeighbors": "neighbors",
+    "cdist": "distances",
     "compare": "comparison",
+    "compressed_length": "distances",
     "explain": "explanation",
     "load": "persistence",
+    "ncd": "distances",
     "read_table": "tables",
     "save": "persistence",
 }
@@ -57,7 +59,8 @@ _MODULE_OF = {
 
 def __getattr__(name: str) -> Any:
     if name in _MODULE_OF:
-        return getattr(import_module(f"fastncd.{_MODULE_OF[name]}"), name)
+        globals()[name] = getattr(import_module(f"fastncd.{_MODULE_OF[name]}"), name)
+        return globals()[name]
     if name in __all__:
         return import_module(f"fastncd.{name}")
     raise AttributeError(f"module 'fastncd' has no attribute {name!r}")

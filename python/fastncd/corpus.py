@@ -62,14 +62,14 @@ class Corpus:
         candidates: int | None = None,
         n_jobs: int | None = -1,
     ) -> None:
-        distance = measure(compressor, level, metric, separator, order, engine)
+        self._measure = measure(compressor, level, metric, separator, order, engine)
         check_choice("search", search, SEARCHES)
         if search == "index" and compressor not in INDEXABLE:
             raise ValueError(
                 f"search='index' works with {', '.join(INDEXABLE)}, not compressor={compressor!r}"
             )
         if candidates is not None:
-            candidates = whole_number("candidates", candidates, least=1)
+            candidates = min(whole_number("candidates", candidates, least=1), 1 << 32)
         self._options: dict[str, Any] = {
             "compressor": compressor,
             "level": level,
@@ -82,7 +82,7 @@ class Corpus:
         }
         self.n_jobs = n_jobs
         self.texts: list[bytes] = []
-        self._native = _native.Corpus(distance)
+        self._native = _native.Corpus(self._measure, search == "index")
         self.extend(texts)
 
     def __len__(self) -> int:
@@ -125,6 +125,9 @@ class Corpus:
             raise ValueError("lengths need one codec for every row: name a compressor")
         data = as_bytes(queries, "queries")
         pairs = output_matrix((len(data), len(self)), np.float64, None)
+        if not pairs.size:
+            own = self._measure.length
+            return np.array([own(x) for x in data]), np.array([own(y) for y in self.texts]), pairs
         of_queries, of_references = self._native.lengths(data, pairs, self._threads())
         return np.array(of_queries), np.array(of_references), pairs
 
@@ -150,7 +153,8 @@ class Corpus:
         if excluded is not None and len(excluded) != len(data):
             raise ValueError(f"exclude has {len(excluded)} entries for {len(data)} queries")
         found = np.empty((len(data), k)), np.empty((len(data), k), dtype=np.intp)
-        self._search(self._native.nearest, data, excluded, found, progress=progress)
+        search = exact, self._options["candidates"]
+        self._search(self._native.nearest, data, excluded, search, found, progress=progress)
         return found
 
     def recall(self, queries: Texts, k: int = 10) -> float:

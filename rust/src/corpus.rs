@@ -1,57 +1,59 @@
-//! Prepared references, and the searches over them.
+//! The searches over a set of references: the whole matrix, or each query's nearest few.
 
-use std::cmp::Reverse;
 use std::ops::IndexMut;
 use std::sync::Mutex;
 
 use crate::compressor::{Compressor, Text};
 use crate::error::{Error, Result};
+use crate::index::Index;
 use crate::metric::{Lengths, Metric};
 use crate::nearest::Nearest;
-use crate::threads::{Run, WORK_PER_THREAD, lock};
-
-/// Documents measured between two reports of progress. A multiple of the kernel's lanes.
-const CHUNK: usize = 256;
-
-/// Rows are split until each thread has about this many parts to take, so that all end together.
-const PARTS_PER_THREAD: u64 = 4;
+use crate::references::References;
+use crate::threads::{Run, lock};
 
 /// Queries searched at a time, which bounds the memory of their running top-k lists.
 const QUERIES_AT_ONCE: usize = 4096;
 
+/// A guess at the documents that an indexed search measures, for choosing the number of threads.
+const USUAL_CANDIDATES: usize = 400;
+
+#[derive(Clone, Copy)]
+pub enum Search {
+    Exact,
+    /// Through the index, if there is one; `candidates` is how many documents to measure.
+    Index {
+        candidates: Option<usize>,
+    },
+}
+
 pub struct Corpus {
-    compressor: Box<dyn Compressor>,
-    metric: Metric,
-    texts: Vec<Text>,
+    references: References,
     /// Every document, longest first.
     by_length: Vec<u32>,
-    bytes: u64,
+    index: Option<Index>,
 }
 
 impl Corpus {
-    pub fn new(compressor: Box<dyn Compressor>, metric: Metric) -> Self {
-        Self { compressor, metric, texts: Vec::new(), by_length: Vec::new(), bytes: 0 }
+    pub fn new(compressor: Box<dyn Compressor>, metric: Metric, indexed: bool) -> Self {
+        let references = References::new(compressor, metric);
+        Self { references, by_length: Vec::new(), index: indexed.then(Index::default) }
     }
 
     pub fn metric(&self) -> Metric {
-        self.metric
-    }
-
-    pub fn texts(&self) -> &[Text] {
-        &self.texts
+        self.references.metric()
     }
 
     /// Adds references. After an error the corpus is unchanged.
     pub fn extend(&mut self, texts: Vec<Text>, run: &Run) -> Result<()> {
-        let Ok(end) = u32::try_from(self.texts.len() + texts.len()) else {
+        let Self { references, by_length, index } = self;
+        let Ok(end) = u32::try_from(by_length.len() + texts.len()) else {
             return Err(Error::Invalid(format!("a corpus holds at most {} texts", u32::MAX)));
         };
-        self.compressor.prepare(&texts, run)?;
-        self.bytes += texts.iter().map(|text| text.len() as u64).sum::<u64>();
-        self.by_length.extend(self.texts.len() as u32..end);
-        self.texts.extend(texts);
-        // The stable sort merges the new documents into the run that is already in order.
-        self.by_length.sort_by_key(|&document| Reverse(self.texts[document as usize].len()));
+        (references.extend(texts, run))
+            .and_then(|()| index.as_mut().map_or(Ok(()), |index| index.update(references, run)))
+            .inspect_err(|_| references.truncate(by_length.len()))?;
+        by_length.extend(by_length.len() as u32..end);
+        references.sort_longest_first(by_length);
         Ok(())
     }
 
@@ -64,7 +66,7 @@ impl Corpus {
         run: &Run,
     ) -> Result<()> {
         let rows: Vec<_> = rows.map(Mutex::new).collect();
-        self.sweep(queries, run, |query, documents, lengths| {
+        self.references.sweep(queries, &self.by_length, run, |query, documents, lengths| {
             let mut row = lock(&rows[query]);
             for (&document, &lengths) in documents.iter().zip(lengths) {
                 row[document as usize] = cell(lengths);
@@ -81,8 +83,8 @@ impl Corpus {
         run: &Run,
     ) -> Result<(Vec<f64>, Vec<f64>)> {
         let rows: Vec<_> = rows.map(|row| Mutex::new((row, 0.0))).collect();
-        let references = Mutex::new(vec![0.0; self.texts.len()]);
-        self.sweep(queries, run, |query, documents, lengths| {
+        let references = Mutex::new(vec![0.0; self.by_length.len()]);
+        self.references.sweep(queries, &self.by_length, run, |query, documents, lengths| {
             let (row, own) = &mut *lock(&rows[query]);
             for (&document, lengths) in documents.iter().zip(lengths) {
                 (row[document as usize], *own) = (lengths.pair, lengths.query);
@@ -96,27 +98,39 @@ impl Corpus {
     }
 
     /// Hands `found` each query's `k` nearest references by (distance, index), leaving out the one
-    /// that `exclude` names for it. Progress counts pairs.
+    /// that `exclude` names for it. Progress counts pairs, measured or not.
     pub fn nearest(
         &self,
         queries: &[&[u8]],
         k: usize,
         exclude: Option<&[u32]>,
+        search: Search,
         mut found: impl FnMut(usize, &[(f64, u32)]),
         run: &Run,
     ) -> Result<()> {
         for (batch, queries) in queries.chunks(QUERIES_AT_ONCE).enumerate() {
             let first = batch * QUERIES_AT_ONCE;
-            let rows: Vec<_> = queries.iter().map(|_| Mutex::new(Nearest::new(k))).collect();
-            self.sweep(queries, run, |query, documents, lengths| {
-                let excluded = exclude.map(|exclude| exclude[first + query]);
-                let mut nearest = lock(&rows[query]);
-                for (&document, &lengths) in documents.iter().zip(lengths) {
-                    if Some(document) != excluded {
-                        nearest.offer(self.metric.distance(lengths), document);
-                    }
+            let excluded = |query: usize| exclude.map(|exclude| exclude[first + query]);
+            let rows = match (&self.index, search) {
+                (Some(index), Search::Index { candidates })
+                    if !index.is_needless(k, candidates) =>
+                {
+                    let count = candidates.unwrap_or(USUAL_CANDIDATES);
+                    let work = queries.iter().map(|query| self.references.work(query, count)).sum();
+                    run.map(work, queries.iter().enumerate(), |(row, query)| {
+                        let nearest = index.search(
+                            &self.references,
+                            query,
+                            (k, excluded(row)),
+                            candidates,
+                            run,
+                        );
+                        run.advance(self.by_length.len() as u64);
+                        nearest.map(Mutex::new)
+                    })?
                 }
-            })?;
+                _ => self.nearest_of_all(queries, k, excluded, run)?,
+            };
             for (query, row) in rows.iter().enumerate() {
                 found(first + query, lock(row).sorted());
             }
@@ -124,43 +138,22 @@ impl Corpus {
         Ok(())
     }
 
-    /// Measures every query against every document, and hands over the lengths chunk by chunk.
-    fn sweep(
+    fn nearest_of_all(
         &self,
         queries: &[&[u8]],
+        k: usize,
+        excluded: impl Fn(usize) -> Option<u32> + Sync,
         run: &Run,
-        take: impl Fn(usize, &[u32], &[Lengths]) + Sync,
-    ) -> Result<()> {
-        let count = self.texts.len();
-        if count == 0 {
-            return Ok(());
-        }
-        let mean = self.bytes / count as u64;
-        let row_work = |query: &[u8]| self.compressor.work(query.len() as u64, mean) * count as u64;
-        let work = queries.iter().fold(0u64, |sum, query| sum.saturating_add(row_work(query)));
-        let part_work = match run.threads_for(work) as u64 {
-            1 => u64::MAX,
-            threads => (work / (threads * PARTS_PER_THREAD)).max(WORK_PER_THREAD),
-        };
-        let tasks = queries.iter().enumerate().flat_map(|(row, query)| {
-            let parts = (row_work(query).div_ceil(part_work) as usize).clamp(1, count);
-            (0..parts).map(move |part| (row, part, parts))
-        });
-        run.for_each(work, tasks, |(row, part, parts)| {
-            let mut query = self.compressor.query(&self.texts, queries[row], run)?;
-            // A power of two, so that chunks fill the kernel's lanes whenever they are large enough.
-            let chunk = (1 << (count / parts).ilog2()).min(CHUNK);
-            let chunk = if parts == 1 { count.min(CHUNK) } else { chunk };
-            let mut lengths = vec![Lengths::default(); chunk];
-            // Parts take turns, so each gets its share of the long documents.
-            for documents in self.by_length.chunks(chunk).skip(part).step_by(parts) {
-                run.check()?;
-                let lengths = &mut lengths[..documents.len()];
-                query.lengths(documents, lengths, run)?;
-                take(row, documents, lengths);
-                run.advance(documents.len() as u64);
+    ) -> Result<Vec<Mutex<Nearest>>> {
+        let rows: Vec<_> = queries.iter().map(|_| Mutex::new(Nearest::new(k))).collect();
+        self.references.sweep(queries, &self.by_length, run, |query, documents, lengths| {
+            let (mut nearest, excluded) = (lock(&rows[query]), excluded(query));
+            for (&document, &lengths) in documents.iter().zip(lengths) {
+                if Some(document) != excluded {
+                    nearest.offer(self.metric().distance(lengths), document);
+                }
             }
-            Ok(())
-        })
+        })?;
+        Ok(rows)
     }
 }

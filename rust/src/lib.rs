@@ -8,10 +8,12 @@ pub mod codecs;
 pub mod compressor;
 pub mod corpus;
 pub mod error;
+mod index;
 pub mod kernel;
 pub mod lz77;
 pub mod metric;
 mod nearest;
+mod references;
 pub mod threads;
 
 #[cfg(feature = "python")]

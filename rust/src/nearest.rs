@@ -25,6 +25,11 @@ impl Nearest {
         }
     }
 
+    /// Anything further than this would be turned away.
+    pub fn bound(&self) -> f64 {
+        self.bound
+    }
+
     /// The nearest `k`, nearest first.
     pub fn sorted(&mut self) -> &[(f64, u32)] {
         self.kept.sort_unstable_by(by_rank);

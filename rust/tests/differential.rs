@@ -12,7 +12,7 @@ type Texts = Vec<Vec<u8>>;
 
 fn lengths(spec: &Spec, join: &Join, engine: Engine, texts: &Texts) -> (Vec<f64>, Vec<f64>) {
     let run = Run::unwatched(1);
-    let mut corpus = Corpus::new(spec.compressor(join, engine), Metric::Ncd);
+    let mut corpus = Corpus::new(spec.compressor(join, engine), Metric::Ncd, false);
     corpus.extend(texts.iter().map(|text| text.as_slice().into()).collect(), &run).unwrap();
     let queries: Vec<&[u8]> = texts.iter().map(Vec::as_slice).collect();
     let mut pairs = ndarray::Array2::zeros((texts.len(), texts.len()));

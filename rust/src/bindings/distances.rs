@@ -11,7 +11,7 @@ use pyo3::types::PyBytes;
 use super::{detached, slices};
 use crate::codecs::Codec;
 use crate::compressor::{Engine, Join, Order, Spec};
-use crate::corpus;
+use crate::corpus::{self, Search};
 use crate::error::Result;
 use crate::metric::{Lengths, Metric};
 use crate::threads::Run;
@@ -134,9 +134,9 @@ impl Corpus {
 #[pymethods]
 impl Corpus {
     #[new]
-    fn new(measure: &Measure) -> Self {
+    fn new(measure: &Measure, indexed: bool) -> Self {
         let compressor = measure.spec.compressor(&measure.join, measure.engine);
-        Self(RwLock::new(corpus::Corpus::new(compressor, measure.metric)))
+        Self(RwLock::new(corpus::Corpus::new(compressor, measure.metric, indexed)))
     }
 
     fn extend(&self, py: Python<'_>, texts: Vec<PyBackedBytes>, threads: usize) -> PyResult<()> {
@@ -178,6 +178,7 @@ impl Corpus {
         &self,
         queries: Vec<PyBackedBytes>,
         exclude: Option<Vec<u32>>,
+        exact_and_candidates: (bool, Option<usize>),
         out: (PyReadwriteArray2<'_, f64>, PyReadwriteArray2<'_, isize>),
         threads: usize,
         progress: Option<Py<PyAny>>,
@@ -185,6 +186,8 @@ impl Corpus {
         let (py, (mut distances, mut indices)) = (out.0.py(), out);
         let (mut distances, mut indices) = (distances.as_array_mut(), indices.as_array_mut());
         let k = distances.ncols();
+        let (exact, candidates) = exact_and_candidates;
+        let search = if exact { Search::Exact } else { Search::Index { candidates } };
         let found = |query: usize, neighbours: &[(f64, u32)]| {
             for (rank, &(distance, index)) in neighbours.iter().enumerate() {
                 distances[[query, rank]] = distance;
@@ -192,7 +195,7 @@ impl Corpus {
             }
         };
         detached(py, threads, progress, |run| {
-            self.read().nearest(&slices(&queries), k, exclude.as_deref(), found, run)
+            self.read().nearest(&slices(&queries), k, exclude.as_deref(), search, found, run)
         })
     }
 }

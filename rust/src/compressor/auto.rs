@@ -29,9 +29,13 @@ impl Auto {
 
 impl Compressor for Auto {
     fn prepare(&mut self, texts: &[Text], run: &Run) -> Result<()> {
-        // `long` prepares lazily and cannot fail, so the two stay in step.
         self.short.prepare(texts, run)?;
         self.long.prepare(texts, run)
+    }
+
+    fn truncate(&mut self, len: usize) {
+        self.short.truncate(len);
+        self.long.truncate(len);
     }
 
     fn query<'a>(

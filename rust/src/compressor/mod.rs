@@ -14,8 +14,11 @@ use crate::threads::Run;
 pub type Text = Box<[u8]>;
 
 pub trait Compressor: Send + Sync {
-    /// Prepares documents that follow those it has. After an error it is unchanged.
+    /// Prepares documents that follow those it has.
     fn prepare(&mut self, texts: &[Text], run: &Run) -> Result<()>;
+
+    /// Forgets all but the first `len` documents.
+    fn truncate(&mut self, len: usize);
 
     /// Does the work that one query needs once. `texts` are all the prepared documents.
     fn query<'a>(
@@ -30,6 +33,8 @@ pub trait Compressor: Send + Sync {
 }
 
 pub trait Query {
+    fn own_length(&self) -> f64;
+
     /// Fills `out`, one entry a document. It is fastest when the documents come longest first.
     fn lengths(&mut self, documents: &[u32], out: &mut [Lengths], run: &Run) -> Result<()>;
 }

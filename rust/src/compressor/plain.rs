@@ -40,6 +40,10 @@ impl Compressor for Plain {
         Ok(())
     }
 
+    fn truncate(&mut self, len: usize) {
+        self.own.truncate(len);
+    }
+
     fn query<'a>(
         &'a self,
         texts: &'a [Text],
@@ -63,6 +67,10 @@ struct PlainQuery<'a> {
 }
 
 impl Query for PlainQuery<'_> {
+    fn own_length(&self) -> f64 {
+        self.own
+    }
+
     fn lengths(&mut self, documents: &[u32], out: &mut [Lengths], run: &Run) -> Result<()> {
         let Plain { codec, join, own } = self.plain;
         for (&document, out) in documents.iter().zip(out) {

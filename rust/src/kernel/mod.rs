@@ -128,6 +128,10 @@ impl Compressor for Kernel {
         Ok(())
     }
 
+    fn truncate(&mut self, len: usize) {
+        self.documents.truncate(len);
+    }
+
     fn query<'a>(
         &'a self,
         texts: &'a [Text],
@@ -232,6 +236,10 @@ impl KernelQuery<'_> {
 }
 
 impl Query for KernelQuery<'_> {
+    fn own_length(&self) -> f64 {
+        self.own
+    }
+
     fn lengths(&mut self, documents: &[u32], out: &mut [Lengths], run: &Run) -> Result<()> {
         if self.probes.is_none() {
             self.make_probes(documents);
