@@ -60,6 +60,8 @@ def measure(
         raise ValueError("level does not apply to a callable compressor")
     if level is not None:
         level = whole_number("level", level)
+        if abs(level) > 100:
+            raise ValueError(f"level {level} is beyond every compressor's range")
     check_choice("metric", metric, METRICS)
     check_choice("order", order, ORDERS)
     check_choice("engine", engine, ENGINES)

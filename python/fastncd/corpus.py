@@ -1,5 +1,6 @@
 """Reference texts, prepared once and searched many times."""
 
+import threading
 from collections.abc import Callable
 from typing import Any
 
@@ -82,6 +83,7 @@ class Corpus:
         }
         self.n_jobs = n_jobs
         self.texts: list[bytes] = []
+        self._extending = threading.Lock()
         self._native = _native.Corpus(self._measure, search == "index")
         self.extend(texts)
 
@@ -100,8 +102,9 @@ class Corpus:
     def extend(self, texts: Texts) -> None:
         """Add references, without preparing the old ones again."""
         data = as_bytes(texts)
-        self._native.extend(data, self._threads())
-        self.texts.extend(data)
+        with self._extending:
+            self._native.extend(data, self._threads())
+            self.texts.extend(data)
 
     def distances(
         self,

@@ -57,16 +57,18 @@ impl Corpus {
         Ok(())
     }
 
-    /// Writes `cell` of every pair's lengths to `rows[query][reference]`. Progress counts pairs.
+    /// Writes `cell` of every pair's lengths to `rows[query][reference]`, for the first `columns`
+    /// references: another thread may have added more since the rows were made. Progress counts pairs.
     pub fn matrix<T, Row: IndexMut<usize, Output = T> + Send>(
         &self,
         queries: &[&[u8]],
         rows: impl Iterator<Item = Row>,
+        columns: usize,
         cell: impl Fn(Lengths) -> T + Sync,
         run: &Run,
     ) -> Result<()> {
         let rows: Vec<_> = rows.map(Mutex::new).collect();
-        self.references.sweep(queries, &self.by_length, run, |query, documents, lengths| {
+        self.references.sweep(queries, &self.first(columns), run, |query, documents, lengths| {
             let mut row = lock(&rows[query]);
             for (&document, &lengths) in documents.iter().zip(lengths) {
                 row[document as usize] = cell(lengths);
@@ -80,19 +82,25 @@ impl Corpus {
         &self,
         queries: &[&[u8]],
         rows: impl Iterator<Item = Row>,
+        columns: usize,
         run: &Run,
     ) -> Result<(Vec<f64>, Vec<f64>)> {
         let rows: Vec<_> = rows.map(|row| Mutex::new((row, 0.0))).collect();
-        let references = Mutex::new(vec![0.0; self.by_length.len()]);
-        self.references.sweep(queries, &self.by_length, run, |query, documents, lengths| {
-            let (row, own) = &mut *lock(&rows[query]);
-            for (&document, lengths) in documents.iter().zip(lengths) {
-                (row[document as usize], *own) = (lengths.pair, lengths.query);
-                if query == 0 {
-                    lock(&references)[document as usize] = lengths.reference;
+        let references = Mutex::new(vec![0.0; columns]);
+        self.references.sweep(
+            queries,
+            &self.first(columns),
+            run,
+            |query, documents, lengths| {
+                let (row, own) = &mut *lock(&rows[query]);
+                for (&document, lengths) in documents.iter().zip(lengths) {
+                    (row[document as usize], *own) = (lengths.pair, lengths.query);
+                    if query == 0 {
+                        lock(&references)[document as usize] = lengths.reference;
+                    }
                 }
-            }
-        })?;
+            },
+        )?;
         let references = lock(&references).clone();
         Ok((rows.iter().map(|row| lock(row).1).collect(), references))
     }
@@ -136,6 +144,11 @@ impl Corpus {
             }
         }
         Ok(())
+    }
+
+    /// The first `count` documents, longest first.
+    fn first(&self, count: usize) -> Vec<u32> {
+        self.by_length.iter().copied().filter(|&document| (document as usize) < count).collect()
     }
 
     fn nearest_of_all(

@@ -16,7 +16,7 @@ fn lengths(spec: &Spec, join: &Join, engine: Engine, texts: &Texts) -> (Vec<f64>
     corpus.extend(texts.iter().map(|text| text.as_slice().into()).collect(), &run).unwrap();
     let queries: Vec<&[u8]> = texts.iter().map(Vec::as_slice).collect();
     let mut pairs = ndarray::Array2::zeros((texts.len(), texts.len()));
-    let (_, own) = corpus.lengths(&queries, pairs.outer_iter_mut(), &run).unwrap();
+    let (_, own) = corpus.lengths(&queries, pairs.outer_iter_mut(), texts.len(), &run).unwrap();
     (own, pairs.into_iter().collect())
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 
-use numpy::{Element, PyReadwriteArray2};
+use numpy::{Element, PyReadwriteArray2, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -117,13 +117,14 @@ impl Corpus {
         progress: Option<Py<PyAny>>,
     ) -> PyResult<()> {
         let py = out.py();
-        let mut out = out.as_array_mut();
+        let (columns, mut out) = (out.shape()[1], out.as_array_mut());
         detached(py, threads, progress, |run| {
             let corpus = self.read();
             let metric = corpus.metric();
             corpus.matrix(
                 &slices(queries),
                 out.outer_iter_mut(),
+                columns,
                 |lengths| cell(metric, lengths),
                 run,
             )
@@ -168,9 +169,9 @@ impl Corpus {
         mut out: PyReadwriteArray2<'_, f64>,
         threads: usize,
     ) -> PyResult<(Vec<f64>, Vec<f64>)> {
-        let mut out = out.as_array_mut();
+        let (columns, mut out) = (out.shape()[1], out.as_array_mut());
         detached(py, threads, None, |run| {
-            self.read().lengths(&slices(&queries), out.outer_iter_mut(), run)
+            self.read().lengths(&slices(&queries), out.outer_iter_mut(), columns, run)
         })
     }
 

@@ -4,123 +4,124 @@
 //! Inserting a position splits the tree along its search path. That path runs from newer to older
 //! and meets the newest position of every match length, so the first longest match is the answer.
 //! Unlike a hash chain, the path stays short in repetitive text.
+//!
+//! The trees hold the last 32 KiB, which covers all that zlib sees and stays in cache. What lies
+//! further back is found through tables of long grams, so a long text has no window and the
+//! search changes nowhere by a step.
 
 use super::{MAX_MATCH, MIN_MATCH, Match};
 
-/// Up to this length every match is exact. It covers every pair that the kernel measures.
-const EXACT_UP_TO: usize = 1 << 16;
+/// Within this many bytes of the start, every match is exact.
+const RECENT: usize = 1 << 15;
 
-/// In longer texts, trees are split by this many bytes rather than three, which saves most cache
-/// misses. Shorter matches then come from tables that keep one position a slot.
-const LONG_GRAM: usize = 7;
+/// Past them, a search gives up after this many nodes, which bounds the time on sorted lines.
+const DEPTH: usize = 64;
 
-/// In longer texts, a search gives up after this many nodes.
-const LONG_DEPTH: usize = 24;
+/// The grams that find far matches: one for phrases, and one rare enough to single out a copy.
+const FAR_GRAMS: [usize; 2] = [8, 32];
+
+const SPREAD: u64 = 0x9E37_79B9_7F4A_7C15;
 
 /// An iterator with one [`Match`] a position. As in zlib, position 0 is never a source, which
 /// leaves 0 free to mean "no position".
 pub struct Matches<'a> {
     data: &'a [u8],
     position: usize,
-    gram: usize,
-    depth: usize,
-    bits: u32,
-    /// One table of newest positions for each width from `MIN_MATCH` to `gram`, end to end.
-    newest: Vec<u32>,
-    /// The smaller and the larger child of each position.
+    /// The root of each tree, by a hash of three bytes.
+    roots: Vec<u32>,
+    /// The smaller and the larger child of each recent position.
     children: Vec<u32>,
-    previous: Match,
+    /// The newest position by a hash of each far gram; empty for a short text.
+    far: Vec<u32>,
+    /// The distance of the last far match, where the next is likeliest.
+    far_distance: usize,
 }
 
 impl<'a> Matches<'a> {
     pub fn new(data: &'a [u8]) -> Self {
-        let (gram, depth) = match data.len() <= EXACT_UP_TO {
-            true => (MIN_MATCH, usize::MAX),
-            false => (LONG_GRAM, LONG_DEPTH),
-        };
-        let bits = (2 * data.len()).next_power_of_two().ilog2().clamp(4, 22);
+        let recent = data.len().min(RECENT);
         Self {
             data,
             position: 0,
-            gram,
-            depth,
-            bits,
-            newest: vec![0; (gram + 1 - MIN_MATCH) << bits],
-            children: vec![0; 2 * data.len()],
-            previous: Match::default(),
+            roots: vec![0; (2 * recent).next_power_of_two()],
+            children: vec![0; 2 * recent],
+            far: vec![0; if data.len() > RECENT { data.len() } else { 0 }],
+            far_distance: 0,
         }
     }
 
-    /// Records the current position under its first `width` bytes; returns the one it replaces.
+    /// Puts the current position into its tree; returns the longest match on the way and its source.
     #[inline]
-    fn enter(&mut self, first_bytes: u64, width: usize) -> usize {
-        let hash = (first_bytes << (64 - 8 * width)).wrapping_mul(0x9E37_79B9_7F4A_7C15)
-            >> (64 - self.bits);
-        let slot = &mut self.newest[((width - MIN_MATCH) << self.bits) + hash as usize];
-        std::mem::replace(slot, self.position as u32) as usize
-    }
-
-    #[inline]
-    fn search(&mut self) -> Match {
+    fn insert(&mut self, ahead: &[u8]) -> (usize, usize) {
         let (data, at) = (self.data, self.position);
-        let ahead = &data[at..data.len().min(at + MAX_MATCH)];
-        let first_bytes = match ahead.first_chunk() {
-            Some(bytes) => u64::from_le_bytes(*bytes),
-            None => ahead.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte)),
-        };
-        let (mut longest, mut best) = (MIN_MATCH - 1, at);
-        let mut consider = |source: usize, length: usize| {
-            if length > longest {
-                (longest, best) = (length, source);
-            }
-        };
-
+        let gram = u64::from(ahead[0]) << 16 | u64::from(ahead[1]) << 8 | u64::from(ahead[2]);
+        let root = slot(gram.wrapping_mul(SPREAD), self.roots.len());
+        let mut node = std::mem::replace(&mut self.roots[root], at as u32) as usize;
+        let (oldest, depth) = if at < RECENT { (1, RECENT) } else { (at + 1 - RECENT, DEPTH) };
+        let links = |position: usize| 2 * (position % RECENT);
         // Where the next smaller and next larger suffix hang, and how much each side has matched.
-        let (mut hooks, mut matched) = ([2 * at, 2 * at + 1], [0, 0]);
-        let (mut node, mut rest) = (self.enter(first_bytes, self.gram), [0, 0]);
-        for _ in 0..self.depth {
-            if node == 0 {
+        let (mut hooks, mut matched) = ([links(at), links(at) + 1], [0, 0]);
+        let (mut best, mut rest) = ((0, at), [0, 0]);
+        for _ in 0..depth {
+            if node < oldest {
                 break;
             }
             let known = matched[0].min(matched[1]);
             let length = known + common_prefix(&data[node + known..], &ahead[known..]);
-            consider(node, length);
+            best = if length > best.0 { (length, node) } else { best };
             if length == ahead.len() {
                 // The two are equal as far as any match can reach: the new one takes its place.
-                rest = [self.children[2 * node], self.children[2 * node + 1]];
+                rest = [self.children[links(node)], self.children[links(node) + 1]];
                 break;
             }
             let side = usize::from(data[node + length] > ahead[length]);
             self.children[hooks[side]] = node as u32;
-            (hooks[side], matched[side]) = (2 * node + 1 - side, length);
+            (hooks[side], matched[side]) = (links(node) + 1 - side, length);
             node = self.children[hooks[side]] as usize;
         }
         (self.children[hooks[0]], self.children[hooks[1]]) = (rest[0], rest[1]);
-
-        if self.gram > MIN_MATCH {
-            // A search that gave up must not lose a long copy in its middle.
-            if self.previous.length as usize > longest {
-                let source = at - self.previous.distance as usize;
-                let length = common_prefix(&data[source..], ahead);
-                if length > longest {
-                    (longest, best) = (length, source);
-                }
-            }
-            for width in (MIN_MATCH..self.gram).rev() {
-                let source = self.enter(first_bytes, width);
-                if source != 0 && longest < width {
-                    let length = common_prefix(&data[source..], ahead);
-                    if length > longest {
-                        (longest, best) = (length, source);
-                    }
-                }
-            }
-        }
-        match best == at {
-            true => Match::default(),
-            false => Match { length: longest as u32, distance: (at - best) as u32 },
-        }
+        best
     }
+
+    /// Moves one position on. Far sources miss the cache, so they are tried only if `wanted`.
+    #[inline(always)]
+    fn step(&mut self, wanted: bool) -> Option<Match> {
+        let (data, at) = (self.data, self.position);
+        let ahead =
+            data.get(at..data.len().min(at + MAX_MATCH)).filter(|ahead| !ahead.is_empty())?;
+        let (mut length, mut source) =
+            if ahead.len() < MIN_MATCH { (0, at) } else { self.insert(ahead) };
+        if !self.far.is_empty() {
+            let mut sources = [0; FAR_GRAMS.len() + 1];
+            sources[0] = if self.far_distance > 0 { at - self.far_distance } else { 0 };
+            for (width, source) in FAR_GRAMS.into_iter().zip(&mut sources[1..]) {
+                let Some(gram) = ahead.get(..width) else { break };
+                let mix = |hash: u64, word: &[u8; 8]| {
+                    (hash.rotate_left(29) ^ u64::from_le_bytes(*word)).wrapping_mul(SPREAD)
+                };
+                let place = slot(gram.as_chunks().0.iter().fold(0, mix), self.far.len());
+                *source = if wanted { self.far[place] as usize } else { 0 };
+                self.far[place] = at as u32;
+            }
+            for far in sources.into_iter().filter(|&far| wanted && far != 0 && far != at) {
+                let shared = common_prefix(&data[far..], ahead);
+                if shared > length && shared >= FAR_GRAMS[0] {
+                    (length, source, self.far_distance) = (shared, far, at - far);
+                }
+            }
+        }
+        self.position += 1;
+        Some(match length {
+            ..MIN_MATCH => Match::default(),
+            _ => Match { length: length as u32, distance: (at - source) as u32 },
+        })
+    }
+}
+
+/// A place below `len`, from the top bits of `hash`.
+#[inline]
+fn slot(hash: u64, len: usize) -> usize {
+    (((hash >> 32) * len as u64) >> 32) as usize
 }
 
 impl Iterator for Matches<'_> {
@@ -128,18 +129,14 @@ impl Iterator for Matches<'_> {
 
     #[inline]
     fn next(&mut self) -> Option<Match> {
-        self.previous = match self.data.len() - self.position {
-            0 => return None,
-            1..MIN_MATCH => Match::default(),
-            _ => self.search(),
-        };
-        self.position += 1;
-        Some(self.previous)
+        self.step(true)
     }
 
-    fn size_hint(&self) -> (usize, Option<usize>) {
-        let left = self.data.len() - self.position;
-        (left, Some(left))
+    fn nth(&mut self, skipped: usize) -> Option<Match> {
+        for _ in 0..skipped {
+            self.step(false)?;
+        }
+        self.next()
     }
 }
 
@@ -194,12 +191,12 @@ mod tests {
     #[test]
     fn matches_in_a_long_text_are_real_and_reach_its_start() {
         let mut random = fastrand::Rng::with_seed(2);
-        let half: Vec<u8> = (0..EXACT_UP_TO).map(|_| random.u8(0..4)).collect();
+        let half: Vec<u8> = (0..2 * RECENT).map(|_| random.u8(0..4)).collect();
         let data = half.repeat(2);
         for (at, Match { length, distance }) in Matches::new(&data).enumerate() {
             let (length, source) = (length as usize, at - distance as usize);
             assert_eq!(data[source..source + length], data[at..at + length]);
-            if at > half.len() && at + MAX_MATCH < data.len() {
+            if at > half.len() + 100 && at + MAX_MATCH < data.len() {
                 assert_eq!(length, MAX_MATCH);
             }
         }

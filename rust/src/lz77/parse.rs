@@ -59,17 +59,23 @@ impl Token {
 }
 
 /// Turns one match a position into tokens. A match gives way to a longer one at the next position.
-pub fn tokens(matches: impl Iterator<Item = Match>, rules: Rules) -> impl Iterator<Item = Token> {
-    let mut matches = matches.enumerate().peekable();
+pub fn tokens(
+    mut matches: impl Iterator<Item = Match>,
+    rules: Rules,
+) -> impl Iterator<Item = Token> {
+    let (mut position, mut current) = (0, matches.next());
     std::iter::from_fn(move || {
-        let (start, found) = matches.next()?;
-        let next = matches.peek().map_or(0, |(_, next)| next.length);
+        let (start, found) = (position, current?);
+        current = matches.next();
+        let next = current.map_or(0, |next| next.length);
         let shortest = MIN_MATCH as u32 + u32::from(found.distance > TOO_FAR);
         let is_match =
             found.length >= shortest && (found.length >= rules.lazy || next <= found.length);
         if is_match {
-            matches.nth(found.length as usize - 2);
+            current = matches.nth(found.length as usize - 2);
         }
-        Some(Token { start, found, is_match })
+        let token = Token { start, found, is_match };
+        position = token.end();
+        Some(token)
     })
 }
