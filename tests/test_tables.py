@@ -71,6 +71,7 @@ FORMS = {
     "no-bom.csv": CLEAN.encode("utf-16-le"),
     "order.csv": delimited([("ID", " Text", "LABEL "), *((1, t, f" {c} ") for c, t in ROWS)]),
     "title.csv": "Tickets,\n,\n" + CLEAN,
+    "title-with-comma.csv": "Tickets, March\n" + CLEAN,
     "details.tsv": "Exported\ttoday\nBy\tAda\n\n" + delimited([HEADER, *ROWS], "\t"),
     "sep-line.csv": "sep=;\n" + delimited([HEADER, *ROWS], ";"),
     "empty-rows.csv": delimited([HEADER, *ROWS[:2], (), ("", ""), ("  ",), *ROWS[2:], ("", "")]),
@@ -152,6 +153,7 @@ def test_a_class_called_text_is_not_a_header(write):
         ['"Unclosed, and with a comma', "a\ttab", "plain"],
         ["Call, text, or write to us", "Thanks"],
         ["Hello", "text", "label", "Check the font, text, label, and colour", "Bye"],
+        ["Pasted from a sheet\t", "with an empty column\t"],
         ['{"looks": "like JSON"}', "but is not"],
     ],
 )
@@ -202,7 +204,7 @@ BAD = {
     "unquoted-comma-2.csv": ("label,text,\na,b, and c,\n", "line 2: 4 cells"),
     "unquoted-break.csv": ("label,text\na,b\nand c\n", "line 3.*too few cells"),
     "two-texts.csv": ("label,text,text\na,b,c\n", "2 columns named 'text'"),
-    "late-header.csv": ("a,b\nlabel,text\nc,d\n", "row 2 looks like the header"),
+    "late-header.csv": ("a,b\nlabel,text\na,d\n", "row 2 looks like the header"),
     "slip.csv": ("label,text\nspam,a\nSpam.,b\n", "'Spam.'.*--exact-labels"),
     "cut.csv.gz": (gzip.compress(CLEAN.encode() * 9000)[:-40], "cut short"),
     "flipped.csv.gz": (gzip.compress(CLEAN.encode())[:-8] + bytes(8), "damaged"),
@@ -257,6 +259,21 @@ def test_no_header(write):
     assert pairs(wide, header=False, text_column=[2, 3]) == [("a", "Hello there")]
     with pytest.raises(ValueError, match="3 columns and no header"):
         read_table(wide, header=False)
+
+
+def test_a_short_row_is_never_passed_over_in_silence(write):
+    with open_table(write("t.csv", "id,text\n1,a\n2\n")) as reader:
+        assert [record.text for record in reader] == ["a", ""]
+    assert "line 3" in reader.notes[0]
+    with pytest.raises(ValueError, match="line 2: 1 cells"):
+        every_row(write("t.csv", "Hello, you\nthere\n"), header=False)
+
+
+def test_lines_are_whole_wherever_a_block_ends(write, monkeypatch):
+    for size in range(2, 40):
+        monkeypatch.setattr("fastncd.tables.source._TEXT_BLOCK", size)
+        monkeypatch.setattr("fastncd.tables.source._BLOCK", size)
+        assert every_row(write("t.csv", CLEAN)) == list(enumerate((t for _, t in ROWS), 1))
 
 
 def test_one_column_keeps_its_commas(write):

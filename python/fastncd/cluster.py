@@ -15,7 +15,7 @@ from fastncd.batch.job import Batch, Runner
 from fastncd.batch.pacing import Pacer
 from fastncd.batch.predictor import Answer, Predictor
 from fastncd.tables import Record
-from fastncd.tables.reader import checked_text
+from fastncd.tables.reader import joined_text
 
 __all__ = ["connect", "predict_dataframe"]
 
@@ -137,7 +137,7 @@ def _predict_partition(partition: Any, parcel: _Parcel, columns: list[str]) -> A
     predictor = parcel.open()
     cells = partition[columns].astype(object)
     rows = cells.where(cells.notna(), None).itertuples(index=False)
-    records = (Record(row, checked_text(*texts), "", (), row) for row, texts in enumerate(rows, 1))
+    records = (Record(row, joined_text(texts), "", (), row) for row, texts in enumerate(rows, 1))
     results: list[list[Any]] = [[] for _ in predictor.schema]
     pacer = Pacer(len(predictor.classes))
     for batch in pacer.batches(records):

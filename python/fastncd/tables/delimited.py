@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import islice
+from operator import itemgetter
 
 from fastncd._texts import MAX_TEXT_BYTES
 from fastncd.tables.grid import (
@@ -23,6 +24,7 @@ SEPARATORS = ("\t", ",", ";", "|")
 # Not a character, so it never splits a row: spreadsheets do not quote the separators of
 # other locales, and a table of one column does not show which is its own.
 _NO_SEPARATOR = "\uffff"
+_HEAD_CHARACTERS = 1 << 20
 _PLAIN_SUFFIXES = (".txt", ".tsv", ".tab", ".text")
 
 
@@ -51,15 +53,14 @@ def open_text(source: Source, wanted: Wanted) -> Grid:
     if csv.field_size_limit() < MAX_TEXT_BYTES:
         csv.field_size_limit(MAX_TEXT_BYTES)
     is_csv = source.suffix == ".csv"
-    # Enough lines for a header under its titles, even where some cells span lines.
-    head = list(islice(source.lines(), 4 * HEADER_ROWS))
+    head = _first_lines(source)
     layouts = [_Layout(separator, _loosely(head, separator)) for separator in SEPARATORS]
     likeliest = max(layouts, key=lambda layout: (layout.regular, layout.width > 1))
 
     if wanted.header:
         if layout := _with_header(layouts, wanted, is_csv):
             return _quoted(source, wanted, layout)
-        if is_csv:
+        if is_csv or (wanted.text and likeliest.regular and likeliest.separator != "\t"):
             first = next((i for i, row in enumerate(likeliest.first_rows) if filled(row)), None)
             return _quoted(source, wanted, replace(likeliest, header=first))
     elif is_csv:
@@ -71,14 +72,25 @@ def open_text(source: Source, wanted: Wanted) -> Grid:
     if not wanted.header and source.suffix not in _PLAIN_SUFFIXES and likeliest.regular:
         return _quoted(source, wanted, likeliest)
     reason = f"it has no header that names a text column, and line {untabbed} has no tab"
-    if 2 * sum("\t" in line for line in head) > len(head):
+    mostly_tabs = 2 * sum("\t" in line.rstrip() for line in head) > len(head)
+    if mostly_tabs or (likeliest.regular and len(head) > 2):
         source.notes.append(f"{source.name} is read as one text a line: {reason}")
 
     def rows(columns: Sequence[int]) -> Rows:
         for number, line in enumerate(source.bare_lines(), 1):
             yield number, [line] * len(columns)
 
-    return Grid(["text"], rows, unit=None, columnless=not likeliest.regular, unlabelled=reason)
+    return Grid(["text"], rows, unit=None, columnless=True, unlabelled=reason)
+
+
+def _first_lines(source: Source) -> list[str]:
+    """Enough for a header under its titles, even where cells span lines; fewer if they are long."""
+    lines, size = [], 0
+    for line in islice(source.lines(), 4 * HEADER_ROWS):
+        lines.append(line)
+        if (size := size + len(line)) > _HEAD_CHARACTERS:
+            break
+    return lines
 
 
 def _loosely(lines: Iterable[str], separator: str) -> list[list[str]]:
@@ -131,12 +143,23 @@ def _quoted(source: Source, wanted: Wanted, layout: _Layout) -> Grid:
     last_named = max((i for i, name in enumerate(columns, 1) if name), default=width)
 
     def rows(used: Sequence[int]) -> Rows:
+        # The extra cell makes a tuple of even one column.
+        get, needed = itemgetter(*used, 0), max(used)
+        noted = False
         for line, cells in islice(_records(source, layout, lenient=skip), skip, None):
+            if len(cells) == width:
+                yield line, get(cells)[:-1]
+                continue
+            fault = f"{source.name}, line {line}: {len(cells)} cells where the table has {width}"
             if len(cells) > width and filled(cells[last_named:]):
                 raise ValueError(
-                    f"{source.name}, line {line}: {len(cells)} cells where the table has {width}. "
-                    f"Put quotes around a text that holds {layout.separator!r}"
+                    f"{fault}. Put quotes around a text that holds {layout.separator!r}"
                 )
+            if len(cells) <= needed and filled(cells) and not noted:
+                if layout.header is None:
+                    raise ValueError(f"{fault}. For one text a line, name the file .txt")
+                source.notes.append(fault)
+                noted = True
             yield line, pick(cells, used)
 
     return Grid(columns, rows, named=layout.header is not None, separator=layout.separator)
@@ -176,7 +199,7 @@ def _first_without_tab(source: Source) -> int | None:
     any_tab = False
     for number, line in enumerate(source.bare_lines(), 1):
         if "\t" in line:
-            any_tab = True
+            any_tab = any_tab or "\t" in line.rstrip()
         elif line.strip():
             return number
     return None if any_tab else 1

@@ -50,7 +50,7 @@ def open_folder(folder: Path, encoding: str | None, training: bool, notes: list[
     def rows(columns: Sequence[int]) -> Rows:
         for number, name in enumerate(files, 1):
             source = Source(folder / name, str(folder / name), encoding, notes)
-            text = "".join(source.lines())
+            text = "".join(source.blocks())
             printable = os.fsencode(name).decode(errors="backslashreplace")
             label = printable.partition("/")[0] if "/" in name else ""
             yield number, pick((label, text, printable), columns)

@@ -12,6 +12,7 @@ Rows = Iterator[tuple[int, Sequence[Any]]]
 
 # A header is looked for under at most this many rows of titles and export details.
 HEADER_ROWS = 50
+_FULL_TITLES = 4
 # Stands for a cell that a row of a text file stops short of.
 ABSENT = object()
 
@@ -71,7 +72,10 @@ def header_notes(
     rows: Sequence[Sequence[Any]], header: int, wanted: Wanted, name: str
 ) -> list[str]:
     """Remarks on the rows that will not be read as data; an error if they look like data."""
-    if _under_data(rows, header):
+    # Titles are few and say each thing once, whereas labels come again.
+    others = [*rows[: max(header - 1, 0)], *rows[header + 1 :]]
+    repeats = (a == b != "" for row in others for a, b in zip(rows[header - 1], row, strict=False))
+    if _under_data(rows, header) and (header > _FULL_TITLES or any(repeats)):
         raise ValueError(
             f"{name}: row {header + 1} looks like the header, but the row above it looks like "
             "data. Delete what is above the header, or pass --no-header"

@@ -32,22 +32,32 @@ class Record(NamedTuple):
     place: int
 
 
-def checked_text(*cells: Any) -> str:
-    """The cells as one text, joined by spaces; nothing if they hold only white space."""
-    text = cells[0]
-    if len(cells) > 1:
-        text = " ".join(filter(None, map(checked_text, cells)))
-    elif type(text) is not str:
-        if isinstance(text, list | dict):
+def checked_text(cell: Any) -> str:
+    """A cell as a text; nothing if it holds only white space."""
+    if type(cell) is not str:
+        if isinstance(cell, list | dict):
             raise ValueError("a list or an object stands where a text or a label belongs")
-        text = cell_text(text)
+        cell = str(cell_text(cell))
     try:
-        size = len(text) if text.isascii() else len(text.encode())
+        size = len(cell) if cell.isascii() else len(cell.encode())
     except UnicodeEncodeError:
         raise ValueError("it holds half of a character (a lone surrogate)") from None
     if size > MAX_TEXT_BYTES:
         raise ValueError(f"the text is over the limit of {MAX_TEXT_BYTES >> 20} MiB")
-    return "" if text.isspace() else str(text)
+    return "" if cell.isspace() else cell
+
+
+def joined_text(cells: Sequence[Any]) -> str:
+    """Several cells as one text, with a space between those that are not empty."""
+    return checked_text(" ".join(filter(None, map(checked_text, cells))))
+
+
+def _label(cell: Any, known: dict[str, str]) -> str:
+    """A cell as a label. `known` keeps the first ones, so that rows share their strings."""
+    label = unicodedata.normalize("NFC", checked_text(cell).strip())
+    if type(cell) is str and len(known) < 1000 and len(cell) < 1000:
+        known[cell] = label
+    return label
 
 
 class Reader:
@@ -78,19 +88,18 @@ class Reader:
         labelled = self.label_column is not None
         used = self.text_columns + ([] if self.label_column is None else [self.label_column])
         labels: dict[str, str] = {}
+        label, first_kept = "", len(used)
         for row, (place, cells) in enumerate(self.grid.rows(used + self.kept_columns), 1):
             try:
-                text = checked_text(*cells[:count])
-                label = checked_text(cells[count]) if labelled else ""
-                if self._training and not text and label and ABSENT in cells:
+                text = checked_text(cells[0]) if count == 1 else joined_text(cells[:count])
+                if labelled:
+                    cell = cells[count]
+                    label = (type(cell) is str and labels.get(cell)) or _label(cell, labels)
+                if not text and label and self._training and ABSENT in cells:
                     raise ValueError("it has too few cells. Put quotes around a text of many lines")
             except ValueError as error:
                 raise ValueError(f"{self.where(row, place)}: {error}") from None
-            if label not in labels:
-                if len(labels) > 100_000:
-                    labels.clear()
-                labels[label] = unicodedata.normalize("NFC", label.strip())
-            yield Record(row, text, labels[label], cells[len(used) :], place)
+            yield Record(row, text, label, cells[first_kept:], place)
 
     def fingerprint(self) -> str:
         """Equal for two readers only if they give the same records."""

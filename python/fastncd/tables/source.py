@@ -8,12 +8,14 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
 from fastncd._texts import MAX_TEXT_BYTES
 
 _BLOCK = 1 << 18
+_TEXT_BLOCK = 1 << 14
 _GZIP = b"\x1f\x8b"
 _WIDE = re.compile(rb"\xff\xfe|\xfe\xff|([^\0]\0){4}|(\0[^\0]){4}")
 _NON_LATIN = re.compile(rb"[\x80-\xff]{4}")
@@ -111,31 +113,40 @@ class Source:
 
     def _non_ascii_blocks(self) -> Iterator[bytes]:
         with self.open() as file:
-            while block := file.read(_BLOCK) + file.readline(MAX_TEXT_BYTES):
+            while block := file.read(_BLOCK):
                 if not block.isascii():
-                    yield block
+                    yield block + file.readline(MAX_TEXT_BYTES)
 
     def lines(self, newline: str = "") -> Iterator[str]:
         """The lines with their ends, which are `newline`, or by default any of the three kinds."""
+        return chain.from_iterable(io.StringIO(block, newline) for block in self.blocks(newline))
+
+    def blocks(self, newline: str = "") -> Iterator[str]:
+        """The text, in pieces that end where a line does."""
         try:
-            yield from self._lines(newline, "strict")
+            yield from self._blocks(newline, "strict")
         except UnicodeError:
-            marked = enumerate(self._lines(newline, "replace"), 1)
-            number = next((number for number, line in marked if "\ufffd" in line), 1)
+            number = 1
+            for block in self._blocks(newline, "replace"):
+                before, mark, _ = block.partition("\ufffd")
+                number += before.count("\n")
+                if mark:
+                    break
             raise ValueError(
                 f"{self.name}, line {number}: not valid {self.encoding}. Mend the line, or "
                 "name the file's encoding with --encoding"
             ) from None
 
-    def _lines(self, newline: str, errors: str) -> Iterator[str]:
+    def _blocks(self, newline: str, errors: str) -> Iterator[str]:
         encoding = self.encoding
         with self.open() as file, io.TextIOWrapper(file, encoding, errors, newline) as text:
-            line = text.readline(MAX_TEXT_BYTES + 1).removeprefix("\ufeff")
-            while line:
-                if len(line) > MAX_TEXT_BYTES:
+            block = text.read(_TEXT_BLOCK).removeprefix("\ufeff")
+            while block:
+                rest = text.readline(MAX_TEXT_BYTES + 1)
+                if len(rest) > MAX_TEXT_BYTES:
                     raise ValueError(f"{self.name} has a line over {MAX_TEXT_BYTES >> 20} MiB")
-                yield line
-                line = text.readline(MAX_TEXT_BYTES + 1)
+                yield block + rest
+                block = text.read(_TEXT_BLOCK)
 
     def bare_lines(self) -> Iterator[str]:
         """The lines without their ends. A lone CR ends a line only in a file that has no LF."""

@@ -89,16 +89,17 @@ def read_table(
         sheet=sheet,
         training=True,
     ) as reader:
-        records = _with_text(reader)
-    texts = [record.text for record in records]
-    labels = [record.label for record in records] if any(r.label for r in records) else None
-    if labels is not None:
-        _check_labels(reader, records, exact_labels)
+        texts, labels, rows, firsts = _with_text(reader)
+    labelled = any(firsts)
+    if labelled:
+        _check_labels(reader, firsts, exact_labels)
+        _check_columns(reader, texts, list(firsts))
+        _note_stray_quotes(reader, texts, rows, set(firsts))
     elif require_labels:
         raise ValueError(
             _why_unusable(reader) if texts else f"{reader.name} has no row with a text"
         )
-    return Table(texts, labels, [record.row for record in records], reader.notes)
+    return Table(texts, labels if labelled else None, rows, reader.notes)
 
 
 def label_key(label: str) -> str:
@@ -110,22 +111,30 @@ def label_key(label: str) -> str:
     return fold(label).removesuffix(".")
 
 
-def _with_text(reader: Reader) -> list[Record]:
+def _with_text(reader: Reader) -> tuple[list[str], list[str], list[int], dict[str, Record]]:
+    """The texts, their labels and rows, and the first record with each label."""
     names = reader.grid.columns
     # Files joined end to end repeat their header.
-    header = None
+    text_name = label_name = None
     if reader.grid.separator and reader.grid.named and reader.label_column is not None:
-        header = (" ".join(names[i] for i in reader.text_columns), names[reader.label_column])
-    records, left_out = [], []
+        text_name = " ".join(names[column] for column in reader.text_columns)
+        label_name = names[reader.label_column]
+    texts, labels, rows, left_out = [], [], [], []
+    firsts: dict[str, Record] = {}
     for record in reader:
-        if record.text and (record.text, record.label.lstrip("\ufeff")) != header:
-            records.append(record)
-        elif record.label:
+        row, text, label, _, _ = record
+        if text and not (text == text_name and label.lstrip("\ufeff") == label_name):
+            texts.append(text)
+            labels.append(label)
+            rows.append(row)
+            if label not in firsts:
+                firsts[label] = record
+        elif label:
             left_out.append(record)
     if left_out:
         first = reader.where(left_out[0].row, left_out[0].place)
         reader.notes.append(f"{first} has a label but no text; rows so left out: {len(left_out)}")
-    return records
+    return texts, labels, rows, firsts
 
 
 def _why_unusable(reader: Reader) -> str:
@@ -136,23 +145,11 @@ def _why_unusable(reader: Reader) -> str:
     return f"{reader.name} has no labels: the label column is empty"
 
 
-def _check_labels(reader: Reader, records: list[Record], exact: bool) -> None:
-    firsts = {record.label: record for record in reversed(records)}
+def _check_labels(reader: Reader, firsts: dict[str, Record], exact: bool) -> None:
     if unlabelled := firsts.get(""):
         raise ValueError(f"{reader.where(unlabelled.row, unlabelled.place)} has no label")
-
-    if reader.by_position:
-        texts = {record.text for record in records}
-        ids_first = len(firsts) == len(records) > 3 and all("\t" in text for text in texts)
-        longer = max(map(len, firsts)) > max(map(len, texts))
-        if ids_first or (len(firsts) > len(texts) > 1 and longer):
-            raise ValueError(
-                f"{reader.name} has no header, and its first column does not look like labels. "
-                "Give the columns' numbers with --label-column and --text-column"
-            )
-
     seen: dict[str, Record] = {}
-    for record in [] if exact else sorted(firsts.values()):
+    for record in () if exact else firsts.values():
         other = seen.setdefault(label_key(record.label), record)
         if other is not record:
             raise ValueError(
@@ -161,14 +158,30 @@ def _check_labels(reader: Reader, records: list[Record], exact: bool) -> None:
                 "they are different classes"
             )
 
-    # Two stray quotes make a well-formed file in which one text swallows the rows between them.
-    if separator := reader.grid.separator:
-        for record in records:
-            lines = record.text.split("\n")[1:]
-            cells = [line.rstrip("\r").split(separator) for line in lines]
-            if cells and all(len(row) > 1 and not firsts.keys().isdisjoint(row) for row in cells):
-                reader.notes.append(
-                    f"{reader.where(record.row, record.place)}: the quoted text spans "
-                    f"{len(lines) + 1} lines that look like rows. Check for a stray quote"
-                )
-                break
+
+def _check_columns(reader: Reader, texts: list[str], classes: list[str]) -> None:
+    """Refuse a headerless file whose first column is plainly the texts, or row numbers."""
+    if not reader.by_position:
+        return
+    ids_first = len(classes) == len(texts) > 3 and all("\t" in text for text in texts)
+    longer = max(map(len, classes)) > max(map(len, texts))
+    if ids_first or (longer and len(classes) > len(set(texts)) > 1):
+        raise ValueError(
+            f"{reader.name} has no header, and its first column does not look like labels. "
+            "Give the columns' numbers with --label-column and --text-column"
+        )
+
+
+def _note_stray_quotes(
+    reader: Reader, texts: list[str], rows: list[int], classes: set[str]
+) -> None:
+    """Two stray quotes make a well-formed file in which a text swallows the rows between them."""
+    separator = reader.grid.separator
+    for index in [i for i, text in enumerate(texts) if "\n" in text] if separator else ():
+        lines = (line.rstrip("\r").split(separator) for line in texts[index].split("\n")[1:])
+        if all(len(cells) > 1 and not classes.isdisjoint(cells) for cells in lines):
+            reader.notes.append(
+                f"{reader.name}, row {rows[index]}: the quoted text spans lines that look like "
+                "rows. Check for a stray quote"
+            )
+            return
