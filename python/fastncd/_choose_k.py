@@ -92,7 +92,7 @@ def hold_out(corpus: Corpus, codes: Ints, costs: Floats, seed: int) -> HeldOut |
     """
     if codes.min() == codes.max():
         return None
-    rows, copies = _sample(corpus.texts, codes, costs, seed)
+    rows, copies = sample_rows(corpus.texts, codes, costs, seed)
     width = min(GRID[-1] + 1, len(corpus) - copies)
     if not len(rows) or width < 2:
         return None
@@ -122,7 +122,7 @@ def best_k(held_out: HeldOut | None, codes: Ints, count: Callable[[Ballots, int]
     return int(grid[scores.round(10).argmax()])
 
 
-def _sample(texts: list[bytes], codes: Ints, costs: Floats, seed: int) -> tuple[Ints, int]:
+def sample_rows(texts: list[bytes], codes: Ints, costs: Floats, seed: int) -> tuple[Ints, int]:
     """The rows to search for, and the most copies that any of their texts has."""
     rows = np.random.default_rng(seed).permutation(np.flatnonzero(costs * _MIN_SAMPLE <= _BUDGET))
     # Classes take turns in proportion to the root of their size: macro F1 needs the rare ones.

@@ -13,7 +13,7 @@ from functools import partial
 import numpy as np
 from sklearn.base import clone
 
-from fastncd._choose_k import GRID, HeldOut, _sample, best_k, hold_out
+from fastncd._choose_k import GRID, HeldOut, best_k, hold_out, sample_rows
 from fastncd._texts import as_bytes
 from fastncd.classifier import NCDClassifier, class_factors, seed_from
 from fastncd.comparison.records import KCurves, Setting
@@ -96,7 +96,7 @@ class _Run:
             others = (fold for fold in range(len(splits)) if fold != own)
             return {f: self._search(corpora[f], members[f], block, meter) for f in others}
 
-        sample, _ = _sample(self.texts, rows.codes, np.zeros(rows.n_train), self.seed)
+        sample, _ = sample_rows(self.texts, rows.codes, np.zeros(rows.n_train), self.seed)
         sampled = [np.intersect1d(fold, sample) for fold in members]
         lists = [search(block, own) for own, block in enumerate(sampled)]
         self.trial.setting = self._choose(

@@ -77,7 +77,7 @@ class KnnClassifier:
             self.training_labels = classes[codes]
         self._prepared: tuple[object, Ints, Corpus] | None = None
         _, corpus = self._references(1.0)
-        self.compressed_training_inputs: Array = corpus.lengths([""])[1]
+        self.compressed_training_inputs: Array = corpus.lengths([])[1]
         if not (self.compressed_training_inputs % 1).any():
             self.compressed_training_inputs = self.compressed_training_inputs.astype(np.int64)
 
