@@ -15,7 +15,7 @@ from .layout import Block, Folded, Heading, Line, Mark, Marked, Table, marked, m
 # without a space in pieces.
 _IDEOGRAPHS = "\u2e80-\ua4cf\uf900-\ufaff\U00020000-\U0003ffff"
 _WORD = re.compile(rf"(?:[{_IDEOGRAPHS}]|[^\s{_IDEOGRAPHS}]{{1,24}})\s*|\s+")
-# A word is highlighted if it pulls this much of what the average word does, either way.
+# A word is highlighted if it pulls this much of the average, either for a word or for its length.
 _NOTABLE = 0.75
 _LISTED, _MAX_QUOTED, _MAX_WORDS_LISTED = 8, 70, 20_000
 # The model returns a cost for each class and byte, so a text is cut to keep that table this small.
@@ -109,7 +109,12 @@ def _words(text: str, byte_pulls: Any) -> tuple[Pull, ...]:
 
 
 def _passages(text: str, words: tuple[Pull, ...]) -> tuple[Pull, ...]:
-    notable = [word for word in words if abs(word.share) * len(words) >= _NOTABLE]
+    examined = sum(len(word.text) for word in words)
+    notable = [
+        word
+        for word in words
+        if abs(word.share) >= _NOTABLE * min(1 / len(words), len(word.text) / examined)
+    ]
     runs = merge(map(_mark, notable))
     firsts = np.searchsorted([word.start for word in notable], [run.start for run in runs])
     shares = np.add.reduceat([word.share for word in notable], firsts).tolist() if runs else []
