@@ -5,12 +5,12 @@
 It also prints the paper's upper bound at k=2 beside the fair score, and the leaked test rows.
 """
 
+import os
 import sys
 import time
+from pathlib import Path
 
-from inputs import corpus_names, load_dataset
-
-from fastncd import compare
+from fastncd import compare, read_table
 from fastncd.comparison import DEFAULT_METHODS
 from fastncd.methods import make_method
 
@@ -29,7 +29,10 @@ def timed(work, *arguments, **options):
 
 def main(names):
     for name in names:
-        data = load_dataset(name)
+        # Not shuffled: equal distances go to the earlier row, so the order moves a score slightly.
+        folder = Path(os.environ["FASTNCD_DATA"], name)
+        train, test = (read_table(folder / f"{split}.csv.gz") for split in ("train", "test"))
+        data = train.texts, train.labels, test.texts, test.labels
         _, separately = timed(each_method_once, *data)
         result, together = timed(compare, *data, upper_bound=True)
         print(f"{name}\n{result}\n")
@@ -43,4 +46,4 @@ def main(names):
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:] or ["r8" if "r8" in corpus_names() else "sample"])
+    main(sys.argv[1:] or ["r8"])
