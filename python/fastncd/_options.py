@@ -54,6 +54,16 @@ def measure(
     compressor: Compressor, level: int | None, metric: str, separator: Text, order: str, engine: str
 ) -> _native.Measure:
     """Check the options and hand them to the extension."""
+    options = compressor, level, metric, separator, order, engine
+    # The checks cost a good part of one short pair, so the usual plain values are remembered.
+    if _PLAIN_TYPES.issuperset(map(type, options)):
+        return _remembered(*options)
+    return _checked(*options)
+
+
+def _checked(
+    compressor: Compressor, level: int | None, metric: str, separator: Text, order: str, engine: str
+) -> _native.Measure:
     if not callable(compressor):
         check_choice("compressor", compressor, COMPRESSORS)
     elif level is not None:
@@ -70,3 +80,7 @@ def measure(
     return _native.Measure(
         compressor, level, metric, text_bytes(separator, "separator"), order, engine
     )
+
+
+_PLAIN_TYPES = frozenset({str, bytes, int, type(None)})
+_remembered = functools.lru_cache(maxsize=32)(_checked)

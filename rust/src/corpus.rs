@@ -8,11 +8,8 @@ use crate::error::{Error, Result};
 use crate::index::Index;
 use crate::metric::{Lengths, Metric};
 use crate::nearest::Nearest;
-use crate::references::References;
+use crate::references::{QUERIES_AT_ONCE, References};
 use crate::threads::{Run, lock};
-
-/// Queries searched at a time, which bounds the memory of their running top-k lists.
-const QUERIES_AT_ONCE: usize = 4096;
 
 /// A guess at the documents that an indexed search measures, for choosing the number of threads.
 const USUAL_CANDIDATES: usize = 400;

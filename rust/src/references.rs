@@ -1,17 +1,21 @@
 //! Reference texts with their compressor, and the measuring of queries against them on threads.
 
 use std::cmp::Reverse;
+use std::sync::Mutex;
 
 use crate::compressor::{Compressor, Query, Text};
 use crate::error::Result;
 use crate::metric::{Lengths, Metric};
-use crate::threads::{Run, WORK_PER_THREAD};
+use crate::threads::{Run, WORK_PER_THREAD, lock};
 
 /// Documents measured between two checks for Ctrl-C. A multiple of the kernel's lanes.
 const CHUNK: usize = 256;
 
 /// Rows are split until each thread has about this many parts to take, so that all end together.
 const PARTS_PER_THREAD: u64 = 4;
+
+/// Queries handled at a time, which bounds the memory spent on them.
+pub const QUERIES_AT_ONCE: usize = 4096;
 
 pub struct References {
     compressor: Box<dyn Compressor>,
@@ -81,6 +85,56 @@ impl References {
     /// Measures every query against `documents`, which come longest first, and hands over each
     /// query's lengths in chunks. Progress counts pairs.
     pub fn sweep(
+        &self,
+        queries: &[&[u8]],
+        documents: &[u32],
+        run: &Run,
+        take: impl Fn(usize, &[u32], &[Lengths]) + Sync,
+    ) -> Result<()> {
+        for (batch, queries) in queries.chunks(QUERIES_AT_ONCE).enumerate() {
+            let take = |query, documents: &[u32], lengths: &[Lengths]| {
+                take(batch * QUERIES_AT_ONCE + query, documents, lengths)
+            };
+            match self.compressor.mirror(queries, documents.len()) {
+                Some(mirror) => self.sweep_columns(mirror, queries, documents, run, take)?,
+                None => self.sweep_rows(queries, documents, run, take)?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Prepares the queries instead, and runs each document against them.
+    fn sweep_columns(
+        &self,
+        mirror: Box<dyn Compressor>,
+        queries: &[&[u8]],
+        documents: &[u32],
+        run: &Run,
+        take: impl Fn(usize, &[u32], &[Lengths]) + Sync,
+    ) -> Result<()> {
+        let mut mirror = Self::new(mirror, self.metric);
+        mirror.extend(queries.iter().map(|&query| query.into()).collect(), run)?;
+        let mut rows: Vec<_> = (0..queries.len() as u32).collect();
+        mirror.sort_longest_first(&mut rows);
+        // In the order of the columns, so that a matrix on disk is written a page at a time.
+        let mut columns = documents.to_vec();
+        columns.sort_unstable();
+        let texts: Vec<_> = columns.iter().map(|&column| &*self.texts[column as usize]).collect();
+        // Threads take turns at whole chunks, rather than contend for every row.
+        let turn = Mutex::new(());
+        mirror.sweep_rows(&texts, &rows, run, |column, rows, lengths| {
+            let _turn = lock(&turn);
+            for (&row, &Lengths { query, reference, pair }) in rows.iter().zip(lengths) {
+                take(
+                    row as usize,
+                    &[columns[column]],
+                    &[Lengths { query: reference, reference: query, pair }],
+                );
+            }
+        })
+    }
+
+    fn sweep_rows(
         &self,
         queries: &[&[u8]],
         documents: &[u32],

@@ -14,10 +14,13 @@ fn lengths(spec: &Spec, join: &Join, engine: Engine, texts: &Texts) -> (Vec<f64>
     let run = Run::unwatched(1);
     let mut corpus = Corpus::new(spec.compressor(join, engine), Metric::Ncd, false);
     corpus.extend(texts.iter().map(|text| text.as_slice().into()).collect(), &run).unwrap();
-    let queries: Vec<&[u8]> = texts.iter().map(Vec::as_slice).collect();
-    let mut pairs = ndarray::Array2::zeros((texts.len(), texts.len()));
-    let (_, own) = corpus.lengths(&queries, pairs.outer_iter_mut(), texts.len(), &run).unwrap();
-    (own, pairs.into_iter().collect())
+    let (mut own, mut pairs) = (Vec::new(), vec![vec![0.0; texts.len()]; texts.len()]);
+    // One query at a time, or the corpus might trade places with them and skip one of the orders.
+    for (query, row) in texts.iter().zip(&mut pairs) {
+        let rows = [ndarray::ArrayViewMut1::from(row)].into_iter();
+        (_, own) = corpus.lengths(&[query], rows, texts.len(), &run).unwrap();
+    }
+    (own, pairs.concat())
 }
 
 /// Every text against every other, in both orders.
@@ -189,6 +192,20 @@ fn around_the_window() {
     let text = prose(&mut Rng::with_seed(11), 33_000);
     let lens = [1, 2, 100, 16_251, 16_252, 16_253, 16_254, 16_384, 32_503, 32_504, 32_506, 32_768];
     check(&lens.into_iter().map(|len| text[..len].into()).collect());
+}
+
+#[test]
+fn sources_at_the_edge_of_the_window() {
+    // In a pair of a long text and a short one, the marks stand 32,503 to 32,508 bytes apart.
+    let filler = |seed, len| prose(&mut Rng::with_seed(seed), len);
+    let marked = |before: usize, seed, len: usize| {
+        let mut text = filler(seed, len);
+        text[before..before + 12].copy_from_slice(b"<MARK:12345>");
+        text
+    };
+    let mut texts: Texts = (0..6).map(|shift| marked(12_552 + shift, 20, 13_000)).collect();
+    texts.extend([marked(50, 21, 20_000), [marked(50, 22, 19_990), b"<MARK:9999".into()].concat()]);
+    check_with("gzip", None, b" ", &texts);
 }
 
 #[test]

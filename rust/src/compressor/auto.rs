@@ -47,6 +47,12 @@ impl Compressor for Auto {
         self.choose(query.len()).query(texts, query, run)
     }
 
+    fn mirror(&self, queries: &[&[u8]], documents: usize) -> Option<Box<dyn Compressor>> {
+        self.short
+            .mirror(queries, documents)
+            .filter(|_| !queries.iter().any(|query| is_long(query.len())))
+    }
+
     fn work(&self, query: u64, reference: u64) -> u64 {
         self.choose(query as usize).work(query, reference)
     }

@@ -30,6 +30,12 @@ pub trait Compressor: Send + Sync {
 
     /// Rough nanoseconds for a query of `query` bytes against one document of `reference` bytes.
     fn work(&self, query: u64, reference: u64) -> u64;
+
+    /// An empty compressor that gives the same lengths with queries and documents trading places,
+    /// if that is the quicker way to measure these queries against this many documents.
+    fn mirror(&self, _queries: &[&[u8]], _documents: usize) -> Option<Box<dyn Compressor>> {
+        None
+    }
 }
 
 pub trait Query {
@@ -54,6 +60,14 @@ impl Order {
             Self::QueryFirst => &[true],
             Self::ReferenceFirst => &[false],
             Self::Symmetric => &[true, false],
+        }
+    }
+
+    pub fn mirrored(self) -> Self {
+        match self {
+            Self::QueryFirst => Self::ReferenceFirst,
+            Self::ReferenceFirst => Self::QueryFirst,
+            Self::Symmetric => self,
         }
     }
 

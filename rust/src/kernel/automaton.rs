@@ -43,6 +43,7 @@ pub struct Automaton {
     pub by_length: Vec<u16>,
     /// The state of the query's whole suffix at each position.
     pub suffixes: Vec<u16>,
+    later: Vec<State>,
     /// Each byte's column in the table. Bytes that the query lacks share column 0.
     columns: [u16; 256],
     table: Vec<Edge>,
@@ -52,8 +53,8 @@ pub struct Automaton {
 
 impl Default for Automaton {
     fn default() -> Self {
-        let (states, by_length, suffixes, table, edges) = Default::default();
-        Self { states, by_length, suffixes, columns: [0; 256], table, edges }
+        let (states, by_length, suffixes, later, table, edges) = Default::default();
+        Self { states, by_length, suffixes, later, columns: [0; 256], table, edges }
     }
 }
 
@@ -93,6 +94,7 @@ impl Automaton {
         }
         self.sort_by_length();
         self.fill_table(width, label);
+        self.find_later_matches();
     }
 
     /// Adds the byte at `at`. `whole` is the state of the text after it; returns the new one.
@@ -166,6 +168,24 @@ impl Automaton {
                         result: bound | i32::from(label),
                     };
                 }
+            }
+        }
+    }
+
+    /// The longest string at position `at` of the query that also starts at a later position, and
+    /// the last such position. Its length is 0 if there is none.
+    pub fn later_match(&self, at: usize) -> State {
+        self.later[at]
+    }
+
+    fn find_later_matches(&mut self) {
+        self.later.clear();
+        self.later.resize(self.suffixes.len(), State::default());
+        // The states that share a last position form a path of links, which one link leaves.
+        for state in &self.states[1..] {
+            let link = self.states[usize::from(state.link)];
+            if link.last != state.last {
+                self.later[usize::from(state.last)] = link;
             }
         }
     }

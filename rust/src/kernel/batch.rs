@@ -6,9 +6,9 @@ use fearless_simd::Level;
 
 use super::automaton::Automaton;
 use super::block::Coder;
-use super::halves::{Head, Tail, Words};
+use super::halves::{Extent, Head, Tail, Words};
 use super::lanes::LANES;
-use super::price::{Extent, Price};
+use super::price::Price;
 use super::sheet::Sheet;
 use super::tally::Tally;
 
@@ -35,31 +35,22 @@ thread_local! {
 }
 
 impl Batch {
-    pub fn extent(&self, head: &Head, tail: &Tail) -> Extent {
-        // Up to two positions have their three bytes on both sides of the seam.
-        let crowd = head.words.crowd + tail.words.crowd + 2;
-        Extent { bytes: head.words.len() + tail.words.len() - self.overlap, crowd }
-    }
-
     pub fn texts(&self, texts: [&Words; LANES]) -> Proven {
-        self.measure(
-            texts.map(|text| Extent { bytes: text.len(), crowd: text.crowd }),
-            |sheet, tally| {
-                sheet.of_texts(self.level, texts);
-                tally.clear();
-            },
-        )
+        self.measure(texts.map(Words::extent), |sheet, tally| {
+            sheet.of_texts(self.level, texts);
+            tally.clear();
+        })
     }
 
     pub fn tails(&self, automaton: &Automaton, head: &Head, tails: [&Tail; LANES]) -> Proven {
-        self.measure(tails.map(|tail| self.extent(head, tail)), |sheet, tally| {
+        self.measure(tails.map(|tail| Extent::of_pair(head, tail, self.overlap)), |sheet, tally| {
             sheet.of_tails(self.level, automaton, head, tails, self.overlap);
             tally.start_all(head);
         })
     }
 
     pub fn heads(&self, automaton: &Automaton, heads: [&Head; LANES], tail: &Tail) -> Proven {
-        self.measure(heads.map(|head| self.extent(head, tail)), |sheet, tally| {
+        self.measure(heads.map(|head| Extent::of_pair(head, tail, self.overlap)), |sheet, tally| {
             sheet.of_heads(self.level, automaton, heads, tail, self.overlap);
             tally.start_each(heads);
         })

@@ -4,7 +4,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
 use super::huffman::Forest;
-use super::lanes::{Row, Vector, splat};
+use super::lanes::{LANES, Row, Vector, splat};
 use super::tally::Tally;
 use crate::lz77::symbols::{FIRST_DISTANCE, extra_bits, fixed_bits};
 
@@ -38,6 +38,12 @@ pub enum Kind {
 }
 
 impl Blocks {
+    /// Whether zlib too makes one block of a lane, from the same tokens, given that none of its hash
+    /// chains is longer than `crowd`.
+    pub fn is_proven(&self, lane: usize, tally: &Tally, crowd: u32) -> bool {
+        self.tokens.0[lane] < BLOCK_TOKENS && (crowd as i32) < tally.safe_chain.0[lane]
+    }
+
     /// The kind and size in bytes of a lane's block, which holds `bytes` bytes of text.
     pub fn choose(&self, lane: usize, bytes: usize) -> (Kind, usize) {
         let [fixed, dynamic] =
@@ -68,6 +74,10 @@ impl Coder {
     /// Leaves `tally` fit only to be cleared.
     pub fn measure(&mut self, level: Level, tally: &mut Tally) -> Blocks {
         let (mut blocks, extra) = dispatch!(level, simd => fixed_cost(simd, tally));
+        for lane in (0..LANES).filter(|&lane| blocks.tokens.0[lane] >= BLOCK_TOKENS) {
+            // The lane is lost already, and its counts could overflow the nodes of a tree.
+            tally.counts.iter_mut().for_each(|counts| counts.0[lane] = counts.0[lane].min(1));
+        }
         let padding = dispatch!(level, simd => pad_distances(simd, tally));
         let mut header = [Row::ZERO; HEADER_SYMBOLS];
         let mut coded = extra;

@@ -10,6 +10,9 @@ use crate::lz77::parse::{Rules, tokens};
 use crate::lz77::symbols::{self, DEFLATE_SYMBOLS};
 use crate::lz77::{MAX_MATCH, MIN_MATCH, Match};
 
+/// zlib looks no further back than this. A half is no longer, so it sees the whole of itself.
+pub const WINDOW: usize = 32_768 - 262;
+
 /// A *key* is a match packed so that the greater key is the longer match, then the nearer: the
 /// length above `NEARNESS_BITS`, and `NEAREST - distance` below. A *word* is a key with the
 /// position's byte above it.
@@ -36,8 +39,30 @@ pub fn offer(word: &mut i32, key: i32) {
 pub struct Words {
     blocks: Box<[[i32; LANES]]>,
     len: u32,
-    /// No hash chain of zlib has more links than this within the text.
+    crowd: u32,
+    unmatched: u32,
+}
+
+/// What is known of a text or a pair before its parse.
+#[derive(Clone, Copy)]
+pub struct Extent {
+    pub bytes: usize,
+    /// No hash chain of zlib has more links than this.
     pub crowd: u32,
+    /// The positions with no match in their own half: a guess at the least number of tokens.
+    pub unmatched: u32,
+}
+
+impl Extent {
+    pub fn of_pair(head: &Head, tail: &Tail, overlap: usize) -> Self {
+        let (head, tail) = (&head.words, &tail.words);
+        Self {
+            bytes: head.len() + tail.len() - overlap,
+            // Up to two positions have their three bytes on both sides of the seam.
+            crowd: head.crowd + tail.crowd + 2,
+            unmatched: head.unmatched + tail.unmatched,
+        }
+    }
 }
 
 impl Words {
@@ -47,12 +72,20 @@ impl Words {
             *word =
                 i32::from(byte) << KEY_BITS | key(found.length as usize, found.distance as usize);
         }
-        Self { blocks, len: data.len() as u32, crowd }
+        let words = &blocks.as_flattened()[..data.len()];
+        let unmatched =
+            words.iter().filter(|&word| word & KEY < key(MIN_MATCH, NEAREST as usize)).count()
+                as u32;
+        Self { blocks, len: data.len() as u32, crowd, unmatched }
     }
 
     /// A text on its own.
     pub fn alone(data: &[u8]) -> Self {
         Self::new(data, Matches::new(data), crowd(data))
+    }
+
+    pub fn extent(&self) -> Extent {
+        Extent { bytes: self.len(), crowd: self.crowd, unmatched: self.unmatched }
     }
 
     pub fn blocks(&self) -> &[[i32; LANES]] {
@@ -76,7 +109,7 @@ impl Words {
 }
 
 /// A bound on the positions of `data` that share one of zlib's 15-bit hashes.
-pub fn crowd(data: &[u8]) -> u32 {
+fn crowd(data: &[u8]) -> u32 {
     // Folding the hash into a smaller table can only raise the bound.
     let bits = (2 * data.len()).next_power_of_two().ilog2().clamp(4, 14);
     let mut counts = vec![0u16; 1 << bits];
@@ -130,8 +163,8 @@ pub struct Head {
     pub settled: usize,
     /// The symbols of that parse, as (symbol, count).
     pub counts: Box<[(u16, u16)]>,
-    /// The longest match that it met.
-    pub longest: u32,
+    /// The longest hash chain under which zlib is sure to parse alike.
+    pub safe_chain: u32,
 }
 
 impl Head {
@@ -150,16 +183,16 @@ impl Head {
         let reach =
             echoes.list.iter().map(|echo| usize::from(echo.length)).max().unwrap_or(overlap);
 
-        let (mut counts, mut settled, mut longest) = ([0u16; DEFLATE_SYMBOLS], 0, 0);
+        let (mut counts, mut settled, mut safe_chain) = ([0u16; DEFLATE_SYMBOLS], 0, rules.chain);
         // A token depends on the match at its own position and the one after.
         for token in
             tokens(words.matches(), rules).take_while(|token| token.start + 1 < end - reach)
         {
             symbols::of_token(token, &data).for_each(|symbol| counts[symbol] += 1);
-            (settled, longest) = (token.end(), longest.max(token.found.length));
+            (settled, safe_chain) = (token.end(), safe_chain.min(rules.safe_chain(token)));
         }
         let counts = (0..).zip(counts).filter(|&(_, count)| count > 0).collect();
-        Self { words, echoes, settled, counts, longest }
+        Self { words, echoes, settled, counts, safe_chain }
     }
 }
 

@@ -30,7 +30,7 @@ const HEAP: usize = (FIRST_DISTANCE + 2).next_power_of_two();
 pub struct Forest {
     /// Slot 0 is no node, and takes what idle lanes write.
     heap: Box<[Row; HEAP]>,
-    /// The names of the two nodes taken from the heap of each size.
+    /// The names of the two nodes taken from the heap of each size. Before that, scratch space.
     merged: Box<[[Row; 2]; HEAP]>,
     /// Each node's depth below the root, by name. For a leaf that is its code length.
     depths: Box<[Row; NAMES]>,
@@ -55,7 +55,7 @@ impl Forest {
     /// Finds the code length of each of `symbols`, or 0 where it has no count, and returns the
     /// greatest. Each lane needs two symbols with counts.
     pub fn build(&mut self, level: Level, symbols: &[u16], counts: &[Row], limit: i32) -> i32 {
-        let sizes = self.fill_heap(symbols, counts);
+        let sizes = dispatch!(level, simd => self.fill_heap(simd, symbols, counts));
         let size = sizes.0.into_iter().max().unwrap_or(0) as usize;
         dispatch!(level, simd => self.merge_all(simd, &sizes, size));
         self.find_depths(size);
@@ -67,22 +67,38 @@ impl Forest {
     }
 
     /// Packs each lane's leaves into its heap in the order of their symbols; returns the sizes.
-    #[inline(never)]
-    fn fill_heap(&mut self, symbols: &[u16], counts: &[Row]) -> Row {
-        self.heap[..symbols.len() + 2].fill(Row::splat(EMPTY));
-        symbols.iter().for_each(|&symbol| self.depths[usize::from(symbol)] = Row::ZERO);
-        let mut sizes = Row::ZERO;
-        for lane in 0..LANES {
-            let mut end = 1;
-            for &symbol in symbols {
-                let count = counts[usize::from(symbol)].0[lane];
-                self.heap[end % HEAP].0[lane] = count << FREQUENCY_SHIFT | i32::from(symbol);
-                end += usize::from(count > 0);
-            }
-            self.heap[end % HEAP].0[lane] = EMPTY;
-            sizes.0[lane] = end as i32 - 1;
+    ///
+    /// A leaf must move up by the number of absent symbols before it. It does so one bit of that
+    /// number at a time, from the lowest, and then no two leaves ever meet.
+    #[inline(always)]
+    fn fill_heap<S: Simd>(&mut self, simd: S, symbols: &[u16], counts: &[Row]) -> Row {
+        let (zero, empty, len) = (splat(simd, 0), splat(simd, EMPTY), symbols.len());
+        let (heap, moves) =
+            (&mut self.heap[1..len + 2], &mut self.merged.as_flattened_mut()[..len]);
+        let (mut absent, mut steps) = (zero, zero);
+        for ((&symbol, leaf), moves) in symbols.iter().zip(&mut *heap).zip(&mut *moves) {
+            let count = counts[usize::from(symbol)].get(simd);
+            let present = count.simd_gt(0);
+            leaf.set(present.select((count << FREQUENCY_SHIFT) | i32::from(symbol), empty));
+            moves.set(present.select(absent, zero));
+            steps |= moves.get(simd);
+            absent = present.select(absent, absent + 1);
+            self.depths[usize::from(symbol)] = Row::ZERO;
         }
-        sizes
+        heap[len] = Row::splat(EMPTY);
+        let steps = steps.to_array().into_iter().fold(0, |all, steps| all | steps);
+        for step in (0..9).map(|bit| 1 << bit).filter(|step| steps & step != 0) {
+            for from in step as usize..len {
+                let (to, leaf, rest) =
+                    (from - step as usize, heap[from].get(simd), moves[from].get(simd));
+                let moving = (rest & step).simd_gt(0);
+                heap[to].set(moving.select(leaf, heap[to].get(simd)));
+                moves[to].set(moving.select(rest, moves[to].get(simd)));
+                heap[from].set(moving.select(empty, leaf));
+                moves[from].set(moving.select(zero, rest));
+            }
+        }
+        Row::of(splat(simd, len as i32) - absent)
     }
 
     #[inline(always)]

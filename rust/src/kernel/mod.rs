@@ -27,13 +27,12 @@ use fearless_simd::Level;
 
 use automaton::{Automaton, Label};
 use batch::{Batch, in_lanes};
-use halves::{Head, Tail, Words};
+use halves::{Extent, Head, Tail, WINDOW, Words};
 use lanes::LANES;
 pub use lanes::instruction_sets;
 pub use price::Price;
-use price::{Extent, WINDOW};
 
-use crate::compressor::{Compressor, Join, Query, Text};
+use crate::compressor::{Compressor, Join, Order, Query, Text};
 use crate::error::Result;
 use crate::metric::Lengths;
 use crate::threads::Run;
@@ -79,10 +78,7 @@ impl Kernel {
         let mut own = vec![None; texts.len()];
         let admitted = alone.iter().enumerate().filter_map(|(place, words)| {
             let words = words.as_ref()?;
-            batch
-                .price
-                .admits(Extent { bytes: words.len(), crowd: words.crowd })
-                .then_some((place, words))
+            batch.price.admits(words.extent()).then_some((place, words))
         });
         in_lanes(admitted, |texts| batch.texts(texts), |place, length| own[place] = Some(length));
         let documents = texts.iter().zip(alone).zip(own).map(|((text, alone), own)| {
@@ -142,8 +138,30 @@ impl Compressor for Kernel {
         Ok(Box::new(KernelQuery { kernel: self, texts, query, own, probes: None }))
     }
 
+    fn mirror(&self, queries: &[&[u8]], documents: usize) -> Option<Box<dyn Compressor>> {
+        // In halves of a pair with its query first. The other order scatters its matches.
+        const PROBE: usize = 70;
+        const PREPARE: usize = 30;
+        let cost = |order, probes: usize, lanes: usize| {
+            let pair = match order {
+                Order::QueryFirst => 2,
+                Order::ReferenceFirst => 3,
+                Order::Symmetric => 5,
+            };
+            probes * (PROBE + pair * lanes.next_multiple_of(LANES))
+        };
+        let (queries, order) = (queries.len(), self.join.order.mirrored());
+        let is_quicker = queries >= LANES
+            && queries * PREPARE + cost(order, documents, queries)
+                < cost(self.join.order, queries, documents);
+        let join = Join { separator: self.join.separator.clone(), order };
+        is_quicker.then(|| Box::new(Self::new(self.batch.price, self.batch.level, join)) as _)
+    }
+
     fn work(&self, query: u64, reference: u64) -> u64 {
-        match query + reference <= WINDOW as u64 {
+        match query.max(reference) <= WINDOW as u64
+            && query + reference <= self.batch.price.reach() as u64
+        {
             true => 200 + reference,
             false => self.batch.price.codec().work(query + reference),
         }
@@ -192,8 +210,10 @@ impl KernelQuery<'_> {
         let codec = kernel.batch.price.codec();
         let sizes =
             documents.iter().map(|&document| query.len() + self.texts[document as usize].len());
-        let saved: u64 =
-            sizes.filter(|&bytes| bytes <= WINDOW).map(|bytes| codec.work(bytes as u64)).sum();
+        let saved: u64 = sizes
+            .filter(|&bytes| bytes <= kernel.batch.price.reach())
+            .map(|bytes| codec.work(bytes as u64))
+            .sum();
         // A batch costs about as much as one call of the codec, however few of its lanes are used.
         if !kernel.fits(query) || documents.len() < 3 || saved < 2 * Automaton::work(query) {
             return;
@@ -213,7 +233,11 @@ impl KernelQuery<'_> {
         let mut lengths = vec![None; documents.len()];
         let found = |place: usize, length| lengths[place] = Some(length);
         let documents = documents.iter().map(|&document| &prepared[document as usize]).enumerate();
-        let admits = |head, tail| batch.price.admits(batch.extent(head, tail));
+        let admits = |head, tail| {
+            let extent = Extent::of_pair(head, tail, batch.overlap);
+            // Only the head's automaton can tell which sources have left the window.
+            batch.price.admits(extent) && (query_first || extent.bytes <= WINDOW)
+        };
         match (&self.probes, query_first) {
             (Some((Some(Probe { half: head, automaton }), _)), true) => in_lanes(
                 documents.filter_map(|(place, it)| {

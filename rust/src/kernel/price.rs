@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use fearless_simd::Level;
 
 use super::block::{BLOCK_TOKENS, Coder};
+use super::halves::{Extent, WINDOW};
 use super::lanes::LANES;
 use super::tally::Tally;
 use crate::codecs::{Codec, Deflate};
@@ -12,22 +13,11 @@ use crate::lz77::entropy::{Lz77, PARTS_PER_BIT, weighted_log};
 use crate::lz77::parse::Rules;
 use crate::lz77::symbols::extra_bits;
 
-/// zlib looks no further back than this, so in a text of up to this length it sees everything.
-pub const WINDOW: usize = 32_768 - 262;
-
 /// What the kernel stands in for.
 #[derive(Clone, Copy)]
 pub enum Price {
     Deflate(Deflate, Rules),
     Entropy,
-}
-
-/// A text, or a pair, in one lane.
-#[derive(Clone, Copy)]
-pub struct Extent {
-    pub bytes: usize,
-    /// A bound on the links of any of zlib's hash chains.
-    pub crowd: u32,
 }
 
 impl Price {
@@ -46,11 +36,20 @@ impl Price {
         }
     }
 
-    /// Whether the kernel has a chance of proving a length, as far as is known before the parse.
-    pub fn admits(&self, extent: Extent) -> bool {
-        (1..=WINDOW).contains(&extent.bytes)
+    /// The longest pair that the kernel measures. `lz77` has no window, but beyond this length its
+    /// own search for matches is not exhaustive, so the kernel's could not be proven equal.
+    pub fn reach(&self) -> usize {
+        match self {
+            Self::Deflate(..) => 2 * WINDOW,
+            Self::Entropy => WINDOW,
+        }
+    }
+
+    /// Whether the kernel has a fair chance of proving a length.
+    pub fn admits(&self, Extent { bytes, crowd, unmatched }: Extent) -> bool {
+        (1..=self.reach()).contains(&bytes)
             && match self {
-                Self::Deflate(_, rules) => rules.search_is_exhaustive(extent.crowd, 0),
+                Self::Deflate(_, rules) => crowd < rules.chain && unmatched < BLOCK_TOKENS as u32,
                 Self::Entropy => true,
             }
     }
@@ -63,12 +62,11 @@ impl Price {
         tally: &mut Tally,
         extents: [Extent; LANES],
     ) -> [Option<f64>; LANES] {
-        let Self::Deflate(deflate, rules) = self else { return entropy(tally).map(Some) };
+        let Self::Deflate(deflate, _) = self else { return entropy(tally).map(Some) };
         let blocks = coder.measure(level, tally);
         std::array::from_fn(|lane| {
-            let Extent { bytes, crowd } = extents[lane];
-            let proven = blocks.tokens.0[lane] < BLOCK_TOKENS
-                && rules.search_is_exhaustive(crowd, tally.longest.0[lane] as u32);
+            let Extent { bytes, crowd, .. } = extents[lane];
+            let proven = blocks.is_proven(lane, tally, crowd);
             proven.then(|| (blocks.choose(lane, bytes).1 as u32 + deflate.container).into())
         })
     }

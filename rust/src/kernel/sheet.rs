@@ -7,10 +7,10 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
 use super::automaton::{Automaton, LABEL_BITS};
-use super::halves::{Head, KEY, NEAREST, NEARNESS_BITS, Tail, Words, offer};
+use super::halves::{Head, KEY, NEAREST, NEARNESS_BITS, Tail, WINDOW, Words, key, offer};
 use super::lanes::{LANES, Row, Vector, rows, splat, transpose};
 use super::seam;
-use crate::lz77::MAX_MATCH;
+use crate::lz77::{MAX_MATCH, MIN_MATCH};
 
 const LABEL: i32 = (1 << LABEL_BITS) - 1;
 
@@ -21,7 +21,7 @@ pub struct Sheet {
     /// The rows that each lane's parse runs over.
     pub starts: Row,
     pub ends: Row,
-    /// Lanes whose seam was given up on, a bit each.
+    /// Lanes whose matches are in doubt, a bit each.
     pub abandoned: u32,
     heads: Vec<Row>,
     steps: Vec<Row>,
@@ -61,14 +61,15 @@ impl Sheet {
         let words = &mut words[..longest(&ends)];
         let steps = rows(&mut self.steps, words.len());
         automaton.walk(words, &ends, steps);
-        dispatch!(level, simd => take_from_head(simd, steps, &ends, tail_start, words));
+        self.abandoned = dispatch!(level, simd => take_from_head(simd, automaton, steps, &ends, tail_start, words));
 
         self.starts = Row::ZERO;
         self.ends = Row::from_fn(|lane| ends.0[lane] + open.len() as i32);
         self.cross_seams([head; LANES], tails, overlap);
     }
 
-    /// Sixteen heads against one tail, whose automaton is labelled with states.
+    /// Sixteen heads against one tail, whose automaton is labelled with states. Each pair must fit
+    /// the window.
     pub fn of_heads(
         &mut self,
         level: Level,
@@ -80,6 +81,7 @@ impl Sheet {
         let ends = lay_out(level, heads.map(|head| &head.words), &mut self.heads, 0);
         let steps = rows(&mut self.steps, longest(&ends));
         automaton.walk(&self.heads[..steps.len()], &ends, steps);
+        self.abandoned = 0;
         self.reached.clear();
         self.reached.resize(automaton.states.len(), [Row::ZERO; 2]);
         dispatch!(level, simd => measure_steps(simd, steps, &ends));
@@ -104,7 +106,6 @@ impl Sheet {
     }
 
     fn cross_seams(&mut self, heads: [&Head; LANES], tails: [&Tail; LANES], overlap: usize) {
-        self.abandoned = 0;
         for (lane, (head, tail)) in heads.into_iter().zip(tails).enumerate() {
             let start = self.starts.0[lane] as usize;
             let done = seam::cross(head, tail, overlap, |position, key| {
@@ -148,21 +149,62 @@ fn improve<S: Simd>(word: Vector<S>, key: Vector<S>) -> Vector<S> {
     word.max(word & !KEY | key)
 }
 
+/// Offers each word its best match in the head. Returns the lanes in doubt, a bit each.
 #[inline(always)]
 fn take_from_head<S: Simd>(
     simd: S,
+    automaton: &Automaton,
     steps: &[Row],
     ends: &Row,
     tail_start: usize,
     words: &mut [Row],
-) {
-    let (mut length, ends) = (splat(simd, 0), ends.get(simd));
-    for (at, (word, step)) in words.iter_mut().zip(steps).enumerate().rev() {
-        let step = step.get(simd);
+) -> u32 {
+    let (mut length, ends, mut in_doubt) = (splat(simd, 0), ends.get(simd), 0);
+    for (at, (row, step)) in words.iter_mut().zip(steps).enumerate().rev() {
+        let (word, step, position) = (row.get(simd), step.get(simd), tail_start + at);
         length = lengthen(simd, length, step, at, ends);
-        let nearness = (step & LABEL) + (NEAREST - (tail_start + at) as i32);
-        word.set(improve(word.get(simd), (length << NEARNESS_BITS) | nearness));
+        let source = step & LABEL;
+        let key = (length << NEARNESS_BITS) | (source + (NEAREST - position as i32));
+        if position <= WINDOW {
+            row.set(improve(word, key));
+            continue;
+        }
+        let in_sight = source.simd_gt((position - WINDOW) as i32);
+        row.set(in_sight.select(improve(word, key), word));
+        let longer = length.simd_gt(((word & KEY) >> NEARNESS_BITS).max(MIN_MATCH as i32));
+        let (mut lanes, lengths, sources) =
+            ((longer & !in_sight).to_bitmask(), length.to_array(), source.to_array());
+        while lanes != 0 {
+            let lane = lanes.trailing_zeros() as usize;
+            lanes &= lanes - 1;
+            let hidden = (lengths[lane] as usize, sources[lane] as usize);
+            in_doubt |=
+                u32::from(!offer_in_sight(automaton, hidden, position, &mut row.0[lane])) << lane;
+        }
     }
+    in_doubt
+}
+
+/// Offers the best match that zlib can still see, given a better one that has left its window.
+///
+/// zlib sees a source at the window's very edge only if no later position has the same hash. Returns
+/// false if that may be so.
+fn offer_in_sight(
+    automaton: &Automaton,
+    (mut length, mut source): (usize, usize),
+    position: usize,
+    word: &mut i32,
+) -> bool {
+    let (edge, mut met_edge) = (position - WINDOW, false);
+    while source <= edge && length >= MIN_MATCH {
+        met_edge |= source == edge;
+        let later = automaton.later_match(source);
+        (length, source) = (length.min(later.longest.into()), later.last.into());
+    }
+    if length >= MIN_MATCH {
+        offer(word, key(length, position - source));
+    }
+    !met_edge || (*word & KEY) >> NEARNESS_BITS >= MIN_MATCH as i32
 }
 
 /// Replaces each step's bound with the match's true length. Past a head's end, the step goes to

@@ -24,15 +24,15 @@ const SPARES: usize = 4;
 
 pub struct Tally {
     pub counts: Box<[Row; SLOTS]>,
-    /// The longest match that each lane's parse met, taken or not.
-    pub longest: Row,
+    /// The longest hash chain under which zlib is sure to parse each lane alike.
+    pub safe_chain: Row,
     /// The symbols that any lane counted, in order: literals and lengths, then distances.
     pub used: Vec<u16>,
 }
 
 impl Default for Tally {
     fn default() -> Self {
-        Self { counts: Box::new([Row::ZERO; SLOTS]), longest: Row::ZERO, used: Vec::new() }
+        Self { counts: Box::new([Row::ZERO; SLOTS]), safe_chain: Row::ZERO, used: Vec::new() }
     }
 }
 
@@ -44,7 +44,7 @@ impl Tally {
         }
         self.counts[DEFLATE_SYMBOLS..][..SPARES].fill(Row::ZERO);
         self.counts[END_OF_BLOCK] = Row::splat(1);
-        self.longest = Row::ZERO;
+        self.safe_chain = Row::splat(i32::MAX);
     }
 
     /// Starts every lane on the settled parse of one head.
@@ -53,7 +53,7 @@ impl Tally {
         for &(symbol, count) in &head.counts {
             self.counts[usize::from(symbol)] = Row::splat(count.into());
         }
-        self.longest = Row::splat(head.longest as i32);
+        self.safe_chain = Row::splat(head.safe_chain as i32);
     }
 
     /// Starts each lane on the settled parse of its own head.
@@ -63,7 +63,7 @@ impl Tally {
             for &(symbol, count) in &head.counts {
                 self.counts[usize::from(symbol) % SLOTS].0[lane] = count.into();
             }
-            self.longest.0[lane] = head.longest as i32;
+            self.safe_chain.0[lane] = head.safe_chain as i32;
         }
     }
 
@@ -71,8 +71,8 @@ impl Tally {
     pub fn add(&mut self, level: Level, sheet: &mut Sheet, rules: Rules) {
         let (starts, ends) = (sheet.starts, sheet.ends);
         let rows = sheet.words();
-        let longest = &mut self.longest;
-        dispatch!(level, simd => choose_symbols(simd, rows, (&starts, &ends), rules, longest));
+        let safe_chain = &mut self.safe_chain;
+        dispatch!(level, simd => choose_symbols(simd, rows, (&starts, &ends), rules, safe_chain));
         count(&rows[..rows.len() - 1], &mut self.counts);
         dispatch!(level, simd => self.list_used(simd));
     }
@@ -103,9 +103,11 @@ fn choose_symbols<S: Simd>(
     rows: &mut [Row],
     (starts, ends): (&Row, &Row),
     rules: Rules,
-    longest: &mut Row,
+    safe_chain: &mut Row,
 ) {
-    let (mut resume, ends, mut most) = (starts.get(simd), ends.get(simd), longest.get(simd));
+    let (mut resume, ends) = (starts.get(simd), ends.get(simd));
+    // The longest match met, and the longest that gave way.
+    let (mut longest, mut deferred) = (splat(simd, 0), splat(simd, 0));
     let mut owed = splat(simd, DEFLATE_SYMBOLS as i32);
     let mut next = rows[0].get(simd);
     for at in 0..rows.len() - 1 {
@@ -129,9 +131,14 @@ fn choose_symbols<S: Simd>(
         let spare = splat(simd, (DEFLATE_SYMBOLS + at % SPARES) as i32);
         owed = (is_token & is_match).select(class(back, 1) + FIRST_DISTANCE as i32, spare);
         resume = is_token.select(is_match.select(length, splat(simd, 1)) + at as i32, resume);
-        most = is_token.select(most.max(length), most);
+        let met = is_token.select(length, splat(simd, 0));
+        longest = longest.max(met);
+        deferred = gives_way.select(deferred.max(met), deferred);
     }
-    longest.set(most);
+    let chain = splat(simd, rules.chain as i32);
+    let chain = deferred.simd_lt(rules.good as i32).select(chain, chain >> 2);
+    let chain = longest.simd_lt(rules.unsure_length() as i32).select(chain, splat(simd, 0));
+    safe_chain.set(safe_chain.get(simd).min(chain));
 }
 
 /// The class of a value, as in [`crate::lz77::symbols`]: the exponent and first `precision` bits of

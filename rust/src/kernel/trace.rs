@@ -2,10 +2,9 @@
 
 use fearless_simd::Level;
 
-use super::block::{BLOCK_TOKENS, Coder, Kind};
-use super::halves::Words;
+use super::block::{Coder, Kind};
+use super::halves::{WINDOW, Words};
 use super::lanes::LANES;
-use super::price::WINDOW;
 use super::sheet::Sheet;
 use super::tally::Tally;
 use crate::codecs::Deflate;
@@ -73,8 +72,7 @@ fn gzip_code(data: &[u8]) -> Option<(Kind, f64, [f64; SYMBOLS])> {
         Kind::Fixed => symbols::fixed_bits(symbol).into(),
         Kind::Dynamic => coder.lengths()[symbol].0[0].into(),
     });
-    let proven = blocks.tokens.0[0] < BLOCK_TOKENS
-        && Rules::BEST.search_is_exhaustive(words.crowd, tally.longest.0[0] as u32);
+    let proven = blocks.is_proven(0, &tally, words.extent().crowd);
     proven.then_some((kind, 8.0 * f64::from(bytes as u32 + Deflate::GZIP_CONTAINER), code))
 }
 

@@ -35,11 +35,20 @@ impl Rules {
         Some(Self { good, lazy, nice, chain })
     }
 
-    /// Whether zlib's search is sure to have found every longest match, given that no hash chain
-    /// has more than `crowd` links and the parse met no match longer than `longest`.
-    pub fn search_is_exhaustive(self, crowd: u32, longest: u32) -> bool {
-        let chain = if longest < self.good { self.chain } else { self.chain / 4 };
-        crowd <= chain && (longest < self.nice || self.nice == MAX_MATCH as u32)
+    /// The longest hash chain under which zlib is sure to make this token too; 0 if there is none.
+    ///
+    /// A shortened search can only find less, so it matters only if the match in hand gave way.
+    pub fn safe_chain(self, token: Token) -> u32 {
+        match token.found.length {
+            length if length >= self.unsure_length() => 0,
+            length if length >= self.good && !token.is_match => self.chain / 4,
+            _ => self.chain,
+        }
+    }
+
+    /// The least match length for which zlib may have stopped before it found the longest.
+    pub fn unsure_length(self) -> u32 {
+        self.nice + u32::from(self.nice == MAX_MATCH as u32)
     }
 }
 
