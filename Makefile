@@ -31,8 +31,8 @@ $(VENV)/built: $(VENV)/pyvenv.cfg $(SOURCES)
 	$(BIN)/python -m pip install --quiet --editable .
 	touch $@
 
-# npc-gzip is the oracle of the adapter's tests. It pins NumPy below 2, so it comes alone.
+# The packages that the migration tests compare with pin old dependencies, so they come alone.
 $(VENV)/tools: $(VENV)/pyvenv.cfg $(SOURCES)
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
-	$(BIN)/python -m pip install --quiet --no-deps npc-gzip==0.1.1
+	$(BIN)/python -m pip install --quiet --no-deps npc-gzip==0.1.1 molzip==0.9.2 ncd-classifier==0.1.1
 	touch $@ $(VENV)/built

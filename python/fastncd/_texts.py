@@ -39,9 +39,9 @@ def as_bytes(texts: Texts, name: str = "texts") -> list[bytes]:
     Traceback (most recent call last):
     TypeError: queries[1] must be str or bytes, not None
     """
-    items = texts if isinstance(texts, list | tuple) else _column(texts, name)
+    items: Iterable[Any] = texts if isinstance(texts, list | tuple) else _column(texts, name)
     try:
-        data = [text if type(text) is bytes else str.encode(text) for text in items]  # type: ignore[arg-type]
+        data = [text if type(text) is bytes else str.encode(text) for text in items]
         if max(map(len, data), default=0) <= MAX_TEXT_BYTES:
             return data
     except (TypeError, UnicodeEncodeError):
