@@ -3,6 +3,7 @@
 import pickle
 import threading
 import uuid
+import warnings
 from collections import deque
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
@@ -77,7 +78,10 @@ def connect(address: str) -> Iterator[tuple[Runner, int]]:
 def _run(
     client: Any, predictor: Predictor, batches: Iterable[Batch]
 ) -> Iterator[tuple[Batch, Answer]]:
-    parcel = client.compute(_ship(predictor))
+    with warnings.catch_warnings():
+        # Dask's advice is to scatter, and scattered data is lost with its worker.
+        warnings.filterwarnings("ignore", "Sending large graph")
+        parcel = client.compute(_ship(predictor))
     name = f"fastncd-predict-{uuid.uuid4().hex}"
     running: deque[tuple[Batch, Any]] = deque()
 
