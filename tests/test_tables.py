@@ -190,6 +190,9 @@ def test_another_encoding_far_down_the_file(write, text, encoding):
 def test_a_named_encoding(write):
     path = write("t.txt", "kőműves".encode("cp852"))
     assert read_table(path, encoding="cp852").texts == ["kőműves"]
+    with pytest.raises(ValueError, match="line 1: not valid utf-16"):
+        read_table(path, encoding="utf-16")
+    assert pairs(write("marked.txt", FORMS["unicode-text.txt"]), encoding="cp852") == ROWS
     with pytest.raises(ValueError, match="not a text encoding"):
         read_table(write("t.txt", "a"), encoding="klingon")
 
@@ -236,7 +239,9 @@ def test_a_bad_file_is_refused_with_its_cause(write, name):
 
 def test_two_stray_quotes_are_pointed_out(write):
     table = read_table(write("t.csv", 'label,text\na,x\nb,"one\na,two\nb,a 5"\n'))
-    assert "stray quote" in table.notes[0]
+    assert "line 3" in table.notes[0]
+    assert "stray quote" in read_table(write("t.tsv", 'id\ttext\n1\t"one\n2\ta 5"\n')).notes[0]
+    assert read_table(write("t.csv", 'label,text\na,"Hi,\nwell, yes"\n')).notes == []
 
 
 def test_choosing_columns(write):

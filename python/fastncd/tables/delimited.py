@@ -168,7 +168,7 @@ def _quoted(source: Source, wanted: Wanted, layout: _Layout) -> Grid:
 def _records(source: Source, layout: _Layout, lenient: int) -> Iterator[tuple[int, list[str]]]:
     """Each record with its first line. All but the first `lenient` must be well formed."""
     lines = source.lines()
-    start = 1
+    start, suspected = 1, False
     for strict, count in ((False, lenient), (True, None)):
         reader = csv.reader(
             lines, delimiter=layout.separator, skipinitialspace=layout.padded, strict=strict
@@ -176,10 +176,25 @@ def _records(source: Source, layout: _Layout, lenient: int) -> Iterator[tuple[in
         first = start
         try:
             for cells in islice(reader, count):
+                end = first + reader.line_num
+                if end > start + 1 and not suspected and _holds_rows(cells, layout.separator):
+                    suspected = True
+                    source.notes.append(
+                        f"{source.name}, line {start}: a quoted cell spans lines that look like "
+                        "rows. Check for a stray quote"
+                    )
                 yield start, cells
-                start = first + reader.line_num
+                start = end
         except csv.Error as error:
             raise ValueError(f"{source.name}, line {start}: {_explain(error)}") from None
+
+
+def _holds_rows(cells: list[str], separator: str) -> bool:
+    """Two stray quotes make a well-formed file in which a cell swallows the rows between them."""
+    cell = max(cells, key=lambda cell: cell.count("\n"))
+    # In prose, a space follows a comma.
+    separators = cell.count(separator) - cell.count(f"{separator} ")
+    return separators >= cell.count("\n") * (len(cells) - 1) > 0
 
 
 def _explain(error: csv.Error) -> str:

@@ -6,7 +6,7 @@ import io
 import re
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from itertools import chain
 from pathlib import Path
@@ -17,6 +17,7 @@ from fastncd._texts import MAX_TEXT_BYTES
 _BLOCK = 1 << 18
 _TEXT_BLOCK = 1 << 14
 _GZIP = b"\x1f\x8b"
+_MARKS = (b"\xff\xfe", b"\xfe\xff")
 _WIDE = re.compile(rb"\xff\xfe|\xfe\xff|([^\0]\0){4}|(\0[^\0]){4}")
 _NON_LATIN = re.compile(rb"[\x80-\xff]{4}")
 # What spreadsheets and editors save. Rarer encodings win a guess by chance more often than
@@ -88,7 +89,7 @@ class Source:
     def encoding(self) -> str:
         """UTF-8 if the file is that; else the encoding that was asked for, or chardet's guess."""
         wide = _WIDE.match(self.head)
-        if self._encoding is not None:
+        if self._encoding is not None and not self.head.startswith(_MARKS):
             try:
                 "".encode(self._encoding)
             except LookupError:
@@ -127,11 +128,13 @@ class Source:
             yield from self._blocks(newline, "strict")
         except UnicodeError:
             number = 1
-            for block in self._blocks(newline, "replace"):
-                before, mark, _ = block.partition("\ufffd")
-                number += before.count("\n")
-                if mark:
-                    break
+            # A missing byte-order mark is an error even where bad bytes are replaced.
+            with suppress(UnicodeError):
+                for block in self._blocks(newline, "replace"):
+                    before, mark, _ = block.partition("\ufffd")
+                    number += before.count("\n")
+                    if mark:
+                        break
             raise ValueError(
                 f"{self.name}, line {number}: not valid {self.encoding}. Mend the line, or "
                 "name the file's encoding with --encoding"

@@ -92,13 +92,14 @@ def open_parquet(source: Source) -> Grid:
     parquet = require("pyarrow.parquet", "parquet", "Reading Parquet")
     from pyarrow import ArrowException
 
-    with _blaming(source, "Parquet", ArrowException, OSError), source.open() as file:
+    errors = (ArrowException, OSError, OverflowError, UnicodeError)
+    with _blaming(source, "Parquet", *errors), source.open() as file:
         schema = parquet.read_schema(file)
 
     def rows(columns: Sequence[int]) -> Rows:
         names = [schema.names[column] for column in columns]
         number = 1
-        with _blaming(source, "Parquet", ArrowException, OSError), source.open() as file:
+        with _blaming(source, "Parquet", *errors), source.open() as file:
             # Unbuffered, a whole row group is held at once, and that may be the whole file.
             table = parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
             for batch in table.iter_batches(1024, columns=list(set(names)), use_threads=False):

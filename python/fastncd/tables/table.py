@@ -94,7 +94,6 @@ def read_table(
     if labelled:
         _check_labels(reader, firsts, exact_labels)
         _check_columns(reader, texts, list(firsts))
-        _note_stray_quotes(reader, texts, rows, set(firsts))
     elif require_labels:
         raise ValueError(
             _why_unusable(reader) if texts else f"{reader.name} has no row with a text"
@@ -170,18 +169,3 @@ def _check_columns(reader: Reader, texts: list[str], classes: list[str]) -> None
             f"{reader.name} has no header, and its first column does not look like labels. "
             "Give the columns' numbers with --label-column and --text-column"
         )
-
-
-def _note_stray_quotes(
-    reader: Reader, texts: list[str], rows: list[int], classes: set[str]
-) -> None:
-    """Two stray quotes make a well-formed file in which a text swallows the rows between them."""
-    separator = reader.grid.separator
-    for index in [i for i, text in enumerate(texts) if "\n" in text] if separator else ():
-        lines = (line.rstrip("\r").split(separator) for line in texts[index].split("\n")[1:])
-        if all(len(cells) > 1 and not classes.isdisjoint(cells) for cells in lines):
-            reader.notes.append(
-                f"{reader.name}, row {rows[index]}: the quoted text spans lines that look like "
-                "rows. Check for a stray quote"
-            )
-            return
