@@ -260,6 +260,7 @@ def test_no_header(write):
     assert pairs(write("t.csv", delimited(ROWS, ";")), header=False) == ROWS
     assert pairs(write("t.xlsx", workbook(A=ROWS)), header=False) == ROWS
     assert pairs(write("t.tsv", "x\ta\ny\tb\n"), text_column=1) == [("a", "x"), ("b", "y")]
+    assert "first tab" in read_table(write("t.tsv", "a\tx\t1\na\ty\t2\n")).notes[0]
     wide = write("wide.csv", "a,Hello,there\n")
     assert pairs(wide, header=False, text_column=[2, 3]) == [("a", "Hello there")]
     with pytest.raises(ValueError, match="3 columns and no header"):

@@ -192,8 +192,8 @@ def _records(source: Source, layout: _Layout, lenient: int) -> Iterator[tuple[in
 def _holds_rows(cells: list[str], separator: str) -> bool:
     """Two stray quotes make a well-formed file in which a cell swallows the rows between them."""
     cell = max(cells, key=lambda cell: cell.count("\n"))
-    # In prose, a space follows a comma.
-    separators = cell.count(separator) - cell.count(f"{separator} ")
+    # In prose, white space follows a comma.
+    separators = cell.count(separator) - sum(cell.count(separator + space) for space in " \r\n")
     return separators >= cell.count("\n") * (len(cells) - 1) > 0
 
 
@@ -225,6 +225,10 @@ def _literal(source: Source, wanted: Wanted, head: list[str]) -> Grid:
     width = 2
     if wanted.text:
         width = min((line.count("\t") + 1 for line in head if "\t" in line), default=width)
+    elif len(head) > 1 and all(line.rstrip().count("\t") > 1 for line in head if line.strip()):
+        source.notes.append(
+            f"{source.name} has no header: all after the first tab is the text (see --text-column)"
+        )
 
     def rows(columns: Sequence[int]) -> Rows:
         for number, line in enumerate(source.bare_lines(), 1):
