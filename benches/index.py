@@ -49,14 +49,10 @@ def compare(name, count):
     exact = timed(lambda: corpus.kneighbors(queries[:100], K, exact=True), 1)[0] / len(
         queries[:100]
     )
-    votes = {
-        search: NCDClassifier(K, search=search)
-        .fit(data.train_texts, data.train_labels)
-        .vote(queries)
-        for search in ("exact", "index")
-    }
-    recall = np.mean(votes["index"].distances <= votes["exact"].distances[:, -1:])
-    accuracy = [f"{np.mean(vote.predictions == labels):.4f}" for vote in votes.values()]
+    models = [NCDClassifier(K, search=way).fit(*data[:2]) for way in ("exact", "index")]
+    true, found = votes = [model.vote(queries) for model in models]
+    recall = np.mean(found.distances <= true.distances[:, -1:])
+    accuracy = [f"{np.mean(models[0].classes_[vote.winners] == labels):.4f}" for vote in votes]
     print(
         f"{name}: {index * 1e3:.2f} ms a query, {python / index:.0f}x Python, "
         f"{exact / index:.1f}x exact; recall {recall:.4f}; accuracy exact {accuracy[0]}, "
@@ -78,8 +74,8 @@ def grow(size):
     seconds, _ = timed(lambda: corpus.kneighbors(queries, K), 2)
     corpus.n_jobs = -1
     print(
-        f"{size:>9,} references ({max(size - len(real), 0):,} synthetic): built in {building:.1f} s, "
-        f"{megabytes:.0f} MB, {seconds / len(queries) * 1e3:.2f} ms a query, "
+        f"{size:>9,} references ({max(size - len(real), 0):,} synthetic): "
+        f"built in {building:.1f} s, {megabytes:.0f} MB, {seconds / len(queries) * 1e3:.2f} ms a query, "
         f"recall {corpus.recall(queries[:50], K):.3f}",
         flush=True,
     )

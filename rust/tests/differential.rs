@@ -152,13 +152,22 @@ fn skewed_counts_that_overflow_the_header_code() {
 #[test]
 fn fibonacci_counts_that_overflow_the_literal_code() {
     let texts = (0..6).map(|seed| {
-        // Rare bytes stand among 128 common ones, so that few of them fall into a match.
+        // 64 common bytes, then rarer and rarer ones, in an order that repeats no three.
         let mut random = Rng::with_seed(seed);
-        let mut text: Vec<u8> = (0..12_000).map(|_| random.u8(128..)).collect();
-        for (byte, count) in (0..).zip([1, 2, 3, 5, 8, 13, 21, 34, 55]) {
-            text.extend(std::iter::repeat_n(byte, count));
+        let mut pool: Vec<u8> = (0..15_000).map(|_| random.u8(64..128)).collect();
+        for (byte, count) in (0..).zip([1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144]) {
+            pool.extend(std::iter::repeat_n(byte, count));
         }
-        random.shuffle(&mut text);
+        random.shuffle(&mut pool);
+        let (mut text, mut seen) = (vec![64, 65], std::collections::HashSet::new());
+        for byte in pool {
+            if seen.insert([text[text.len() - 2], text[text.len() - 1], byte]) {
+                text.push(byte);
+            }
+        }
+        // The tree wanted to be deeper: the limit gives the three rarest bytes one length.
+        let steps = trace(&text, true, &Run::unwatched(1)).unwrap().steps;
+        assert!(steps.iter().all(|step| text[step.start] > 2 || step.code_bits == 15.0));
         text
     });
     check(&[texts.collect(), many(10, 10, 3, prose)].concat());
