@@ -75,8 +75,8 @@ def grow(size):
     corpus.n_jobs = -1
     print(
         f"{size:>9,} references ({max(size - len(real), 0):,} synthetic): "
-        f"built in {building:.1f} s, {megabytes:.0f} MB, {seconds / len(queries) * 1e3:.2f} ms a query, "
-        f"recall {corpus.recall(queries[:50], K):.3f}",
+        f"built in {building:.1f} s, {megabytes:.0f} MB, "
+        f"{seconds / len(queries) * 1e3:.2f} ms a query, recall {corpus.recall(queries[:50], K):.3f}",
         flush=True,
     )
 

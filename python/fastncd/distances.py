@@ -9,6 +9,10 @@ from fastncd._options import Compressor, measure, thread_count
 from fastncd._texts import Text, Texts, as_bytes, text_bytes
 from fastncd.corpus import Corpus, Progress, output_matrix
 
+# So few pairs of such short texts take less time than preparing a corpus.
+_FEW_PAIRS = 3
+_SHORT_TEXT = 1024
+
 
 def compressed_length(
     text: Text, *, compressor: Compressor = "auto", level: int | None = None
@@ -118,6 +122,11 @@ def cdist(
     rows = as_bytes(queries, "queries")
     columns = rows if references is None else as_bytes(references, "references")
     out = output_matrix((len(rows), len(columns)), dtype, out)
+    if 0 < out.size <= _FEW_PAIRS and progress is None and n_jobs in (1, -1):
+        distance = measure(compressor, level, metric, separator, order, engine).distance
+        if max(map(len, rows + columns)) <= _SHORT_TEXT:
+            out[...] = [[distance(x, y) for y in columns] for x in rows]
+            return out
     corpus = Corpus(
         columns,
         compressor=compressor,

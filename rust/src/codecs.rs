@@ -117,7 +117,9 @@ pub struct Bz2 {
 
 impl Codec for Bz2 {
     fn length(&self, data: &[u8], run: &Run) -> Result<f64> {
-        let level = bzip2::Compression::new(self.level);
+        // A level is a block size in 100 kB, and any that holds the text in one block gives the same
+        // length for less memory. The first pass may lengthen the text by a quarter.
+        let level = bzip2::Compression::new(self.level.min((data.len() / 79_000 + 1) as u32));
         let encoder = bzip2::write::BzEncoder::new(Counter(0), level);
         Ok(feed(encoder, data, run)?.finish()?.0 as f64)
     }

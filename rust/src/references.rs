@@ -50,9 +50,13 @@ impl References {
         self.bytes -= self.texts.drain(len..).map(|text| text.len() as u64).sum::<u64>();
     }
 
-    /// The sort is stable, so it merges new documents quickly into those already in order.
     pub fn sort_longest_first(&self, documents: &mut [u32]) {
-        documents.sort_by_key(|&document| Reverse(self.texts[document as usize].len()));
+        // Gathering the lengths first lets their cache misses overlap. The stable sort merges new
+        // documents quickly into those already in order.
+        let keyed = |&document: &u32| (Reverse(self.texts[document as usize].len()), document);
+        let mut keyed: Vec<_> = documents.iter().map(keyed).collect();
+        keyed.sort_by_key(|&(length, _)| length);
+        documents.iter_mut().zip(keyed).for_each(|(slot, (_, document))| *slot = document);
     }
 
     pub fn query<'a>(&'a self, query: &'a [u8], run: &Run) -> Result<Box<dyn Query + 'a>> {

@@ -1,6 +1,7 @@
 //! An inverted index that counts what each document shares with a query: distinct bytes, which
 //! decide how well two texts share a code, and distinct 4-grams, which decide their matches.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use fearless_simd::prelude::*;
@@ -44,8 +45,8 @@ fn grams(text: &[u8], width: usize) -> Vec<u32> {
 #[derive(Default)]
 struct Postings {
     rare: Vec<u32>,
-    /// Where each rare gram's documents end in `documents`.
-    ends: Vec<u32>,
+    /// Where each rare gram's documents start in `documents`, and where the last one's end.
+    starts: Vec<u32>,
     documents: Vec<u16>,
     common: Vec<u32>,
     /// For each common gram, a bit for each document.
@@ -61,7 +62,7 @@ impl Postings {
             );
         }
         pairs.sort_unstable();
-        let mut postings = Self::default();
+        let mut postings = Self { starts: vec![0], ..Self::default() };
         for pairs in pairs.chunk_by(|a, b| a >> 16 == b >> 16) {
             let (gram, documents) =
                 ((pairs[0] >> 16) as u32, pairs.iter().map(|&pair| pair as u16));
@@ -74,7 +75,7 @@ impl Postings {
                 postings.common.push(gram);
             } else {
                 postings.documents.extend(documents);
-                postings.ends.push(postings.documents.len() as u32);
+                postings.starts.push(postings.documents.len() as u32);
                 postings.rare.push(gram);
             }
         }
@@ -85,22 +86,40 @@ impl Postings {
     /// Adds one to a document's count for each of `grams` that it holds.
     fn count(&self, grams: &[u32], counts: &mut [u16]) {
         let words = counts.len().div_ceil(64);
-        let (mut bitmaps, mut lists) = (Vec::new(), Vec::new());
-        for gram in grams {
-            if let Ok(place) = self.common.binary_search(gram) {
-                bitmaps.push(&self.bitmaps[place * words..][..words]);
-            } else if let Ok(place) = self.rare.binary_search(gram) {
-                let start = place.checked_sub(1).map_or(0, |before| self.ends[before]);
-                lists.push(&self.documents[start as usize..self.ends[place] as usize]);
-            }
-        }
-        for list in lists {
-            list.iter().for_each(|&document| counts[usize::from(document)] += 1);
+        let bitmaps: Vec<_> = places(&self.common, grams)
+            .map(|place| &self.bitmaps[place * words..][..words])
+            .collect();
+        let list = |place: usize| {
+            &self.documents[self.starts[place] as usize..self.starts[place + 1] as usize]
+        };
+        // Reading each list's first posting in one loop lets their cache misses overlap.
+        let lists: Vec<_> =
+            places(&self.rare, grams).map(list).map(|list| (list[0], &list[1..])).collect();
+        for (first, rest) in lists {
+            counts[usize::from(first)] += 1;
+            rest.iter().for_each(|&document| counts[usize::from(document)] += 1);
         }
         for bitmaps in bitmaps.chunks(u8::MAX.into()) {
             dispatch!(Level::new(), simd => add_bitmaps(simd, bitmaps, counts));
         }
     }
+}
+
+/// The places in `sorted` of those of `grams` that it holds. The binary searches run in step, so
+/// that their cache misses overlap.
+fn places(sorted: &[u32], grams: &[u32]) -> impl Iterator<Item = usize> {
+    let (mut places, mut span) = (vec![0; grams.len()], sorted.len());
+    while span > 1 {
+        for (place, &gram) in places.iter_mut().zip(grams) {
+            *place =
+                select_unpredictable(sorted[*place + span / 2] > gram, *place, *place + span / 2);
+        }
+        span -= span / 2;
+    }
+    places
+        .into_iter()
+        .zip(grams)
+        .filter_map(|(place, gram)| (sorted.get(place) == Some(gram)).then_some(place))
 }
 
 #[inline(always)]

@@ -19,7 +19,7 @@ use crate::metric::Lengths;
 use crate::references::References;
 use crate::threads::{Run, lock};
 
-/// Each costs a pair a document to build, and four bytes a document to every search.
+/// Each costs a pair a document to build, and two bytes a document to every search.
 const PIVOTS: usize = 8;
 
 /// A pivot is cut to this length: more would cost time and tell no more.
@@ -35,7 +35,7 @@ struct Block {
     /// One over the root of `own`.
     steadiness: [f32; BLOCK],
     bytes: [f32; BLOCK],
-    savings: [[f32; BLOCK]; PIVOTS],
+    savings: [[i16; BLOCK]; PIVOTS],
 }
 
 #[derive(Default)]
@@ -77,7 +77,7 @@ impl Index {
                     block.own[lane] = reference.max(1.0) as f32;
                     block.steadiness[lane] = block.own[lane].sqrt().recip();
                     block.bytes[lane] = texts[document as usize].len() as f32;
-                    block.savings[pivot][lane] = (query + reference - pair) as f32;
+                    block.savings[pivot][lane] = (query + reference - pair) as i16;
                 }
             },
         )?;

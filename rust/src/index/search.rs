@@ -179,7 +179,7 @@ impl Ranking<'_> {
             0 => 1.0,
             1 => block.own[lane],
             2 => block.bytes[lane],
-            _ if feature < 3 + PIVOTS => block.savings[feature - 3][lane],
+            _ if feature < 3 + PIVOTS => block.savings[feature - 3][lane].into(),
             _ => self.shared[feature - 3 - PIVOTS][document].into(),
         });
         // On the index's scale, which differs from the pair's when a long query has its own codec.
@@ -230,7 +230,7 @@ impl Ranking<'_> {
         let mut saving =
             own * weights[1] + weights[0] + f32x16::load_array_ref(simd, &block.bytes) * weights[2];
         for (savings, &weight) in block.savings.iter().zip(&weights[3..]) {
-            saving += f32x16::load_array_ref(simd, savings) * weight;
+            saving += f32x16::load_array(simd, savings.map(f32::from)) * weight;
         }
         saving += f32x16::load_array(simd, shared[0].map(f32::from)) * weights[3 + PIVOTS]
             + grams * weights[4 + PIVOTS];

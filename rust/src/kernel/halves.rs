@@ -84,6 +84,25 @@ impl Words {
         Self::new(data, Matches::new(data), crowd(data))
     }
 
+    /// The words of `data`, which is this text and then a separator.
+    fn extended(&self, data: &[u8]) -> Self {
+        let (text, separator) = data.split_at(self.len());
+        if separator.len() >= MIN_MATCH {
+            return Self::alone(data);
+        }
+        // No match starts in so short a separator; some may run on into it.
+        let matches = self.matches().chain(std::iter::repeat(Match::default()));
+        let mut words = Self::new(data, matches, self.crowd + separator.len() as u32);
+        for stop in (2..text.len()).filter(|&stop| separator.first() == Some(&text[stop])) {
+            let after = common_prefix(&data[stop..], separator);
+            for back in 1..=common_suffix(&text[1..stop], text) {
+                let word = &mut words.blocks.as_flattened_mut()[text.len() - back];
+                offer(word, key((back + after).min(MAX_MATCH), text.len() - stop));
+            }
+        }
+        words
+    }
+
     pub fn extent(&self) -> Extent {
         Extent { bytes: self.len(), crowd: self.crowd, unmatched: self.unmatched }
     }
@@ -106,6 +125,11 @@ impl Words {
             distance: (NEAREST - (word & NEAREST)) as u32,
         })
     }
+}
+
+/// The number of trailing bytes that `a` and `b` share, up to a whole match.
+fn common_suffix(a: &[u8], b: &[u8]) -> usize {
+    a.iter().rev().zip(b.iter().rev()).take(MAX_MATCH).take_while(|(a, b)| a == b).count()
 }
 
 /// A bound on the positions of `data` that share one of zlib's 15-bit hashes.
@@ -169,13 +193,13 @@ pub struct Head {
 
 impl Head {
     /// `text` must not be empty: the tail would then start at position 0, which is no source.
-    pub fn new(text: &[u8], separator: &[u8], rules: Rules) -> Self {
+    /// `alone` is `text` on its own.
+    pub fn new(text: &[u8], alone: &Words, separator: &[u8], rules: Rules) -> Self {
         let data = [text, separator].concat();
         let (end, overlap) = (data.len(), overlap(separator));
-        let words = Words::alone(&data);
+        let words = alone.extended(&data);
         let echoes = Echoes::new((2 + overlap..end).filter_map(|stop| {
-            let shared = data[1..stop].iter().rev().zip(data.iter().rev());
-            let length = shared.take(MAX_MATCH).take_while(|(a, b)| a == b).count();
+            let length = common_suffix(&data[1..stop], &data);
             let echo =
                 Echo { distance: (end - stop) as u16, length: length as u16, needs: data[stop] };
             (length > overlap).then_some(echo)

@@ -66,9 +66,14 @@ impl Kernel {
         text.len() + self.join.separator.len() <= WINDOW
     }
 
-    fn head(&self, text: &[u8]) -> Option<Head> {
-        (self.fits(text) && !text.is_empty())
-            .then(|| Head::new(text, &self.join.separator, self.batch.price.rules()))
+    /// `text` as a head and as a tail, where the pairs of `order` have it there as the query.
+    fn halves(&self, text: &[u8], alone: &Words, order: Order) -> (Option<Head>, Option<Tail>) {
+        let (separator, rules) = (&self.join.separator, self.batch.price.rules());
+        let is_head = order.has_query_first() && !text.is_empty();
+        (
+            is_head.then(|| Head::new(text, alone, separator, rules)),
+            order.has_reference_first().then(|| Tail::new(text, alone, separator)),
+        )
     }
 
     fn prepare_chunk(&self, texts: &[&[u8]], run: &Run) -> Result<Vec<Document>> {
@@ -83,18 +88,10 @@ impl Kernel {
         in_lanes(admitted, |texts| batch.texts(texts), |place, length| own[place] = Some(length));
         let documents = texts.iter().zip(alone).zip(own).map(|((text, alone), own)| {
             run.check()?;
-            Ok(Document {
-                own: own.map_or_else(|| batch.price.codec().length(text, run), Ok)?,
-                tail: alone
-                    .filter(|_| join.order.has_query_first())
-                    .map(|alone| Tail::new(text, &alone, &join.separator)),
-                head: join
-                    .order
-                    .has_reference_first()
-                    .then(|| self.head(text))
-                    .flatten()
-                    .map(Box::new),
-            })
+            let own = own.map_or_else(|| batch.price.codec().length(text, run), Ok)?;
+            let (head, tail) = alone
+                .map_or((None, None), |alone| self.halves(text, &alone, join.order.mirrored()));
+            Ok(Document { own, tail, head: head.map(Box::new) })
         });
         documents.collect()
     }
@@ -206,7 +203,6 @@ struct KernelQuery<'a> {
 impl KernelQuery<'_> {
     fn make_probes(&mut self, documents: &[u32]) {
         let (kernel, query) = (self.kernel, self.query);
-        let Join { separator, order } = &kernel.join;
         let codec = kernel.batch.price.codec();
         let sizes =
             documents.iter().map(|&document| query.len() + self.texts[document as usize].len());
@@ -218,9 +214,7 @@ impl KernelQuery<'_> {
         if !kernel.fits(query) || documents.len() < 3 || saved < 2 * Automaton::work(query) {
             return;
         }
-        let head = order.has_query_first().then(|| kernel.head(query)).flatten();
-        let tail =
-            order.has_reference_first().then(|| Tail::new(query, &Words::alone(query), separator));
+        let (head, tail) = kernel.halves(query, &Words::alone(query), kernel.join.order);
         self.probes = Some((
             head.map(|head| Probe::new(head, |head| &head.words, 1, Label::LastPosition)),
             tail.map(|tail| Probe::new(tail, |tail| &tail.words, 0, Label::State)),

@@ -1,9 +1,10 @@
 //! The longest earlier match at every position of a text, the nearest among equals.
 //!
-//! Positions that begin alike form a binary search tree of their suffixes, newest at the root.
+//! Positions whose first four bytes hash alike form a binary search tree of their suffixes, newest at the root.
 //! Inserting a position splits the tree along its search path. That path runs from newer to older
 //! and meets the newest position of every match length, so the first longest match is the answer.
-//! Unlike a hash chain, the path stays short in repetitive text.
+//! Unlike a hash chain, the path stays short in repetitive text. Matches of just three bytes come
+//! from a hash chain, of which only the first true link is needed.
 //!
 //! The trees hold the last 32 KiB, which covers all that zlib sees and stays in cache. What lies
 //! further back is found through tables of long grams, so a long text has no window and the
@@ -15,7 +16,7 @@ use super::{MAX_MATCH, MIN_MATCH, Match};
 const RECENT: usize = 1 << 15;
 
 /// Past them, a search gives up after this many nodes, which bounds the time on sorted lines.
-const DEPTH: usize = 64;
+const DEPTH: usize = 16;
 
 /// The grams that find far matches: one for phrases, and one rare enough to single out a copy.
 const FAR_GRAMS: [usize; 2] = [8, 32];
@@ -27,10 +28,12 @@ const SPREAD: u64 = 0x9E37_79B9_7F4A_7C15;
 pub struct Matches<'a> {
     data: &'a [u8],
     position: usize,
-    /// The root of each tree, by a hash of three bytes.
-    roots: Vec<u32>,
+    /// The newest position by a hash of four bytes, the root of its tree, and by a hash of three.
+    newest: Vec<[u32; 2]>,
     /// The smaller and the larger child of each recent position.
     children: Vec<u32>,
+    /// The position before each recent one with the same hash of three bytes.
+    chain: Vec<u32>,
     /// The newest position by a hash of each far gram; empty for a short text.
     far: Vec<u32>,
     /// The distance of the last far match, where the next is likeliest.
@@ -43,21 +46,54 @@ impl<'a> Matches<'a> {
         Self {
             data,
             position: 0,
-            roots: vec![0; (2 * recent).next_power_of_two()],
+            newest: vec![[0; 2]; recent],
+            chain: vec![0; recent],
             children: vec![0; 2 * recent],
-            far: vec![0; if data.len() > RECENT { data.len() } else { 0 }],
+            far: vec![0; if data.len() > RECENT { data.len() / 2 } else { 0 }],
             far_distance: 0,
         }
     }
 
-    /// Puts the current position into its tree; returns the longest match on the way and its source.
-    #[inline]
-    fn insert(&mut self, ahead: &[u8]) -> (usize, usize) {
+    /// Records the current position; returns its longest recent match and that match's source.
+    #[inline(always)]
+    fn insert(&mut self, ahead: &[u8], wanted: bool) -> (usize, usize) {
         let (data, at) = (self.data, self.position);
-        let gram = u64::from(ahead[0]) << 16 | u64::from(ahead[1]) << 8 | u64::from(ahead[2]);
-        let root = slot(gram.wrapping_mul(SPREAD), self.roots.len());
-        let mut node = std::mem::replace(&mut self.roots[root], at as u32) as usize;
+        let three = u64::from(ahead[0]) << 16 | u64::from(ahead[1]) << 8 | u64::from(ahead[2]);
         let (oldest, depth) = if at < RECENT { (1, RECENT) } else { (at + 1 - RECENT, DEPTH) };
+        let mut replace = |gram: u64, which: usize| {
+            let place = slot(gram.wrapping_mul(SPREAD), self.newest.len());
+            std::mem::replace(&mut self.newest[place][which], at as u32)
+        };
+        let root = ahead.get(MIN_MATCH).map(|&fourth| replace(three << 8 | u64::from(fourth), 0));
+        let mut link = replace(three, 1);
+        self.chain[at % RECENT] = link;
+        let best =
+            root.map_or((0, at), |root| self.split_tree(ahead, root as usize, oldest, depth));
+        if best.0 > MIN_MATCH || !wanted {
+            return best;
+        }
+        for _ in 0..depth {
+            let source = link as usize;
+            if source < oldest {
+                break;
+            } else if data[source..][..MIN_MATCH] == ahead[..MIN_MATCH] {
+                return (MIN_MATCH, source);
+            }
+            link = self.chain[source % RECENT];
+        }
+        (0, at)
+    }
+
+    /// Makes the current position the root of the tree at `node`; returns the best match on the way.
+    #[inline(always)]
+    fn split_tree(
+        &mut self,
+        ahead: &[u8],
+        mut node: usize,
+        oldest: usize,
+        depth: usize,
+    ) -> (usize, usize) {
+        let (data, at) = (self.data, self.position);
         let links = |position: usize| 2 * (position % RECENT);
         // Where the next smaller and next larger suffix hang, and how much each side has matched.
         let (mut hooks, mut matched) = ([links(at), links(at) + 1], [0, 0]);
@@ -83,25 +119,27 @@ impl<'a> Matches<'a> {
         best
     }
 
-    /// Moves one position on. Far sources miss the cache, so they are tried only if `wanted`.
+    /// Moves one position on. Unless its match is `wanted`, it is only recorded.
     #[inline(always)]
     fn step(&mut self, wanted: bool) -> Option<Match> {
         let (data, at) = (self.data, self.position);
         let ahead =
             data.get(at..data.len().min(at + MAX_MATCH)).filter(|ahead| !ahead.is_empty())?;
         let (mut length, mut source) =
-            if ahead.len() < MIN_MATCH { (0, at) } else { self.insert(ahead) };
+            if ahead.len() < MIN_MATCH { (0, at) } else { self.insert(ahead, wanted) };
         if !self.far.is_empty() {
             let mut sources = [0; FAR_GRAMS.len() + 1];
             sources[0] = if self.far_distance > 0 { at - self.far_distance } else { 0 };
             for (width, source) in FAR_GRAMS.into_iter().zip(&mut sources[1..]) {
-                let Some(gram) = ahead.get(..width) else { break };
+                // Each entry is a cache miss, so a gram is entered where a token may start, and the
+                // longest also at a steady pace, for copies that are parsed another way.
+                let is_due = wanted || (width > FAR_GRAMS[0] && at % width == 0);
+                let Some(gram) = ahead.get(..width).filter(|_| is_due) else { continue };
                 let mix = |hash: u64, word: &[u8; 8]| {
                     (hash.rotate_left(29) ^ u64::from_le_bytes(*word)).wrapping_mul(SPREAD)
                 };
                 let place = slot(gram.as_chunks().0.iter().fold(0, mix), self.far.len());
-                *source = if wanted { self.far[place] as usize } else { 0 };
-                self.far[place] = at as u32;
+                *source = std::mem::replace(&mut self.far[place], at as u32) as usize;
             }
             for far in sources.into_iter().filter(|&far| wanted && far != 0 && far != at) {
                 let shared = common_prefix(&data[far..], ahead);
