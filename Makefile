@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
-BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
+BIN := $(VENV)/$(SCRIPTS)
 SOURCES := Cargo.toml Cargo.lock pyproject.toml $(wildcard rust/src/*.rs rust/src/*/*.rs rust/src/*/*/*.rs)
 
 .PHONY: demo test lint bench wheel-test
@@ -15,6 +16,8 @@ test: lint
 lint: $(VENV)/tools
 	cargo fmt --check
 	PYO3_PYTHON=$(abspath $(BIN))/python cargo clippy --locked --all-targets --all-features -- -D warnings
+	cargo fmt --check --manifest-path fuzz/Cargo.toml
+	cargo clippy --locked --manifest-path fuzz/Cargo.toml --target-dir target --no-default-features -- -D warnings
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
@@ -23,6 +26,14 @@ lint: $(VENV)/tools
 BENCH ?= benches
 bench: $(VENV)/tools
 	$(BIN)/pytest --benchmark-quiet $(BENCH)
+
+wheel-test: $(VENV)/tools
+	rm -rf dist
+	$(BIN)/python -m build
+	$(PYTHON) -m venv dist/venv
+	dist/venv/$(SCRIPTS)/python -m pip install --quiet dist/*.whl
+	mkdir dist/empty
+	cd dist/empty && ../venv/$(SCRIPTS)/fastncd demo && ../venv/$(SCRIPTS)/fastncd compare
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)
