@@ -5,61 +5,90 @@ does not score. Run this after any change to the mixture's features.
 """
 
 import json
+from collections import defaultdict
 from pathlib import Path
 
 import numpy as np
 from inputs import load_dataset
 
 from fastncd import mixture
-from fastncd._labels import encode_labels
-from fastncd._texts import as_bytes
 from fastncd.mixture.evidence import N_FEATURES, Evidence
 from fastncd.mixture.softmax import fit_softmax
 from fastncd.mixture.weights import centred, spreads
 
-# The number of tasks to draw from each corpus.
-TASKS = {"reddit_titles": 400, "masakhanews_amh": 60, "quora_insincere": 20, "sample": 60}
-MAX_CLASSES = 16
-SHOTS = (1, 2, 5, 5, 10, 20, 50, 150)
-QUERIES = 60
-FIRMNESS = 200.0
+# The number of tasks to draw from each corpus, and how many of its texts are joined into one.
+SOURCES = [
+    ("reddit_titles", 150, 1),
+    ("reddit_titles", 100, 4),
+    ("reddit_titles", 100, 20),
+    ("masakhanews_amh", 40, 1),
+    ("sample", 60, 1),
+]
+CLASS_COUNTS = (2, 3, 4, 6, 8, 12, 20, 32, 64)
+SHOTS = (1, 2, 5, 5, 10, 20, 50)
+QUERIES = 48
+FIRMNESS = 5000.0
 
 
-def draw_task(texts, rows_by_class, random):
+def load_classes(name):
+    """The distinct training texts of each class."""
+    data, by_label = load_dataset(name), defaultdict(list)
+    for text, label in dict(zip(data.train_texts, data.train_labels, strict=True)).items():
+        by_label[label].append(text.encode())
+    return list(by_label.values())
+
+
+def lengthen(classes, joined, random):
+    """Stand-ins for long texts: about `joined` short ones, of which most are off the topic."""
+    spare = [text for texts in classes for text in texts[len(texts) // 2 :]]
+    longer = []
+    for texts in classes:
+        own, made = texts[: len(texts) // 2], []
+        while len(own) > joined:
+            count = random.integers(joined // 2, 3 * joined // 2 + 1)
+            topical = random.random(count) < joined**-0.5
+            parts = [
+                own.pop() if on and own else spare[random.integers(len(spare))] for on in topical
+            ]
+            made.append(b". ".join(parts))
+        longer.append(made)
+    return longer
+
+
+def draw_task(classes, random):
     """The features and the classes of some texts, under a model of a few others."""
-    n_classes = min(len(rows_by_class), random.integers(2, MAX_CLASSES + 1))
+    n_classes = min(len(classes), random.choice(CLASS_COUNTS))
     shots, skew = random.choice(SHOTS), random.choice([0, 0, 0.7])
     sizes = np.ceil(shots * random.lognormal(0, skew, n_classes)).astype(int)
+    asked = random.multinomial(QUERIES, sizes / sizes.sum())
     train, codes, queries, truth = [], [], [], []
-    for code, chosen in enumerate(random.permutation(len(rows_by_class))[:n_classes]):
-        rows = random.permutation(rows_by_class[chosen])
-        size = min(sizes[code], 2 * len(rows) // 3)
-        asked = rows[size:][: round(QUERIES * sizes[code] / sizes.sum())]
-        train += [texts[row] for row in rows[:size]]
-        queries += [texts[row] for row in asked]
+    for code, chosen in enumerate(random.permutation(len(classes))[:n_classes]):
+        texts = [classes[chosen][row] for row in random.permutation(len(classes[chosen]))]
+        size = min(sizes[code], 2 * len(texts) // 3)
+        train += texts[:size]
+        queries += texts[size:][: asked[code]]
         codes += [code] * size
-        truth += [code] * len(asked)
+        truth += [code] * (len(queries) - len(truth))
     return centred(Evidence(train, np.array(codes), n_classes, 1).features(queries, 1)), truth
 
 
-def draw_tasks(name, count):
-    data, random = load_dataset(name), np.random.default_rng(0)
-    labelled = dict(zip(as_bytes(data.train_texts), data.train_labels, strict=True))
-    classes, codes = encode_labels(labelled.values(), len(labelled))
-    rows_by_class = [np.flatnonzero(codes == code) for code in range(len(classes))]
-    texts = list(labelled)
-    return [draw_task(texts, rows_by_class, random) for _ in range(count)]
+def draw_tasks(name, count, joined):
+    classes, random = load_classes(name), np.random.default_rng(0)
+    if joined > 1:
+        classes = lengthen(classes, joined, random)
+    classes = [texts for texts in classes if len(texts) >= 3]
+    return [draw_task(classes, random) for _ in range(count)]
 
 
 def fit(tasks):
     """The weights and the spreads. Tasks are padded to one width with classes that cannot win."""
     spread = np.sqrt(np.mean([spreads(features) ** 2 for features, _ in tasks], axis=0))
-    padded, offsets = [], []
+    padded, offsets, width = [], [], max(CLASS_COUNTS)
     for features, _ in tasks:
         n_texts, n_classes, _ = features.shape
-        padded.append(np.pad(features, [(0, 0), (0, MAX_CLASSES - n_classes), (0, 0)]))
-        offsets += [np.where(np.arange(MAX_CLASSES) < n_classes, 0, -np.inf)] * n_texts
-    weights = fit_softmax(
+        padded.append(np.pad(features, [(0, 0), (0, width - n_classes), (0, 0)]))
+        offsets += [np.where(np.arange(width) < n_classes, 0, -np.inf)] * n_texts
+    weights, _ = fit_softmax(
         np.concatenate(padded),
         np.concatenate([truth for _, truth in tasks]),
         np.array(offsets),
@@ -71,7 +100,7 @@ def fit(tasks):
 
 
 if __name__ == "__main__":
-    fitted = fit([task for name, count in TASKS.items() for task in draw_tasks(name, count)])
+    fitted = fit([task for source in SOURCES for task in draw_tasks(*source)])
     weights, spread = ([float(f"{value:.4g}") for value in values] for values in fitted)
     path = Path(mixture.__file__).with_name("built_in.json")
     path.write_text(json.dumps({"weights": weights, "spreads": spread}) + "\n")

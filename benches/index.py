@@ -73,10 +73,11 @@ def grow(size):
     queries = data.test_texts[:200]
     seconds, _ = timed(lambda: corpus.kneighbors(queries, K), 2)
     corpus.n_jobs = -1
+    recall = corpus.recall(queries[:50], K)
     print(
         f"{size:>9,} references ({max(size - len(real), 0):,} synthetic): "
         f"built in {building:.1f} s, {megabytes:.0f} MB, "
-        f"{seconds / len(queries) * 1e3:.2f} ms a query, recall {corpus.recall(queries[:50], K):.3f}",
+        f"{seconds / len(queries) * 1e3:.2f} ms a query, recall {recall:.3f}",
         flush=True,
     )
 

@@ -11,12 +11,14 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fastncd._labels import Classes, Codes, restore_classes, restore_codes
-from fastncd._texts import Texts, as_bytes
+from fastncd._texts import Text, Texts, as_bytes, text_bytes
 
 Floats = NDArray[np.float64]
 
 # The most (text, class) pairs that are scored at once.
 _BLOCK = 1 << 18
+# The most (byte, class) pairs that `byte_costs` returns: 1 GiB.
+_MAX_BYTE_COSTS = 1 << 27
 
 
 class ClassModelClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
@@ -57,14 +59,24 @@ class ClassModelClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
         size = max(_BLOCK // max(len(self.classes_), 16), 16)
         return np.concatenate([job(texts[i : i + size]) for i in range(0, len(texts) or 1, size)])
 
+    def _text_to_explain(self, text: Text) -> bytes:
+        check_is_fitted(self)
+        data, most = text_bytes(text), _MAX_BYTE_COSTS // len(self.classes_)
+        if len(data) > most:
+            raise ValueError(
+                f"text has {len(data):,} bytes; with {len(self.classes_):,} classes, byte_costs "
+                f"takes at most {most:,}"
+            )
+        return data
+
     def __getstate__(self) -> dict[str, Any]:
         state = {k: v for k, v in super().__getstate__().items() if k not in self._FITTED}
         return state | {"_saved": self._saved_state()} if hasattr(self, "classes_") else state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        super().__setstate__(state)
-        if "_saved" in vars(self):
-            self._restore_state(vars(self).pop("_saved"))
+        super().__setstate__({key: value for key, value in state.items() if key != "_saved"})
+        if "_saved" in state:
+            self._restore_state(state["_saved"])
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -10,7 +10,7 @@ from fastncd import _native
 from fastncd._class_models import ClassModelClassifier, Floats, restore_training, training_state
 from fastncd._labels import Classes, Codes, Labels, encode_labels, merge_labels
 from fastncd._options import check_choice, thread_count, whole_number
-from fastncd._texts import Text, Texts, as_bytes, text_bytes
+from fastncd._texts import Text, Texts, as_bytes
 
 CLASS_COMPRESSORS = ("ppm", "zstd", "gzip")
 MAX_DICTIONARIES = 64
@@ -31,8 +31,8 @@ _Model = _native.Ppm | list[_native.Primed]
 class CrossEntropyClassifier(ClassModelClassifier):
     """Predict the class whose text compresses a new text best.
 
-    The winner is the class with the least ``C(class text + text) - C(class text)``, and the first
-    in `classes_` among equals. Prediction takes no longer as the training set grows.
+    The winner is the class with the least ``C(class text + text) - C(class text)``. A tie goes
+    to the first in `classes_`, and under zstd to the class with the most texts.
 
     Parameters
     ----------
@@ -43,6 +43,7 @@ class CrossEntropyClassifier(ClassModelClassifier):
         so sees only the last 32 KiB of a class.
     n_dictionaries : int, default=1
         For ``"zstd"``: split each class into this many dictionaries, and average their lengths.
+        It helps on short texts. No dictionary is made smaller than 2 KiB or larger than 4 MiB.
     n_jobs : int, default=-1
         Threads; -1 is every core. Results do not depend on it.
 
@@ -130,8 +131,7 @@ class CrossEntropyClassifier(ClassModelClassifier):
         gzip and zstd give only the length of a whole text. Under them, what each word adds to the
         text before it is spread evenly over its bytes.
         """
-        check_is_fitted(self)
-        data, model = text_bytes(text), self._model()
+        data, model = self._text_to_explain(text), self._model()
         if isinstance(model, _native.Ppm):
             return model.price_bytes(data).reshape(len(data), len(self.classes_)).T
         ends = _word_ends(data, len(model) * self.n_dictionaries)
@@ -141,6 +141,9 @@ class CrossEntropyClassifier(ClassModelClassifier):
 
     def _scores(self, texts: list[bytes]) -> Floats:
         bits = self._bits(texts)
+        if self.compressor == "zstd":
+            # zstd often cannot shorten a short text at all, and a tiny class must not win those.
+            bits -= 1e-6 * np.log1p([len(own) for own in self._class_texts])
         sizes = np.fromiter(map(len, texts), np.float64, len(texts))
         return bits * (-_SHARPNESS[self.compressor] / np.sqrt(sizes + 1))[:, None]
 
@@ -150,7 +153,7 @@ class CrossEntropyClassifier(ClassModelClassifier):
             bits = model.price(texts, self._threads()).reshape(len(texts), len(self.classes_))
         else:
             bits = self._primed_bits(model, texts)
-        bits[:, [not texts for texts in self._class_texts]] = np.inf
+        bits[:, [not own for own in self._class_texts]] = np.inf
         return bits
 
     def _primed_bits(self, model: list[_native.Primed], texts: list[bytes]) -> Floats:

@@ -1,7 +1,7 @@
 """The mixture as a scikit-learn classifier."""
 
-import zlib
 from collections import Counter
+from hashlib import blake2b
 from typing import Any
 
 import numpy as np
@@ -10,12 +10,10 @@ from sklearn.utils.validation import check_is_fitted
 from fastncd._class_models import ClassModelClassifier, Floats, restore_training, training_state
 from fastncd._labels import Codes, Labels, encode_labels
 from fastncd._options import thread_count
-from fastncd._texts import Text, Texts, as_bytes, text_bytes
+from fastncd._texts import Text, Texts, as_bytes
+from fastncd.mixture.calibration import calibrated
 from fastncd.mixture.evidence import N_FEATURES, Evidence
-from fastncd.mixture.weights import learn_weights
-
-# No fit comes near this, and a larger number in a file could overflow a score.
-_LARGEST_WEIGHT = 1e6
+from fastncd.mixture.weights import Learned, learn_weights
 
 
 class MixtureClassifier(ClassModelClassifier):
@@ -38,10 +36,6 @@ class MixtureClassifier(ClassModelClassifier):
     ----------
     classes_ : ndarray
         The sorted labels.
-    weights_ : ndarray
-        The weight of each feature, shared by all classes.
-    biases_ : ndarray
-        What is added to each class's score.
 
     Examples
     --------
@@ -51,7 +45,7 @@ class MixtureClassifier(ClassModelClassifier):
     array(['money', 'sport'], dtype=object)
     """
 
-    _FITTED = ("_evidence", "weights_", "biases_", "classes_")
+    _FITTED = ("_evidence", "_learned", "classes_")
 
     def __init__(self, *, n_jobs: int | None = -1) -> None:
         self.n_jobs = n_jobs
@@ -61,7 +55,7 @@ class MixtureClassifier(ClassModelClassifier):
         texts, threads = as_bytes(X, "X"), thread_count(self.n_jobs)
         classes, codes = encode_labels(y, len(texts))
         evidence = Evidence(*_distinct_rows(texts, codes), len(classes), threads)
-        self.weights_, self.biases_ = learn_weights(evidence, threads)
+        self._learned = learn_weights(evidence, threads)
         self._evidence, self.classes_ = evidence, classes
         return self
 
@@ -71,23 +65,28 @@ class MixtureClassifier(ClassModelClassifier):
         Costs are relative to a class that has seen none of the text's phrases, so most are below 0.
         The neighbours' and the biases' part in the decision belongs to no byte, and is left out.
         """
-        check_is_fitted(self)
-        return -self._evidence.byte_scores(text_bytes(text), self.weights_)
+        data = self._text_to_explain(text)
+        return -self._evidence.byte_scores(data, self._learned.weights)
 
     def _scores(self, texts: list[bytes]) -> Floats:
-        return self._evidence.scores(texts, self.weights_, thread_count(self.n_jobs)) + self.biases_
+        weights, biases, calibration = self._learned
+        scores = self._evidence.scores(texts, weights, thread_count(self.n_jobs)) + biases
+        return calibrated(scores, calibration)
 
     def _saved_state(self) -> dict[str, Any]:
         check_is_fitted(self)
         state = training_state(self._evidence.texts, self.classes_, self._evidence.codes)
-        return state | {"weights": self.weights_, "biases": self.biases_}
+        return state | self._learned._asdict()
 
     def _restore_state(self, state: dict[str, Any]) -> None:
         texts, classes, codes = restore_training(state)
-        weights = _saved_numbers(state, "weights", N_FEATURES)
-        biases = _saved_numbers(state, "biases", len(classes))
+        learned = Learned(
+            _saved_numbers(state, "weights", N_FEATURES, 1e6),
+            _saved_numbers(state, "biases", len(classes), 1e6),
+            _saved_numbers(state, "calibration", 2, 20),
+        )
         self._evidence = Evidence(texts, codes, len(classes), thread_count(self.n_jobs))
-        self.weights_, self.biases_, self.classes_ = weights, biases, classes
+        self._learned, self.classes_ = learned, classes
 
 
 def _distinct_rows(texts: list[bytes], codes: Codes) -> tuple[list[bytes], Codes]:
@@ -100,22 +99,22 @@ def _distinct_rows(texts: list[bytes], codes: Codes) -> tuple[list[bytes], Codes
     for (text, _), count in copies.items():
         most[text] = max(count, most.get(text, 0))
     winners = {code for (text, code), count in copies.items() if count == most[text]}
-    rows = sorted(
-        (zlib.crc32(text), text, code)
-        for (text, code), count in copies.items()
-        # A class keeps its texts if it would otherwise have none.
-        if count == most[text] or code not in winners
-    )
-    return [text for _, text, _ in rows], np.array([code for *_, code in rows], np.intp)
+    # A class keeps its texts if it would otherwise have none.
+    rows = [row for row, count in copies.items() if count == most[row[0]] or row[1] not in winners]
+    kept = np.array([code for _, code in rows], np.intp)
+    digests = b"".join([blake2b(text, digest_size=8).digest() for text, _ in rows])
+    order = np.lexsort((kept, np.frombuffer(digests, "<u8")))
+    return [rows[row][0] for row in order], kept[order]
 
 
-def _saved_numbers(state: dict[str, Any], key: str, count: int) -> Floats:
+def _saved_numbers(state: dict[str, Any], key: str, count: int, largest: float) -> Floats:
+    """No fit comes near `largest`, and beyond it a score could overflow."""
     values = state.get(key)
     if not (
         isinstance(values, np.ndarray)
         and values.dtype == np.float64
         and values.shape == (count,)
-        and (np.abs(values) <= _LARGEST_WEIGHT).all()
+        and (np.abs(values) <= largest).all()
     ):
         raise ValueError(f"the saved {key} are missing or damaged")
     return values

@@ -15,7 +15,16 @@ from fastncd.corpus import Corpus
 N_SAVINGS = _native.Phrasebook.FEATURES
 N_FEATURES = N_SAVINGS + 5
 
+# The features whose weights may not be negative, so resembling a class never counts against it.
+# Free of that are the class's size, and the first four views of each kind of phrase: they see only
+# phrases that several classes share, and serve to discount those.
+NEVER_NEGATIVE = np.array(
+    [i for i in range(N_FEATURES - 1) if i >= N_SAVINGS or i % _native.Phrasebook.VIEWS >= 4]
+)
+
 _NEIGHBOURS = 12
+# The index measures this many texts. Its own choice takes twice as long and adds no accuracy here.
+_CANDIDATES = 80
 # Held-out texts ask for this many more, since those of their own fold do not count.
 _SPARE_NEIGHBOURS = 8
 # Neighbours are found by a text's first bytes: on long texts the rest adds time and no accuracy.
@@ -30,8 +39,12 @@ class Evidence:
     def __init__(self, texts: list[bytes], codes: Codes, n_classes: int, threads: int) -> None:
         self.texts, self.codes, self.n_classes = texts, codes, n_classes
         self._book = _native.Phrasebook(n_classes)
-        self._book.learn(texts, codes.tolist(), False, threads)
-        self._corpus = Corpus(_heads(texts), compressor="lz77", search="index", n_jobs=threads)
+        # Class by class, each new tally goes to the end of its list.
+        rows = codes.argsort(kind="stable")
+        self._book.learn([texts[row] for row in rows], codes[rows].tolist(), False, threads)
+        self._corpus = Corpus(
+            _heads(texts), compressor="lz77", search="index", candidates=_CANDIDATES, n_jobs=threads
+        )
         self._log_sizes = np.log(np.maximum(np.bincount(codes, minlength=n_classes), 1))
 
     def features(self, texts: list[bytes], threads: int) -> NDArray[np.float32]:

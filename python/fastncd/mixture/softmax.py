@@ -7,11 +7,12 @@ gradient method needs hundreds.
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.optimize import nnls
 from scipy.special import log_softmax
-from threadpoolctl import threadpool_limits
 
 from fastncd._class_models import Floats
 from fastncd._labels import Codes
+from fastncd.mixture.evidence import NEVER_NEGATIVE
 
 Features = NDArray[np.float32]
 
@@ -31,54 +32,82 @@ def fit_softmax(
     biased: Codes,
     mean: Floats,
     precision: Floats,
-) -> Floats:
-    """The most probable weights, followed by the biases of the classes in `biased`.
+) -> tuple[Floats, Floats]:
+    """Find the most probable weights, followed by the biases of the classes in `biased`.
 
-    A class's score is ``features[text, class] @ weights + offsets[text, class]`` plus its bias.
-    `mean` and `precision` give the Gaussian prior of the result.
+    A class's score is ``features[text, class] @ weights`` plus its bias. `offsets` is added before
+    the softmax, and `mean` and `precision` give the Gaussian prior of the result. The weights in
+    `NEVER_NEGATIVE` stay at zero or above.
+
+    Also returns each text's scores had it been left out of the fit, estimated by one Newton step.
     """
     n_features, texts = features.shape[2], np.arange(len(truth))
 
+    def score(points: Floats) -> Floats:
+        """Under one point, or one for each text."""
+        scores: Floats = (features @ points[..., :n_features, None].astype("f4"))[..., 0].astype(
+            float
+        )
+        scores[:, biased] += points[..., n_features:]
+        return scores
+
     def evaluate(point: Floats) -> tuple[float, Floats]:
-        scores = features @ point[:n_features].astype(np.float32) + offsets
-        scores[:, biased] += point[n_features:]
-        logs = log_softmax(scores, axis=1)
+        logs = log_softmax(score(point) + offsets, axis=1)
         penalty = (point - mean) @ precision @ (point - mean) / 2
         return float(penalty - logs[texts, truth].sum()), np.exp(logs)
 
-    # BLAS rounds differently on different numbers of threads.
-    with threadpool_limits(1, user_api="blas"):
-        point = mean
-        loss, chances = evaluate(point)
-        for _ in range(_MAX_STEPS):
-            gradient, curvature = _derivatives(features, truth, biased, chances)
-            gradient += precision @ (point - mean)
-            step = np.linalg.solve(curvature + precision, gradient)
-            while gradient @ step > _TOLERANCE and (tried := evaluate(point - step))[0] >= loss:
-                step /= 2
-            if not gradient @ step > _TOLERANCE:
-                break
-            point, (loss, chances) = point - step, tried
-    return point
+    point = mean
+    loss, chances = evaluate(point)
+    for _ in range(_MAX_STEPS):
+        gradients, curvature = _derivatives(features, truth, biased, chances)
+        gradient = gradients.sum(axis=0) + precision @ (point - mean)
+        curvature += precision
+        covariance = np.asarray(np.linalg.inv(curvature), np.float64)
+        goal, free = _nearest_allowed(point - covariance @ gradient, covariance)
+        step = point - goal
+        while gradient @ step > _TOLERANCE and (tried := evaluate(point - step))[0] >= loss:
+            step /= 2
+        if not gradient @ step > _TOLERANCE:
+            break
+        point, (loss, chances) = point - step, tried
+    shifts = np.zeros_like(gradients)
+    shifts[:, free] = gradients[:, free] @ np.linalg.inv(curvature[np.ix_(free, free)])
+    return point, score(point + shifts)
+
+
+def _nearest_allowed(point: Floats, covariance: Floats) -> tuple[Floats, Codes]:
+    """The likeliest point within the bounds under a Gaussian, and the entries that no bound holds.
+
+    The force with which each bound pushes is the answer to a non-negative least-squares problem.
+    """
+    columns = covariance[:, NEVER_NEGATIVE]
+    scales = np.sqrt(columns[NEVER_NEGATIVE].diagonal())
+    root = np.linalg.cholesky(columns[NEVER_NEGATIVE] / np.outer(scales, scales))
+    target = -np.linalg.solve(root, point[NEVER_NEGATIVE] / scales)
+    forces = nnls(root.T, target, maxiter=100 * len(target))[0] / scales
+    allowed = point + columns @ forces
+    allowed[NEVER_NEGATIVE] = np.where(forces > 0, 0, allowed[NEVER_NEGATIVE].clip(0))
+    return allowed, np.delete(np.arange(len(point)), NEVER_NEGATIVE[forces > 0])
 
 
 def _derivatives(
     features: Features, truth: Codes, biased: Codes, chances: Floats
 ) -> tuple[Floats, Floats]:
-    """The gradient and the Hessian of the log loss."""
+    """The gradient of each text's log loss, and the Hessian of their sum."""
     n_texts, n_classes, n_features = features.shape
     width = n_features + len(biased)
-    gradient, curvature = np.zeros(width), np.zeros((width, width))
+    gradients, curvature = np.empty((n_texts, width)), np.zeros((width, width))
     size = max(1, _CHUNK // n_classes)
     for start in range(0, n_texts, size):
-        block, chance = features[start : start + size], chances[start : start + size].astype("f4")
+        rows = slice(start, start + size)
+        block, chance = features[rows], chances[rows].astype("f4")
         expected = np.hstack([(chance[:, None] @ block)[:, 0], chance[:, biased]])
-        # The true class goes in front, where it serves the gradient.
+        # The true classes go in front, where they serve the gradient.
         texts, classes = np.nonzero(chance >= min(_NEGLIGIBLE, 1 / n_classes))
         texts = np.concatenate([np.arange(len(block)), texts])
-        classes = np.concatenate([truth[start : start + size], classes])
+        classes = np.concatenate([truth[rows], classes])
         gaps = np.hstack([block[texts, classes], classes[:, None] == biased]) - expected[texts]
-        gradient -= gaps[: len(block)].sum(axis=0, dtype=np.float64)
+        gradients[rows] = -gaps[: len(block)]
         spread = (gaps * np.sqrt(chance[texts, classes])[:, None])[len(block) :]
         curvature += spread.T @ spread
-    return gradient, curvature
+    return gradients, curvature

@@ -3,12 +3,16 @@
 import functools
 import json
 from importlib.resources import files
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.linalg import block_diag
+from threadpoolctl import threadpool_limits
 
 from fastncd._class_models import Floats
 from fastncd._labels import Codes
+from fastncd.mixture.calibration import fit_calibration
 from fastncd.mixture.evidence import N_FEATURES, Evidence
 from fastncd.mixture.softmax import Features, fit_softmax
 
@@ -21,11 +25,22 @@ _MAX_BYTES = 8_000_000
 _MAX_BIASES = 256
 
 # How firmly a weight is held at its built-in value, in units of its feature's spread.
-_FIRMNESS = 30.0
+# It falls from the first toward the second as held-out texts grow from a hundred to thousands.
+_FIRM, _LOOSE = 500.0, 10.0
 # All weights may also grow or shrink together, by about this share. That is what a few examples
 # can teach, and what calibration needs.
 _FREEDOM = 0.3
-_BIAS_FIRMNESS = 4.0
+_BIAS_FIRMNESS = 1.0
+# The calibration when no text can be held out: the built-in weights then deserve half their trust.
+_UNTESTED = -0.7, 0.0
+
+
+class Learned(NamedTuple):
+    """A weight for each feature, a bias for each class, and the calibration of the scores."""
+
+    weights: Floats
+    biases: Floats
+    calibration: Floats
 
 
 @functools.cache
@@ -35,27 +50,32 @@ def built_in() -> tuple[Floats, Floats]:
     return np.array(saved["weights"]), np.array(saved["spreads"])
 
 
-def learn_weights(evidence: Evidence, threads: int) -> tuple[Floats, Floats]:
-    """A weight for each feature and a bias for each class. The texts must be in a random order."""
-    weights, usual_spreads = built_in()
-    biases = np.zeros(evidence.n_classes)
+def learn_weights(evidence: Evidence, threads: int) -> Learned:
+    """Learn from held-out texts. The texts of `evidence` must be in a random order."""
     # A class with one text has none to spare. It is no rival either, or it would always be wrong.
     rivals = np.bincount(evidence.codes, minlength=evidence.n_classes) > 1
     rows = _sample(evidence, np.flatnonzero(rivals[evidence.codes]))
     if rivals.sum() < 2 or not len(rows):
-        return weights.copy(), biases
+        return Learned(built_in()[0].copy(), np.zeros(evidence.n_classes), np.array(_UNTESTED))
 
     truth = evidence.codes[rows]
     features = np.empty((len(rows), evidence.n_classes, N_FEATURES), np.float32)
     folds = _ranks_within_class(truth) % _FOLDS
     for fold in np.unique(folds):
         features[folds == fold] = centred(evidence.held_out_features(rows[folds == fold], threads))
+    # BLAS rounds differently on different numbers of threads.
+    with threadpool_limits(1, user_api="blas"):
+        return _fit(features, truth, rivals)
 
+
+def _fit(features: Features, truth: Codes, rivals: NDArray[np.bool_]) -> Learned:
+    weights, usual_spreads = built_in()
     counts = np.bincount(truth)
     biased = (-counts).argsort(kind="stable")[: min(_MAX_BIASES, np.count_nonzero(counts))]
-    variances = 1 / (_FIRMNESS * (usual_spreads**2 + spreads(features) ** 2) / 2)
+    firmness = _LOOSE + _FIRM / (1 + len(truth) / 100)
+    variances = 1 / (firmness * (usual_spreads**2 + spreads(features) ** 2) / 2)
     covariance = np.diag(variances) + _FREEDOM**2 * np.outer(weights, weights)
-    fitted = fit_softmax(
+    fitted, scores = fit_softmax(
         features,
         truth,
         np.where(rivals, 0, -np.inf),
@@ -63,8 +83,10 @@ def learn_weights(evidence: Evidence, threads: int) -> tuple[Floats, Floats]:
         np.concatenate([weights, np.zeros(len(biased))]),
         block_diag(np.linalg.inv(covariance), _BIAS_FIRMNESS * np.eye(len(biased))),
     )
+    biases = np.zeros(len(rivals))
     biases[biased] = fitted[N_FEATURES:]
-    return fitted[:N_FEATURES], biases
+    calibration = fit_calibration(scores, truth, np.flatnonzero(rivals))
+    return Learned(fitted[:N_FEATURES], biases, calibration)
 
 
 def centred(features: Features) -> Features:

@@ -7,7 +7,7 @@ use std::{io, ptr};
 
 use libz_sys::{self as zlib, uInt, z_stream};
 
-use super::Primed;
+use super::{Primed, out_of_memory};
 use crate::error::Result;
 use crate::threads::Run;
 
@@ -117,7 +117,7 @@ impl Stream {
         };
         match status {
             zlib::Z_OK => Ok(stream),
-            _ => Err(io::Error::from(io::ErrorKind::OutOfMemory).into()),
+            _ => Err(out_of_memory(status)),
         }
     }
 

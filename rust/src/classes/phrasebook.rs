@@ -23,7 +23,8 @@ use super::{Class, total_bytes, zeros};
 use crate::error::Result;
 use crate::threads::Run;
 
-/// Three measures of how well a phrase tells classes apart, times four of its place in the text.
+/// Three measures of how well a phrase tells classes apart, times four of its place in the text: in
+/// the very first words, in the title, later, and how often. No view is negative.
 pub const VIEWS: usize = 12;
 pub const FEATURES: usize = KINDS * VIEWS;
 
@@ -218,7 +219,8 @@ impl Phrasebook {
                 let savings = &mut savings[..tallies.len()];
                 if let Some(telling) = self.weigh(phrase.kind, tallies, savings) {
                     let early = |half: f32| half / (half + phrase.first as f32);
-                    let place = [1.0, ln(phrase.times as f32), early(TITLE), early(FIRST_WORDS)];
+                    let (title, opening) = (early(TITLE), early(FIRST_WORDS));
+                    let place = [opening, title - opening, 1.0 - title, ln(phrase.times as f32)];
                     let views = std::array::from_fn(|view| telling[view / 4] * place[view % 4]);
                     visit(Match { phrase, views, tallies, savings });
                 }
@@ -231,7 +233,8 @@ impl Phrasebook {
     }
 
     /// Fills in each class's saving on a phrase, and returns three measures of how telling it is:
-    /// one; the chance that two sightings share a class; and the mean saving on the class's label.
+    /// the chance that two sightings differ in class; the chance that they agree, discounted for a
+    /// rare phrase; and what the phrase saves on average in coding the class.
     #[inline]
     fn weigh(&self, kind: u8, tallies: &[Tally], savings: &mut [f32]) -> Option<[f32; 3]> {
         let (unit, scales) = self.scales.get(usize::from(kind))?;
@@ -246,7 +249,8 @@ impl Phrasebook {
         (sum > 0.0).then(|| {
             let information = saved / sum - ln(1.0 + sum * unit / BACKGROUND);
             let trust = sum * unit / (sum * unit + 0.3);
-            [1.0, trust * squares / (sum * sum), information.max(0.0)]
+            let purity = squares / (sum * sum);
+            [1.0 - purity, trust * purity, information.max(0.0)]
         })
     }
 }

@@ -208,7 +208,9 @@ impl<'a, U: Send, F: Fn(&mut Shard, U) -> Result<()> + Sync> Queue<'a, U, F> {
 
     #[inline]
     pub fn push(&mut self, shard: u8, update: U) -> Result<()> {
-        self.waiting[usize::from(shard)].push(update);
+        let waiting = &mut self.waiting[usize::from(shard)];
+        waiting.try_reserve(1).map_err(out_of_memory)?;
+        waiting.push(update);
         self.count += 1;
         if self.count == QUEUE { self.flush() } else { Ok(()) }
     }

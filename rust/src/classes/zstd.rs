@@ -5,7 +5,7 @@ use std::io;
 
 use zstd::zstd_safe::{self, CCtx, CDict};
 
-use super::{Primed, total_bytes};
+use super::{Primed, out_of_memory, total_bytes};
 use crate::error::Result;
 use crate::threads::Run;
 
@@ -13,6 +13,8 @@ const LEVEL: i32 = 9;
 
 /// The window of that level. Its tables forget the start of a longer dictionary.
 const LARGEST_DICTIONARY: usize = 4 << 20;
+/// A class is not split into smaller ones, which would be little better than none.
+const SMALLEST_DICTIONARY: usize = 2 << 10;
 
 /// A longer query is compressed in pieces: each has the whole dictionary in reach, and a run can
 /// stop between them.
@@ -24,18 +26,21 @@ const MAGIC: [u8; 4] = zstd_safe::MAGIC_DICTIONARY.to_le_bytes();
 pub struct Zstd(Vec<CDict<'static>>);
 
 impl Zstd {
-    /// Splits the joined `texts` into `parts` dictionaries of equal size. There are never more
-    /// parts than texts, unless it takes more to hold them.
+    /// Splits the joined `texts` into `parts` dictionaries of equal size, or as near to that many
+    /// as the bounds on their size allow.
     pub fn new(texts: &[&[u8]], parts: usize, run: &Run) -> Result<Self> {
         let text = texts.join(&b' ');
-        let parts = parts.min(texts.len()).max(text.len().div_ceil(LARGEST_DICTIONARY)).max(1);
+        let parts = parts
+            .min(text.len() / SMALLEST_DICTIONARY)
+            .max(text.len().div_ceil(LARGEST_DICTIONARY))
+            .max(1);
         let size = text.len().div_ceil(parts);
         let dictionary = |part: usize| {
             run.check()?;
-            let rest = &text[text.len().min(part * size)..];
+            let rest = &text[part * size..];
             let content = &rest[..size.min(rest.len())];
             CDict::try_create(&content[usize::from(content.starts_with(&MAGIC))..], LEVEL)
-                .ok_or_else(|| io::Error::from(io::ErrorKind::OutOfMemory).into())
+                .ok_or_else(|| out_of_memory(()))
         };
         (0..parts).map(dictionary).collect::<Result<_>>().map(Self)
     }
