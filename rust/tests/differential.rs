@@ -152,17 +152,22 @@ fn skewed_counts_that_overflow_the_header_code() {
 #[test]
 fn fibonacci_counts_that_overflow_the_literal_code() {
     let texts = (0..6).map(|seed| {
-        // 64 common bytes, then rarer and rarer ones, in an order that repeats no three.
+        // 48 common bytes, then rarer and rarer ones, in an order that repeats no three.
         let mut random = Rng::with_seed(seed);
-        let mut pool: Vec<u8> = (0..15_000).map(|_| random.u8(64..128)).collect();
+        let mut pool: Vec<u8> = (0..13_000).map(|_| random.u8(64..112)).collect();
         for (byte, count) in (0..).zip([1, 2, 3, 5, 8, 13, 21, 34, 55, 89, 144]) {
             pool.extend(std::iter::repeat_n(byte, count));
         }
         random.shuffle(&mut pool);
         let (mut text, mut seen) = (vec![64, 65], std::collections::HashSet::new());
+        let mut add = |byte| {
+            let is_new = seen.insert([text[text.len() - 2], text[text.len() - 1], byte]);
+            text.extend(is_new.then_some(byte));
+            is_new
+        };
         for byte in pool {
-            if seen.insert([text[text.len() - 2], text[text.len() - 1], byte]) {
-                text.push(byte);
+            while !add(byte) {
+                add(random.u8(64..112));
             }
         }
         // The tree wanted to be deeper: the limit gives the three rarest bytes one length.
