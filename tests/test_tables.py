@@ -166,10 +166,9 @@ def test_anything_else_is_one_text_a_line(write, lines):
     "text",
     ['<meta charset="koi8-r"> é', "+AGEAYgBj- ~{abc~}", "\x1b$B\x1b(B", "é", "\x01\x02" * 99],
 )
-@pytest.mark.parametrize("encoding", [None, "cp1251"])
-def test_utf8_is_never_misread(write, text, encoding):
+def test_utf8_is_never_misread(write, text):
     path = write("t.txt", "filler\n" * 50_000 + text)
-    assert read_table(path, encoding=encoding).texts[-1] == text
+    assert read_table(path).texts[-1] == text
 
 
 @pytest.mark.parametrize(
@@ -192,7 +191,8 @@ def test_a_named_encoding(write):
     assert read_table(path, encoding="cp852").texts == ["kőműves"]
     with pytest.raises(ValueError, match="line 1: not valid utf-16"):
         read_table(path, encoding="utf-16")
-    assert pairs(write("marked.txt", FORMS["unicode-text.txt"]), encoding="cp852") == ROWS
+    with pytest.raises(ValueError, match="line 10: not valid utf-8"):
+        read_table(write("mixed.csv", CLEAN.encode() + b"a,caf\xe9\n"), encoding="utf-8")
     with pytest.raises(ValueError, match="not a text encoding"):
         read_table(write("t.txt", "a"), encoding="klingon")
 
@@ -211,7 +211,6 @@ BAD = {
     "slip.csv": ("label,text\nspam,a\nSpam.,b\n", "'Spam.'.*--exact-labels"),
     "cut.csv.gz": (gzip.compress(CLEAN.encode() * 9000)[:-40], "cut short"),
     "flipped.csv.gz": (gzip.compress(CLEAN.encode())[:-8] + bytes(8), "damaged"),
-    "mixed.csv": (CLEAN.encode() + b"a,caf\xe9\n", "line 10: not valid utf-8"),
     "half-character.csv": (b"label,text\na," + "字字字".encode()[:-1], "line 2: not valid utf-8"),
     "empty.csv": ("", "is empty"),
     "header-only.csv": ("label,text\n", "no row with a text"),
@@ -226,7 +225,7 @@ BAD = {
     "cut.parquet": (PARQUET[:-20], "cut short"),
     "cut.xlsx": (FORMS["book.xlsx"][:900], "cut short"),
     "two-sheets.xlsx": (workbook(A=[HEADER, *ROWS], B=[HEADER, *ROWS]), "--sheet"),
-    "picture.png": (b"\x89PNG\r\n\x1a\n" + random.Random(0).randbytes(999), "neither text nor"),
+    "picture.png": (b"\x89PNG\r\n\x1a\n" + random.Random(0).randbytes(999), "not valid utf-8"),
 }
 
 

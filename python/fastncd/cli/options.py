@@ -104,7 +104,7 @@ class Reading(_Group):
     ] = False
     encoding: Annotated[
         str | None,
-        Option(metavar="NAME", help="Encoding of files that are not UTF-8.  [default: detected]"),
+        Option(metavar="NAME", help="Encoding of the input files.  [default: detected]"),
     ] = None
     sheet: Annotated[
         str | None, Option(metavar="NAME", help="Sheet of a workbook.  [default: the table's]")

@@ -12,20 +12,21 @@ from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
+import chardet
+
 from fastncd._texts import MAX_TEXT_BYTES
 
 _BLOCK = 1 << 18
 _TEXT_BLOCK = 1 << 14
 _GZIP = b"\x1f\x8b"
-_MARKS = (b"\xff\xfe", b"\xfe\xff")
-_WIDE = re.compile(rb"\xff\xfe|\xfe\xff|([^\0]\0){4}|(\0[^\0]){4}")
-_NON_LATIN = re.compile(rb"[\x80-\xff]{4}")
+# A line without these reads alike in every encoding, and would only dilute the evidence.
+_TELLING = re.compile(rb"[\0\x80-\xff]")
 # What spreadsheets and editors save. Rarer encodings win a guess by chance more often than
 # by right, and are left to --encoding.
 _USUAL = (
-    *("utf-16", "utf-16-le", "utf-16-be", "utf-32", "mac-roman", "iso8859-2", "koi8-r"),
+    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *(f"cp{page}" for page in (850, 866, 874, 932, 949, *range(1250, 1258))),
-    *("gb18030", "big5", "euc-jp"),
+    *("mac-roman", "iso8859-2", "koi8-r", "gb18030", "big5", "euc-jp"),
 )
 
 
@@ -38,24 +39,6 @@ def digest_files(paths: Iterable[Path]) -> str:
                 digest.update(block)
             digest.update(b"%d" % file.tell())
     return digest.hexdigest()
-
-
-def _lost(data: bytes, encoding: str = "utf-8") -> int:
-    """How many bytes of `data` are not valid in the encoding."""
-    return len(data) - len(data.decode(encoding, "ignore").encode(encoding))
-
-
-def _sample(block: bytes) -> bytes:
-    """What to guess an encoding from; nothing if `block` is UTF-8, even if only in part.
-
-    A guess would garble every sound line of such a file. Decoding names the unsound one.
-    """
-    if not _lost(block):
-        return b""
-    lines = [line for line in block.splitlines() if not line.isascii()]
-    sound = sum(3 * _lost(line) <= _lost(line, "ascii") for line in lines)
-    # Among much English, a few lines in another script would be outvoted.
-    return b"" if 4 * sound >= len(lines) else b"\n".join(filter(_NON_LATIN.search, lines)) or block
 
 
 class Source:
@@ -87,36 +70,22 @@ class Source:
 
     @cached_property
     def encoding(self) -> str:
-        """UTF-8 if the file is that; else the encoding that was asked for, or chardet's guess."""
-        wide = _WIDE.match(self.head)
-        if self._encoding is not None and not self.head.startswith(_MARKS):
-            try:
-                "".encode(self._encoding)
-            except LookupError:
-                raise ValueError(f"--encoding {self._encoding} is not a text encoding") from None
-            # One option serves all of a command's files, and some of them may not need it.
-            verdicts = (not _lost(block) for block in self._non_ascii_blocks())
-            return (
-                "utf-8" if not wide and next(verdicts, False) and all(verdicts) else self._encoding
-            )
-        sample = self.head if wide else _sample(next(self._non_ascii_blocks(), b""))
-        if not sample:
-            return "utf-8"
+        """The encoding that was asked for, or else chardet's guess."""
+        if self._encoding is not None:
+            return self._encoding
+        guess = chardet.detect(self._evidence(), include_encodings=_USUAL, prefer_superset=True)
+        name = guess["encoding"] or "utf-8"
+        if not name.lower().startswith("utf"):
+            self.notes.append(f"{self.name} is not UTF-8; read as {name} (see --encoding)")
+        return name
 
-        import chardet
-
-        guess = chardet.detect(sample, include_encodings=_USUAL, prefer_superset=True)["encoding"]
-        if guess is None:
-            raise ValueError(f"{self.name} is neither text nor a kind of table that fastncd reads")
-        if not guess.lower().startswith("utf"):
-            self.notes.append(f"{self.name} is not UTF-8; read as {guess} (see --encoding)")
-        return guess
-
-    def _non_ascii_blocks(self) -> Iterator[bytes]:
+    def _evidence(self) -> bytes:
+        """The telling lines of the first block that has any."""
         with self.open() as file:
-            while block := file.read(_BLOCK):
-                if not block.isascii():
-                    yield block + file.readline(MAX_TEXT_BYTES)
+            while block := file.read(_BLOCK) + file.readline(_BLOCK):
+                if not block.isascii() or b"\0" in block:
+                    return b"".join(filter(_TELLING.search, block.splitlines(keepends=True)))
+        return b""
 
     def lines(self, newline: str = "") -> Iterator[str]:
         """The lines with their ends, which are `newline`, or by default any of the three kinds."""
@@ -126,6 +95,8 @@ class Source:
         """The text, in pieces that end where a line does."""
         try:
             yield from self._blocks(newline, "strict")
+        except LookupError:
+            raise ValueError(f"--encoding {self.encoding} is not a text encoding") from None
         except UnicodeError:
             number = 1
             # A missing byte-order mark is an error even where bad bytes are replaced.

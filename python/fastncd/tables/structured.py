@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import Any
 
+import python_calamine as calamine
+
 from fastncd._extras import require
 from fastncd.tables.grid import (
     HEADER_ROWS,
@@ -112,7 +114,6 @@ def open_parquet(source: Source) -> Grid:
 
 def open_workbook(source: Source, wanted: Wanted, sheet: str | None) -> Grid:
     """Open the named sheet of a workbook, or the one that holds the table."""
-    calamine = require("python_calamine", "xlsx", "Reading a workbook")
     shown = calamine.SheetVisibleEnum.Visible
     with _blaming(source, "a workbook", calamine.CalamineError), source.open() as file:
         book = calamine.CalamineWorkbook.from_filelike(file)
@@ -123,7 +124,7 @@ def open_workbook(source: Source, wanted: Wanted, sheet: str | None) -> Grid:
         ]
         if not names:
             raise ValueError(f"{source.name} has no sheet {sheet!r}, only {book.sheet_names}")
-        sheets = {name: book.get_sheet_by_name(name) for name in names}
+        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
 
     heads = {name: data.to_python(nrows=HEADER_ROWS) for name, data in sheets.items()}
     signs = {

@@ -58,7 +58,7 @@ def read_table(
     header : bool
         False if the first row is data.
     encoding : str, optional
-        For a file that is not UTF-8. The default is a guess, which `Table.notes` names.
+        The default is a guess, which `Table.notes` names unless it is Unicode.
     sheet : str, optional
         The sheet of a workbook. The default is the one with the header.
     exact_labels : bool
