@@ -93,15 +93,18 @@ def test_fit_and_predict(race, dataset, name):
     race(name, {k: lambda m=m: m.fit(texts, labels).predict(queries) for k, m in models.items()})
 
 
+@pytest.mark.parametrize("job", ["one text", "load"])
 @pytest.mark.parametrize("name", ["sample", "trec"])
-def test_one_text_and_loading(race, dataset, name, tmp_path):
+def test_one_text_and_loading(race, dataset, name, job, tmp_path):
     texts, labels, queries, _ = dataset(name)
     models = {
         "char-svm": make_baseline("char", "svm").fit(texts, labels),
         "mixture": MixtureClassifier().fit(texts, labels),
         "ppm": CrossEntropyClassifier().fit(texts, labels),
     }
-    race_predictions(race, name, {k: model.predict for k, model in models.items()}, queries[:1])
+    if job == "one text":
+        race_predictions(race, name, {k: model.predict for k, model in models.items()}, queries[:1])
+        return
     for method, model in models.items():
         save(model, tmp_path / method)
     race(f"{name}, load", {method: lambda m=method: load(tmp_path / m) for method in models})

@@ -287,3 +287,21 @@ def test_a_pipe_in_and_a_pipe_out():
     ascii_only = os.environ | {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     done = subprocess.run(command, input="café\n".encode(), capture_output=True, env=ascii_only)
     assert done.stdout.decode().endswith(",1.0,café\n"), done.stderr
+
+
+def test_neighbour_commands_do_not_import_scikit_learn(tmp_path):
+    model, out = tmp_path / "model.ncd", tmp_path / "out.csv"
+    commands = [
+        ("classify", TRAIN, TEST, "-o", out),
+        ("fit", TRAIN, "-o", model, "--method", "lz77"),
+        ("predict", model, TEST, "-o", out),
+        ("explain", model, "a late goal"),
+        ("recall", model, TEST),
+    ]
+    for command in commands:
+        python = [sys.executable, "-X", "importtime", "-m", "fastncd"]
+        imports = subprocess.run([*python, *map(str, command)], capture_output=True, check=True)
+        assert b"numpy" in imports.stderr
+        assert b"sklearn" not in imports.stderr
+        assert b"scipy" not in imports.stderr
+    assert type(load(model)) is NCDClassifier

@@ -10,13 +10,12 @@ from fastncd._native import __version__
 
 if TYPE_CHECKING:
     from fastncd import baselines, compat, preprocessing
-    from fastncd.classifier import NCDClassifier
     from fastncd.comparison import compare
     from fastncd.cross_entropy import CrossEntropyClassifier
     from fastncd.distances import cdist, compressed_length, ncd
+    from fastncd.estimators import NCDClassifier, NCDTransformer, NearestNeighbors
     from fastncd.explanation import explain
     from fastncd.mixture import MixtureClassifier
-    from fastncd.neighbors import NCDTransformer, NearestNeighbors
     from fastncd.persistence import load, save
     from fastncd.tables import read_table
 
@@ -43,9 +42,9 @@ __all__ = [
 _MODULE_OF = {
     "CrossEntropyClassifier": "cross_entropy",
     "MixtureClassifier": "mixture",
-    "NCDClassifier": "classifier",
-    "NCDTransformer": "neighbors",
-    "NearestNeighbors": "neighbors",
+    "NCDClassifier": "estimators",
+    "NCDTransformer": "estimators",
+    "NearestNeighbors": "estimators",
     "cdist": "distances",
     "compare": "comparison",
     "compressed_length": "distances",

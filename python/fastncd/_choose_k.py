@@ -42,6 +42,7 @@ _PRICES = {
     "lzma": (500_000, 200, 200),
     "function": (15_000, 40, 40),
 }
+_LOWEST_KERNEL_LEVEL = 4
 _SLOW_ZSTD_LEVEL = 11
 # A longer query has more places to match at: this many bytes double the kernel's price.
 _CROWDED_QUERY = 4_000
@@ -71,8 +72,8 @@ def search_costs(
     name = compressor if isinstance(compressor, str) else "function"
     crowding = 1 + np.minimum(query_sizes, LONG_QUERY) / _CROWDED_QUERY
     if name in ("auto", "gzip", "zlib", "deflate"):
-        at_nine = level == 9 or (level is None and name in ("auto", "gzip"))
-        short = priced(_KERNEL) * crowding if at_nine else priced(_PRICES["zlib"])
+        on_kernel = level is None or level >= _LOWEST_KERNEL_LEVEL
+        short = priced(_KERNEL) * crowding if on_kernel else priced(_PRICES["zlib"])
         long = priced(_PRICES["zstd" if name == "auto" else "zlib"])
         costs = np.where(query_sizes > LONG_QUERY, long, short)
     elif name == "lz77":

@@ -7,10 +7,11 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import softmax
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.utils.validation import check_is_fitted
 
 from fastncd._labels import Classes, Codes, restore_classes, restore_codes
+from fastncd._text_estimator import TextEstimator
 from fastncd._texts import Text, Texts, as_bytes, text_bytes
 
 Floats = NDArray[np.float64]
@@ -21,7 +22,7 @@ _BLOCK = 1 << 18
 _MAX_BYTE_COSTS = 1 << 27
 
 
-class ClassModelClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
+class ClassModelClassifier(ClassifierMixin, TextEstimator, ABC):  # type: ignore[misc]
     """A classifier that scores a text under every class.
 
     It is saved and pickled as its training texts, which are smaller than its models.
@@ -77,12 +78,6 @@ class ClassModelClassifier(ClassifierMixin, BaseEstimator, ABC):  # type: ignore
         super().__setstate__({key: value for key, value in state.items() if key != "_saved"})
         if "_saved" in state:
             self._restore_state(state["_saved"])
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.string = tags.input_tags.one_d_array = True
-        tags.input_tags.two_d_array = False
-        return tags
 
 
 def training_state(texts: list[bytes], classes: Classes, codes: Codes) -> dict[str, Any]:

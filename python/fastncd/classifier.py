@@ -5,11 +5,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import fields
 from functools import partial
 from numbers import Real
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn.base import ClassifierMixin
 
 from fastncd._choose_k import best_k, hold_out, search_costs
 from fastncd._labels import (
@@ -26,53 +25,18 @@ from fastncd.corpus import Compressor, Corpus, Progress
 from fastncd.neighbors import NeighborsBase
 from fastncd.voting import Ballots, Floats, Ints, Votes, check_rules, vote
 
+_Self = TypeVar("_Self", bound="NeighborClassifier")
+
 # Queries are searched and counted in blocks of about this many neighbours, to bound memory.
 _BLOCK = 1 << 18
 # partial_fit chooses k again only after this much growth, so small batches stay cheap.
 _REGROWTH = 1.25
 
 
-class NCDClassifier(ClassifierMixin, NeighborsBase):  # type: ignore[misc]
-    """Classify a text by the training texts that compress best together with it.
+class NeighborClassifier(NeighborsBase):
+    """All of `fastncd.NCDClassifier` but its scikit-learn base classes.
 
-    Parameters
-    ----------
-    n_neighbors : int or "auto", default="auto"
-        How many neighbours vote. ``"auto"`` chooses by leave-one-out on accuracy and macro F1
-        together, from a sample that takes a few seconds at most. A number costs nothing at fit.
-    weights : {"linear", "uniform", "distance"}, default="linear"
-        A neighbour at distance d weighs ``d[k+1] - d``, 1, or ``1 / d``. Weights that are undefined
-        or all zero become uniform. Except under ``"uniform"``, neighbours identical to the query
-        decide the vote alone.
-    tie_break : {"decrement", "nearest", "distance", "prior", "random"}, default="decrement"
-        Drop the furthest neighbour until one class leads; or take the class with the nearest
-        neighbour, the least summed distance or the most training texts; or draw lots. A tie that
-        remains goes to the nearer neighbour.
-    class_weight : "balanced" or dict, optional
-        A factor on the votes for each class. ``"balanced"`` is inverse to the class's size.
-    search, candidates
-        As in `NearestNeighbors`.
-    random_state : int, RandomState or None, default=0
-        Seeds the sample for ``"auto"`` and random tie-breaks.
-    compressor, level, metric, separator, order, engine, n_jobs
-        As in `fastncd.cdist`. ``compressor="lz77"`` is faster than the default and usually more
-        accurate, but its numbers are not gzip's.
-
-    Attributes
-    ----------
-    classes_ : ndarray of shape (n_classes,)
-        The sorted labels.
-    class_count_ : ndarray of shape (n_classes,)
-        The training texts in each class.
-    n_neighbors_ : int
-        The number of neighbours that vote.
-
-    Examples
-    --------
-    >>> texts = ["the striker scored a late goal", "the bank raised interest rates"]
-    >>> model = NCDClassifier().fit(texts, ["sport", "money"])
-    >>> model.predict(["interest rates fell at the bank"])
-    array(['money'], dtype=object)
+    The commands use it bare: importing scikit-learn takes longer than classifying a small file.
     """
 
     classes_: Classes
@@ -120,7 +84,7 @@ class NCDClassifier(ClassifierMixin, NeighborsBase):  # type: ignore[misc]
         self.corpus_  # noqa: B018 (raises NotFittedError)
         return self._k()
 
-    def fit(self, X: Texts, y: Labels) -> "NCDClassifier":
+    def fit(self: _Self, X: Texts, y: Labels) -> _Self:
         """Prepare the training texts `X`, whose labels `y` are strings or integers."""
         texts = as_bytes(X, "X")
         classes, codes = encode_labels(y, len(texts))
@@ -134,7 +98,7 @@ class NCDClassifier(ClassifierMixin, NeighborsBase):  # type: ignore[misc]
         self._start(texts, classes, codes)
         return self
 
-    def partial_fit(self, X: Texts, y: Labels, classes: Labels | None = None) -> "NCDClassifier":
+    def partial_fit(self: _Self, X: Texts, y: Labels, classes: Labels | None = None) -> _Self:
         """Add labelled texts, without preparing the old ones again.
 
         New labels may come at any time; `classes` only declares some in advance. Under
@@ -175,6 +139,7 @@ class NCDClassifier(ClassifierMixin, NeighborsBase):  # type: ignore[misc]
 
         Examples
         --------
+        >>> from fastncd import NCDClassifier
         >>> model = NCDClassifier(1).fit(["red red wine", "green green grass"], ["drink", "plant"])
         >>> votes = model.vote(["green grass"])
         >>> model.classes_[votes.winners], votes.confidence, votes.indices

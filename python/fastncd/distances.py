@@ -122,7 +122,8 @@ def cdist(
     rows = as_bytes(queries, "queries")
     columns = rows if references is None else as_bytes(references, "references")
     out = output_matrix((len(rows), len(columns)), dtype, out)
-    if 0 < out.size <= _FEW_PAIRS and progress is None and n_jobs in (1, -1):
+    if 0 < out.size <= _FEW_PAIRS and progress is None:
+        thread_count(n_jobs)
         distance = measure(compressor, level, metric, separator, order, engine).distance
         if max(map(len, rows + columns)) <= _SHORT_TEXT:
             out[...] = [[distance(x, y) for y in columns] for x in rows]

@@ -14,13 +14,16 @@ MODELS = ("logistic", "nb", "svm", "knn", "lightgbm")
 
 # The estimator behind each name, and the parameters that the name itself settles.
 _COMPRESSION: dict[str, tuple[str, dict[str, str]]] = {
-    "ncd": ("classifier.NCDClassifier", {}),
-    "lz77": ("classifier.NCDClassifier", {"compressor": "lz77"}),
+    "ncd": ("estimators.NCDClassifier", {}),
+    "lz77": ("estimators.NCDClassifier", {"compressor": "lz77"}),
     "ppm": ("cross_entropy.CrossEntropyClassifier", {"compressor": "ppm"}),
     "class-gzip": ("cross_entropy.CrossEntropyClassifier", {"compressor": "gzip"}),
     "class-zstd": ("cross_entropy.CrossEntropyClassifier", {"compressor": "zstd"}),
     "mixture": ("mixture.MixtureClassifier", {}),
 }
+
+# What stands in for an estimator where scikit-learn's interface is not needed.
+_BARE = {"estimators.NCDClassifier": "classifier.NeighborClassifier"}
 
 METHODS = (*_COMPRESSION, *(f"{features}-{model}" for features in FEATURES for model in MODELS))
 METHODS_IN_WORDS = (
@@ -47,7 +50,11 @@ class OptionError(ValueError):
 
 
 def make_method(
-    name: str, *, clean: Mapping[str, Any] | BaseEstimator | None = None, **options: Any
+    name: str,
+    *,
+    clean: Mapping[str, Any] | BaseEstimator | None = None,
+    bare: bool = False,
+    **options: Any,
 ) -> BaseEstimator:
     """Build the unfitted estimator that a method's name stands for.
 
@@ -57,6 +64,8 @@ def make_method(
         One of `METHODS`.
     clean : dict or TextCleaner, optional
         A cleaner, or its keywords, to put in front of the method.
+    bare : bool
+        Accept a model that is no scikit-learn estimator, if that spares importing scikit-learn.
     **options
         Parameters of the estimator, and ``vectors=path`` for the word-vector baselines.
         One that does not apply to the method is an error.
@@ -64,8 +73,12 @@ def make_method(
     name = name.strip().lower()
     if name not in METHODS:
         raise ValueError(f"unknown method {name!r}: choose {METHODS_IN_WORDS}")
-    estimator = (_compression if name in _COMPRESSION else _baseline)(name, options)
-    if clean is None or clean == {}:
+    alone = clean is None or clean == {}
+    if name in _COMPRESSION:
+        estimator = _compression(name, options, bare and alone)
+    else:
+        estimator = _baseline(name, options)
+    if alone:
         return estimator
 
     from sklearn.pipeline import Pipeline
@@ -77,17 +90,22 @@ def make_method(
     return Pipeline([("clean", cleaner), *steps])
 
 
-def _compression(name: str, options: dict[str, Any]) -> BaseEstimator:
+def model_class(path: str, bare: bool = False) -> Any:
+    """The class at ``module.Class`` in this package, or with `bare` its stand-in if it has one."""
+    module, _, name = (_BARE.get(path, path) if bare else path).partition(".")
+    return getattr(import_module(f".{module}", __package__), name)
+
+
+def _compression(name: str, options: dict[str, Any], bare: bool) -> BaseEstimator:
     path, settled = _COMPRESSION[name]
-    module, _, cls = path.partition(".")
-    estimator = getattr(import_module(f".{module}", __package__), cls)(**settled)
-    known = estimator.get_params()
+    build = model_class(path, bare)
+    known, chosen = build().get_params(), dict(settled)
     for option, value in options.items():
         if option in known and settled.get(option, value) == value:
-            estimator.set_params(**{option: value})
+            chosen[option] = value
         elif option not in _HARMLESS:
             raise OptionError(option, name)
-    return estimator
+    return build(**chosen)
 
 
 def _baseline(name: str, options: dict[str, Any]) -> BaseEstimator:

@@ -30,7 +30,7 @@ def command() -> None:
 def _show_predictions(
     texts: list[str], labels: list[str], queries: list[str], truth: list[str]
 ) -> None:
-    from fastncd.classifier import NCDClassifier
+    from fastncd.estimators import NCDClassifier
     from fastncd.methods import make_method
 
     model = NCDClassifier().fit(texts, labels)

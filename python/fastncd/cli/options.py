@@ -298,6 +298,6 @@ class Method(_Group):
             for group in (self, search, *groups)
             for name, value in group.given().items()
         }
-        model = make_method(options.pop("method"), clean=cleaning.cleaner(), **options)
+        model = make_method(options.pop("method"), clean=cleaning.cleaner(), bare=True, **options)
         search.check(model)
         return model

@@ -39,7 +39,7 @@ def command(
     changes = search.given()
     with ExitStack() as stack:
         with progress_bar("Loading the model"):
-            saved = read_model(model, n_jobs=threads, **changes)
+            saved = read_model(model, bare=True, n_jobs=threads, **changes)
         search.check(saved.model)
         predictor = Predictor(saved.model, output.neighbors, saved.training_rows)
         reader = stack.enter_context(output.open(source, reading, model))

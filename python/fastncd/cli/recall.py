@@ -29,7 +29,7 @@ def command(
     neighbours that the index finds; a tie in distance counts as found.
     """
     from fastncd._pipelines import final_step, prepared
-    from fastncd.neighbors import NearestNeighbors
+    from fastncd.corpus import Corpus
     from fastncd.persistence import is_model, read_model
     from fastncd.tables import open_table
 
@@ -45,14 +45,16 @@ def command(
         options["candidates"] = candidates
     with progress_bar("Searching both ways"):
         if is_model(references):
-            model = read_model(references, **options).model
+            model = read_model(references, bare=True, **options).model
+            if not hasattr(final_step(model), "recall"):
+                raise ValueError("recall applies to the methods ncd and lz77 only")
+            corpus, texts = final_step(model).corpus_, prepared(model, texts)
         else:
-            model = NearestNeighbors(**options).fit(reading.read(references).texts)
-        final = final_step(model)
-        if not hasattr(final, "recall"):
-            raise ValueError("recall applies to the methods ncd and lz77 only")
-        k = min(k, final.n_samples_fit_)
-        recall = final.recall(prepared(model, texts), k)
+            corpus = Corpus(reading.read(references).texts, **options)
+        if not corpus:
+            raise ValueError(f"{references} has no row with a text")
+        k = min(k, len(corpus))
+        recall = corpus.recall(texts, k)
     say(f"Recall: {recall:.4f} of the {k} nearest, over {len(texts):,} texts.")
     if recall < 1:
         say("A larger --candidates finds more, and takes longer.")

@@ -8,8 +8,8 @@ from sklearn.base import BaseEstimator, clone
 
 from fastncd._options import whole_number
 from fastncd.baselines import tuning_grid
-from fastncd.classifier import NCDClassifier
 from fastncd.comparison.trials import Grid
+from fastncd.estimators import NCDClassifier
 from fastncd.methods import FEATURES, OptionError, make_method
 
 DEFAULT_METHODS = (

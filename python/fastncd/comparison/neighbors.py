@@ -15,12 +15,13 @@ from sklearn.base import clone
 
 from fastncd._choose_k import GRID, HeldOut, best_k, hold_out, sample_rows
 from fastncd._texts import as_bytes
-from fastncd.classifier import NCDClassifier, class_factors, seed_from
+from fastncd.classifier import class_factors, seed_from
 from fastncd.comparison.records import KCurves, Setting
 from fastncd.comparison.rows import Rows
 from fastncd.comparison.scores import paired_test
 from fastncd.comparison.trials import Advance, Trial
 from fastncd.corpus import Corpus
+from fastncd.estimators import NCDClassifier
 from fastncd.voting import TIE_BREAKS, WEIGHTS, Ballots, Floats, Ints, Votes, vote
 
 _CURVE_KS = frozenset({*range(1, 11), *GRID})

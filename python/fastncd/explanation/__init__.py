@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
-from sklearn.utils.validation import check_is_fitted
 
-from fastncd._pipelines import final_step, prepared
+from fastncd._pipelines import check_fitted, final_step, prepared
 from fastncd._texts import Text, as_bytes, text_bytes
-from fastncd.classifier import NCDClassifier
+from fastncd.classifier import NeighborClassifier
 
 from .base import Explanation
 from .classes import ClassExplanation, Pull, explain_classes
@@ -49,6 +48,7 @@ def explain(
 
     Examples
     --------
+    >>> from fastncd import NCDClassifier
     >>> texts = ["the striker scored a late goal", "the bank raised interest rates"]
     >>> model = NCDClassifier(1).fit(texts, ["sport", "money"])
     >>> why = explain(model, "Will interest rates fall?")
@@ -56,15 +56,15 @@ def explain(
     ('money', [' ra', ' interest rates'])
     """
     given, final = text_bytes(text), final_step(model)
-    if not (isinstance(final, NCDClassifier) or hasattr(final, "byte_costs")):
+    if not (isinstance(final, NeighborClassifier) or hasattr(final, "byte_costs")):
         raise TypeError(
             "explain works on classifiers that use compression (NCDClassifier, "
             f"CrossEntropyClassifier and MixtureClassifier), not on {type(final).__name__}"
         )
-    check_is_fitted(final)
+    check_fitted(final)
     (data,) = as_bytes(prepared(model, [text]), "the cleaned text")
     notes = ("Texts are shown as they are after cleaning.",) if data != given else ()
-    if isinstance(final, NCDClassifier):
+    if isinstance(final, NeighborClassifier):
         rows = None if training_rows is None else np.ravel(training_rows).tolist()
         return explain_vote(final, data, rows, notes)
     return explain_classes(final, data, notes)

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.utils.validation import check_is_fitted
 
 from fastncd._atomic import PathLike, atomic_path
+from fastncd._pipelines import check_fitted
 from fastncd.persistence.archive import MAX_MODEL_BYTES, is_model, reading, writing
 from fastncd.persistence.values import check_saveable, decode, encode
 
@@ -46,7 +46,7 @@ def save(model: Any, path: PathLike, *, training_rows: ArrayLike | None = None) 
     >>> load(path).predict(["more red wine"]).tolist()
     ['drink']
     """
-    check_is_fitted(model)
+    check_fitted(model)
     with atomic_path(path) as temporary, writing(temporary) as archive:
         archive.manifest["model"] = encode(model, archive)
         if training_rows is not None:
@@ -64,11 +64,14 @@ def load(path: PathLike) -> Any:
     return read_model(path).model
 
 
-def read_model(path: PathLike, **parameters: Any) -> Saved:
-    """Read a model file. `parameters` replace the saved ones in every step that has them."""
+def read_model(path: PathLike, *, bare: bool = False, **parameters: Any) -> Saved:
+    """Read a model file. `parameters` replace the saved ones in every step that has them.
+
+    `bare` is as in `fastncd.methods.make_method`.
+    """
     with reading(path) as archive:
-        model = decode(archive.manifest["model"], archive, parameters)
-        check_is_fitted(model)
+        model = decode(archive.manifest["model"], archive, parameters, bare)
+        check_fitted(model)
         rows = decode(archive.manifest.get("training_rows"), archive, {})
         if rows is not None and (rows.dtype.kind != "i" or rows.ndim != 1):
             raise ValueError("the training rows are not a list of numbers")

@@ -9,8 +9,6 @@ import json
 import zipfile
 from typing import Any
 
-from scipy import sparse
-
 from fastncd._extras import require
 from fastncd.persistence.archive import open_stored, read_member
 
@@ -105,5 +103,7 @@ def _check_type(node: dict[str, Any], trusted: list[str]) -> None:
 def _check_member(member: bytes) -> None:
     if member.startswith(b"PK"):
         open_stored(io.BytesIO(member), len(member))
+        from scipy import sparse
+
         # Compiled code follows a sparse matrix's indices without looking.
         sparse.load_npz(io.BytesIO(member)).check_format(full_check=True)

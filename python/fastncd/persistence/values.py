@@ -7,41 +7,40 @@ whose ``type`` says what it is. Decoding builds only the classes that are named 
 import os
 import re
 from collections.abc import Mapping, Set
-from importlib import import_module
 from itertools import pairwise
 from typing import Any
 
 import numpy as np
-from sklearn.base import BaseEstimator
-from sklearn.pipeline import Pipeline
 
+from fastncd._pipelines import is_pipeline
+from fastncd.classifier import NeighborClassifier
+from fastncd.methods import model_class
 from fastncd.persistence import foreign
 from fastncd.persistence.archive import Reading, Writing
 
-_MODULES = {
-    "CrossEntropyClassifier": "cross_entropy",
-    "MixtureClassifier": "mixture",
-    "NCDClassifier": "classifier",
-    "NCDTransformer": "neighbors",
-    "NearestNeighbors": "neighbors",
-    "TextCleaner": "preprocessing",
+_CLASSES = {
+    "CrossEntropyClassifier": "cross_entropy.CrossEntropyClassifier",
+    "MixtureClassifier": "mixture.MixtureClassifier",
+    "NCDClassifier": "estimators.NCDClassifier",
+    "NCDTransformer": "estimators.NCDTransformer",
+    "NearestNeighbors": "estimators.NearestNeighbors",
+    "TextCleaner": "preprocessing.TextCleaner",
 }
 _NUMERIC = re.compile(r"[<|](b1|[iu][1248]|f[248])")
 
 
-def _own_class(name: str) -> Any:
-    return getattr(import_module(f"fastncd.{_MODULES[name]}"), name)
-
-
-def _is_own(estimator: Any) -> bool:
-    name = type(estimator).__name__
-    return name in _MODULES and type(estimator) is _own_class(name)
+def _own_type(value: Any) -> str | None:
+    """The ``type`` under which one of our own models is saved."""
+    if type(value) is NeighborClassifier:
+        return "NCDClassifier"
+    name = type(value).__name__
+    return name if name in _CLASSES and type(value) is model_class(_CLASSES[name]) else None
 
 
 def check_saveable(model: Any) -> None:
     """Fail before fitting, not after, if saving `model` will need a package that is missing."""
-    steps = model.named_steps.values() if isinstance(model, Pipeline) else [model]
-    if not all(map(_is_own, steps)):
+    steps = model.named_steps.values() if is_pipeline(model) else [model]
+    if not all(map(_own_type, steps)):
         foreign.skops()
 
 
@@ -54,7 +53,6 @@ def encode(value: Any, archive: Writing) -> Any:
     def by_name(values: Mapping[str, Any]) -> dict[str, Any]:
         return dict(zip(values, each(values.values()), strict=True))
 
-    name = type(value).__name__
     match value:
         case np.generic():
             return encode(value.item(), archive)
@@ -86,19 +84,26 @@ def encode(value: Any, archive: Writing) -> Any:
                 "dtype": array.dtype.str,
                 "shape": array.shape,
             }
-        case Pipeline() if type(value) is Pipeline:
-            return {"type": "pipeline", "steps": by_name(dict(value.steps))}
-        case BaseEstimator() if _is_own(value):
-            parameters = by_name(value.get_params(deep=False))
-            return {"type": name, "parameters": parameters, "state": by_name(value._saved_state())}
-        case BaseEstimator():
-            return {"type": "skops", "member": archive.add(foreign.dumps(value))}
-    what = "a Python function" if callable(value) else f"a {name}"
+    if name := _own_type(value):
+        parameters = by_name(value.get_params(deep=False))
+        return {"type": name, "parameters": parameters, "state": by_name(value._saved_state())}
+
+    from sklearn.base import BaseEstimator
+    from sklearn.pipeline import Pipeline
+
+    if type(value) is Pipeline:
+        return {"type": "pipeline", "steps": by_name(dict(value.steps))}
+    if isinstance(value, BaseEstimator):
+        return {"type": "skops", "member": archive.add(foreign.dumps(value))}
+    what = "a Python function" if callable(value) else f"a {type(value).__name__}"
     raise ValueError(f"a model that holds {what} cannot be saved: a model file is data, not code")
 
 
-def decode(node: Any, archive: Reading, overrides: Mapping[str, Any]) -> Any:
-    """The value that untrusted JSON describes. `overrides` replace estimators' parameters."""
+def decode(node: Any, archive: Reading, overrides: Mapping[str, Any], bare: bool = False) -> Any:
+    """The value that untrusted JSON describes. `overrides` replace estimators' parameters.
+
+    `bare` applies to the outermost value only: a pipeline's steps must be estimators.
+    """
 
     def each(nodes: Any) -> list[Any]:
         return [decode(item, archive, overrides) for item in nodes]
@@ -135,25 +140,28 @@ def decode(node: Any, archive: Reading, overrides: Mapping[str, Any]) -> Any:
                 raise ValueError("an array's shape does not match its data")
             return stored.astype(stored.dtype.newbyteorder("="))
         case {"type": "pipeline", "steps": dict(steps)} if steps:
-            pipeline = Pipeline(list(by_name(steps).items()))
-            if not all(map(_is_step, pipeline.named_steps.values())):
-                raise ValueError("a step of the pipeline is not an estimator")
-            return pipeline
+            return _pipeline(by_name(steps))
         case {"type": "skops", "member": str(member)}:
             return foreign.loads(archive.take(member))
         case {"type": str(name), "parameters": dict(saved), "state": dict(state)} if (
-            name in _MODULES
+            name in _CLASSES
         ):
             parameters = by_name(saved)
             parameters |= {key: value for key, value in overrides.items() if key in parameters}
-            estimator = _own_class(name)(**parameters)
+            estimator = model_class(_CLASSES[name], bare)(**parameters)
             estimator._restore_state(by_name(state))
             return estimator
     raise ValueError(f"it holds a value of no known type: {node!r:.80}")
 
 
-def _is_step(step: Any) -> bool:
-    return isinstance(step, BaseEstimator) or step is None or step == "passthrough"
+def _pipeline(steps: dict[str, Any]) -> Any:
+    from sklearn.base import BaseEstimator
+    from sklearn.pipeline import Pipeline
+
+    for step in steps.values():
+        if not (isinstance(step, BaseEstimator) or step is None or step == "passthrough"):
+            raise ValueError("a step of the pipeline is not an estimator")
+    return Pipeline(list(steps.items()))
 
 
 def _split(data: bytes, lengths: Any) -> list[bytes]:
