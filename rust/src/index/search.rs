@@ -24,11 +24,10 @@ const FIRST_SPREAD: usize = 16;
 const SECOND_ROUND: usize = 128;
 const GROWTH: usize = 4;
 
-/// By default a search ends when it expects to have missed this share of the k nearest.
-const EXPECTED_MISS: f64 = 0.004;
-
-/// A document this many standard deviations short of the k-th nearest is not worth ranking.
-const HOPELESS: f32 = 4.5;
+/// By default a document is measured unless its estimate is this many standard deviations short of
+/// the k-th nearest: a chance of one in a thousand. One bar for all queries finds more neighbours
+/// for the same work than a quota of misses for each.
+const HOPELESS: f32 = 3.1;
 
 impl Index {
     /// Whether a search would measure so many documents that it may as well measure all.
@@ -83,34 +82,14 @@ impl Index {
             let bar = -similarities.sorted()[k - 1].0;
             let (weights, spread) = fit.solve();
             size = size.min(budget - measured);
-            let ranked = match candidates {
-                Some(_) => ranking.best(Score::against(bar, weights, spread), size, f32::INFINITY),
-                None => {
-                    let mut ranked =
-                        ranking.best(Score::against(bar, weights, spread), 2 * size, HOPELESS);
-                    let worthwhile = worthwhile(&ranked, EXPECTED_MISS * k as f64);
-                    is_last = worthwhile <= size;
-                    ranked.truncate(worthwhile.next_multiple_of(BLOCK).min(size));
-                    ranked
-                }
-            };
+            let limit = if candidates.is_some() { f32::INFINITY } else { HOPELESS };
+            let ranked = ranking.best(Score::against(bar, weights, spread), size, limit);
+            is_last = ranked.len() < size;
             round = ranking.take(&ranked);
             size *= GROWTH;
         }
         Ok(nearest)
     }
-}
-
-/// How many of `ranked` to measure, so that the rest are expected to hold at most `miss` neighbours.
-fn worthwhile(ranked: &[(f64, u32)], miss: f64) -> usize {
-    let mut expected = 0.0;
-    let last = ranked.iter().rposition(|&(shortfall, _)| {
-        // The normal distribution's tail, to within a few percent (Lin 1989).
-        let z = shortfall.max(0.0);
-        expected += 0.5 * (-z * (0.717 + 0.416 * z)).exp();
-        expected > miss
-    });
-    last.map_or(0, |last| last + 1)
 }
 
 /// What documents are ranked by; less is better.
