@@ -28,6 +28,8 @@ const GROWTH: usize = 4;
 /// the k-th nearest: a chance of one in a thousand. One bar for all queries finds more neighbours
 /// for the same work than a quota of misses for each.
 const HOPELESS: f32 = 3.1;
+/// The same under CDM and CLM. They favour very short texts, on which the line fits worse.
+const HOPELESS_BY_SUM: f32 = 4.2;
 
 impl Index {
     /// Whether a search would measure so many documents that it may as well measure all.
@@ -82,7 +84,11 @@ impl Index {
             let bar = -similarities.sorted()[k - 1].0;
             let (weights, spread) = fit.solve();
             size = size.min(budget - measured);
-            let limit = if candidates.is_some() { f32::INFINITY } else { HOPELESS };
+            let limit = match candidates {
+                Some(_) => f32::INFINITY,
+                None if ranking.by_sum => HOPELESS_BY_SUM,
+                None => HOPELESS,
+            };
             let ranked = ranking.best(Score::against(bar, weights, spread), size, limit);
             is_last = ranked.len() < size;
             round = ranking.take(&ranked);
