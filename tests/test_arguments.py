@@ -116,3 +116,26 @@ def test_distances_import_numpy_only():
 def test_every_public_name_loads():
     assert all(getattr(fastncd, name) is not None for name in fastncd.__all__)
     assert not hasattr(fastncd, "nothing")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces this cap")
+@pytest.mark.parametrize(
+    "call",
+    [
+        "Corpus([b'some text of a usual length' * 10] * 500_000)",
+        "cdist([b'a'] * 20_000)",
+        "CrossEntropyClassifier(n_jobs=1).fit([random.randbytes(40_000_000)], [0])",
+    ],
+)
+def test_a_cap_on_memory_gives_an_error_and_no_abort(call):
+    code = f"""
+import psutil, random, resource
+from fastncd import CrossEntropyClassifier, cdist
+from fastncd.corpus import Corpus
+resource.setrlimit(resource.RLIMIT_AS, [psutil.Process().memory_info().vms + 300_000_000] * 2)
+{call}
+"""
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert result.returncode == 1
+    assert "MemoryError" in result.stderr
+    assert "than is free" in result.stderr

@@ -225,3 +225,18 @@ def test_errors_are_the_packages_and_cross_processes(error, call):
         call(GZipCompressor())
     copy = pickle.loads(pickle.dumps(caught.value))
     assert (type(copy), str(copy)) == (caught.type, str(caught.value))
+
+
+def test_changed_attributes_and_an_overridden_sample_are_followed():
+    texts = ["the striker scored a goal", "the bank raised its rates"]
+    model = KnnClassifier(GZipCompressor(), texts, [0, 1])
+    model.training_inputs, model.training_labels = model.training_inputs[::-1], np.array([1, 0])
+    _, labels, similar = model.predict(texts[1:])
+    assert (labels.tolist(), similar.tolist()) == ([1], [texts[1:]])
+
+    class FirstOnly(KnnClassifier):
+        def sample_data(self, sampling_percentage=1.0):
+            return tuple(column[:1] for column in super().sample_data())
+
+    distances, labels, _ = FirstOnly(GZipCompressor(), texts, [0, 1]).predict(texts)
+    assert (distances.shape, labels.tolist()) == ((2, 1), [0, 0])

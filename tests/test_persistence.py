@@ -217,3 +217,11 @@ def test_the_size_limit_holds_both_ways(path, monkeypatch):
         load(VERSION_1)
     with pytest.raises(ValueError, match="limit for a model"):
         save(NCDClassifier().fit(["a" * 2000], ["a"]), path)
+
+
+def test_a_model_seeded_by_a_generator_keeps_its_draws(tmp_path):
+    seed = np.random.RandomState(0)
+    model = NCDClassifier(2, weights="uniform", tie_break="random", random_state=seed)
+    save(model.fit(["red wine", "green grass"], ["drink", "plant"]), tmp_path / "model")
+    queries = [f"query {number}" for number in range(40)]
+    assert load(tmp_path / "model").predict(queries).tolist() == model.predict(queries).tolist()

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 from sklearn.base import clone
 
@@ -91,3 +92,9 @@ def test_a_real_table_of_misspellings_is_not_taken_for_bad_training_data(tmp_pat
     table = {f"becuase{'e' * n}": "because" for n in range(12)} | {"Teh": "The", "teh": "the"}
     (tmp_path / "typos.csv").write_text("".join(f"{a},{b}\n" for a, b in table.items()))
     assert cleaner_from_steps([], misspellings=tmp_path / "typos.csv").misspellings == table
+
+
+def test_cleaning_keeps_meaning():
+    cleaner = TextCleaner(contractions=True, accents=True, stop_words=np.array(["the", "a"]))
+    text = "I'm at the café by 5 o'clock, and x ≠ y"
+    assert cleaner.transform([text]) == ["I am at cafe by 5 o'clock, and x ≠ y"]

@@ -9,11 +9,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from fastncd import cdist, compressed_length
+from fastncd import CrossEntropyClassifier, NCDClassifier, cdist, compressed_length
 from fastncd.corpus import Corpus
 from fastncd.sample import load_sample
 
-TEXTS = load_sample()[0]
+TEXTS, LABELS, *_ = load_sample()
 
 
 def test_many_threads_share_one_corpus():
@@ -32,6 +32,21 @@ def test_searching_while_another_thread_extends():
         found = corpus.distances(TEXTS[:5])
         assert np.array_equal(found, expected[:, : found.shape[1]])
     assert np.array_equal(corpus.distances(TEXTS[:5]), expected)
+
+
+@pytest.mark.parametrize("make", [lambda: NCDClassifier(1), CrossEntropyClassifier])
+def test_threads_may_add_texts_while_others_predict(make):
+    labels = [f"{label} {row // 20}" for row, label in enumerate(LABELS)]
+    model = make().fit(TEXTS[:20], labels[:20])
+
+    def add_and_predict(start):
+        model.partial_fit(TEXTS[start : start + 20], labels[start : start + 20])
+        return model.predict(TEXTS).tolist()[start : start + 20]
+
+    with ThreadPoolExecutor(6) as pool:
+        found = [x for batch in pool.map(add_and_predict, range(20, 240, 20)) for x in batch]
+    assert found == labels[20:]
+    assert model.predict(TEXTS).tolist() == labels
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="this platform cannot fork")

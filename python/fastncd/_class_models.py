@@ -13,6 +13,7 @@ from sklearn.utils.validation import check_is_fitted
 from fastncd._labels import Classes, Codes, restore_classes, restore_codes
 from fastncd._text_estimator import TextEstimator
 from fastncd._texts import Text, Texts, as_bytes, text_bytes
+from fastncd._turns import reads
 
 Floats = NDArray[np.float64]
 
@@ -32,11 +33,13 @@ class ClassModelClassifier(ClassifierMixin, TextEstimator, ABC):  # type: ignore
     _FITTED: ClassVar[tuple[str, ...]]
     classes_: Classes
 
+    @reads
     def predict(self, X: Texts) -> NDArray[Any]:
         """Return the label of each text."""
         winners = self._in_blocks(X, lambda texts: self._probabilities(texts).argmax(axis=1))
         return self.classes_.take(winners)
 
+    @reads
     def predict_proba(self, X: Texts) -> Floats:
         """Return each text's probability of each class, in the order of `classes_`."""
         return self._in_blocks(X, self._probabilities)

@@ -21,6 +21,7 @@ from fastncd._labels import (
 )
 from fastncd._options import whole_number
 from fastncd._texts import Text, Texts, as_bytes
+from fastncd._turns import reads, writes
 from fastncd.corpus import Compressor, Corpus, Progress
 from fastncd.neighbors import NeighborsBase
 from fastncd.voting import Ballots, Floats, Ints, Votes, check_rules, vote
@@ -84,6 +85,7 @@ class NeighborClassifier(NeighborsBase):
         self.corpus_  # noqa: B018 (raises NotFittedError)
         return self._k()
 
+    @writes
     def fit(self: _Self, X: Texts, y: Labels) -> _Self:
         """Prepare the training texts `X`, whose labels `y` are strings or integers."""
         texts = as_bytes(X, "X")
@@ -98,6 +100,7 @@ class NeighborClassifier(NeighborsBase):
         self._start(texts, classes, codes)
         return self
 
+    @writes
     def partial_fit(self: _Self, X: Texts, y: Labels, classes: Labels | None = None) -> _Self:
         """Add labelled texts, without preparing the old ones again.
 
@@ -121,11 +124,13 @@ class NeighborClassifier(NeighborsBase):
             self._chosen_at = len(corpus)
         return self
 
+    @reads
     def predict(self, X: Texts) -> NDArray[Any]:
         """Return the label of each text."""
         winners: Ints = np.concatenate(self._in_blocks(X, lambda votes: votes.winners))
         return self.classes_.take(winners)
 
+    @reads
     def predict_proba(self, X: Texts) -> Floats:
         """Return each class's share of the vote, in the order of `classes_`.
 
@@ -134,6 +139,7 @@ class NeighborClassifier(NeighborsBase):
         tables = self._in_blocks(X, lambda votes: votes.probabilities(len(self.classes_)))
         return np.concatenate(tables)
 
+    @reads
     def vote(self, X: Texts, *, progress: Progress | None = None) -> Votes:
         """Return predictions, their confidence and the neighbours behind them, from one search.
 
@@ -228,6 +234,7 @@ class NeighborClassifier(NeighborsBase):
             candidates=self.candidates,
         )
 
+    @reads
     def _saved_state(self) -> dict[str, Any]:
         return super()._saved_state() | {
             "classes": self.classes_.tolist(),

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from fastncd import _native
+from fastncd._memory import check_memory
 from fastncd._options import (
     COMPRESSORS,
     ENGINES,
@@ -36,6 +37,10 @@ __all__ = [
 ]
 
 Progress = Callable[[int, int], object]
+
+# What the kernel's tables take for each byte of a text, and for each text.
+_TABLE_BYTES = {"query-first": (4, 200), "reference-first": (4, 450), "symmetric": (8, 500)}
+_LONGEST_WITH_TABLES = 32_506
 
 
 class Corpus:
@@ -99,9 +104,23 @@ class Corpus:
             return 1
         return thread_count(self.n_jobs)
 
+    def _bytes_for(self, texts: list[bytes]) -> int:
+        """About the memory that `texts` take once they are prepared."""
+        options, size = self._options, sum(map(len, texts))
+        needed = size + 50 * len(texts)
+        if options["compressor"] in INDEXABLE and options["engine"] != "flate2":
+            short = sum([len(text) for text in texts if len(text) <= _LONGEST_WITH_TABLES])
+            a_byte, a_text = _TABLE_BYTES[options["order"]]
+            needed += a_byte * short + a_text * len(texts)
+            if options["search"] == "index":
+                needed += 3 * short + 150 * len(texts)
+        return needed
+
     def extend(self, texts: Texts) -> None:
         """Add references, without preparing the old ones again."""
         data = as_bytes(texts)
+        advice = "Use fewer or shorter texts."
+        check_memory(self._bytes_for(data), f"preparing {len(data):,} texts", advice)
         with self._extending:
             self._native.extend(data, self._threads())
             self.texts.extend(data)
@@ -197,24 +216,15 @@ def output_matrix(
     if dtype not in (np.float64, np.float32):
         raise TypeError(f"distances are float64 or float32, not {dtype}")
     if out is None:
-        return _allocate(shape, dtype)
+        check_memory(
+            shape[0] * shape[1] * dtype.itemsize,
+            f"a {shape[0]:,} x {shape[1]:,} matrix",
+            "Pass out= (a numpy.memmap works), or use NearestNeighbors.kneighbors, which never "
+            "holds the matrix.",
+        )
+        return np.empty(shape, dtype)
     if out.shape != shape:
         raise ValueError(f"out must have shape {shape}, not {out.shape}")
     if not (out.flags.writeable and out.flags.aligned):
         raise ValueError("out must be writable and aligned")
     return out
-
-
-def _allocate(shape: tuple[int, int], dtype: np.dtype[Any]) -> NDArray[Any]:
-    size = shape[0] * shape[1] * dtype.itemsize
-    try:
-        # The system may grant memory that it lacks, and kill the process once it is used.
-        if size > 1 << 26 and size > _native.available_memory():
-            raise MemoryError
-        return np.empty(shape, dtype)
-    except MemoryError:
-        raise MemoryError(
-            f"a {shape[0]:,} x {shape[1]:,} matrix needs {size / 1e9:,.1f} GB, more than is free. "
-            "Pass out= (a numpy.memmap works), or use NearestNeighbors.kneighbors, which never "
-            "holds the matrix."
-        ) from None

@@ -11,6 +11,7 @@ from fastncd._class_models import ClassModelClassifier, Floats, restore_training
 from fastncd._labels import Classes, Codes, Labels, encode_labels, merge_labels
 from fastncd._options import check_choice, thread_count, whole_number
 from fastncd._texts import Text, Texts, as_bytes
+from fastncd._turns import reads, writes
 
 CLASS_COMPRESSORS = ("ppm", "zstd", "gzip")
 MAX_DICTIONARIES = 64
@@ -78,12 +79,14 @@ class CrossEntropyClassifier(ClassModelClassifier):
         self.n_dictionaries = n_dictionaries
         self.n_jobs = n_jobs
 
+    @writes
     def fit(self, X: Texts, y: Labels) -> "CrossEntropyClassifier":
         """Build a model of each class from the texts `X`, whose labels are `y`."""
         texts = as_bytes(X, "X")
         self._start(texts, *encode_labels(y, len(texts)))
         return self
 
+    @writes
     def partial_fit(
         self, X: Texts, y: Labels, classes: Labels | None = None
     ) -> "CrossEntropyClassifier":
@@ -112,6 +115,7 @@ class CrossEntropyClassifier(ClassModelClassifier):
             raise
         return self
 
+    @reads
     def code_lengths(self, X: Texts) -> Floats:
         """Return the bits that each text (a row) adds to each class (a column).
 
@@ -125,6 +129,7 @@ class CrossEntropyClassifier(ClassModelClassifier):
         """
         return self._in_blocks(X, self._bits)
 
+    @reads
     def byte_costs(self, text: Text) -> Floats:
         """Return the bits that each byte of `text` (a column) costs under each class (a row).
 
@@ -198,6 +203,7 @@ class CrossEntropyClassifier(ClassModelClassifier):
             classes,
         )
 
+    @reads
     def _saved_state(self) -> dict[str, Any]:
         check_is_fitted(self)
         texts, codes = _gather(self._class_texts)

@@ -9,6 +9,7 @@ from sklearn.base import ClassifierMixin, ClassNamePrefixFeaturesOutMixin, Trans
 from fastncd._options import check_choice
 from fastncd._text_estimator import TextEstimator
 from fastncd._texts import Text, Texts, as_bytes
+from fastncd._turns import writes
 from fastncd.classifier import NeighborClassifier
 from fastncd.corpus import Compressor
 from fastncd.neighbors import NeighborsBase
@@ -92,6 +93,7 @@ class NearestNeighbors(TextEstimator, NeighborsBase):
         self._adopt(self._prepare(as_bytes(X, "X")))
         return self
 
+    @writes
     def partial_fit(self, X: Texts, y: object = None) -> "NearestNeighbors":
         """Add texts to search, without preparing the old ones again. `y` is ignored."""
         if not self.__sklearn_is_fitted__():

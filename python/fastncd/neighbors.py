@@ -153,7 +153,7 @@ class NeighborsBase:
         self._corpus, self._corpus_options = corpus, _options_of(self)
 
     def _saved_state(self) -> dict[str, Any]:
-        return {"texts": self.corpus_.texts}
+        return {"texts": self.corpus_.texts.copy()}
 
     def _restore_state(self, state: dict[str, Any]) -> None:
         texts = state.get("texts")

@@ -30,7 +30,8 @@ _Step = Callable[[str], str]
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 # Only the marks that Latin, Greek and Cyrillic share: in other scripts a mark is part of a letter.
-_ACCENT = re.compile("[\u0300-\u036f]")
+_ACCENT = re.compile(r"(?<=[^\W\d_])[\u0300-\u036f]+")
+_CONTRACTED = re.compile(r"\w'(t|s|d|m|ll|re|ve|all)\b")
 _HEADERS = (
     {
         "wrong",
@@ -138,9 +139,10 @@ class TextCleaner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             steps.append(_contraction_expander(language))
         if self.lowercase:
             steps.append(str.lower)
-        if self.stop_words:
-            words = _stop_words(language) if self.stop_words is True else self.stop_words
-            steps.append(_word_dropper(words))
+        if isinstance(self.stop_words, Collection):
+            steps.append(_word_dropper(self.stop_words))
+        elif self.stop_words:
+            steps.append(_word_dropper(_stop_words(language)))
         if self.lemmatize:
             steps.append(_each_word(_lemmatizer(language)))
         if self.stem:
@@ -260,7 +262,7 @@ def _contraction_expander(language: str) -> _Step:
         raise ValueError(f"contractions can be expanded in English only, not in {language!r}")
     table = require("contractions", "clean", "Expanding contractions").contractions_dict
     # Its other entries are slang and abbreviations, some of which are also ordinary words.
-    return _replacer({short: full for short, full in table.items() if "'" in short[1:-1]})
+    return _replacer({short: full for short, full in table.items() if _CONTRACTED.search(short)})
 
 
 def _stop_words(language: str) -> Collection[str]:

@@ -5,6 +5,8 @@ pub enum Error {
     /// An argument that cannot work; the message is for the user.
     #[error("{0}")]
     Invalid(String),
+    #[error("the class models need more memory than is free; use fewer or shorter texts")]
+    Memory,
     #[error("the compressor failed: {0}")]
     Codec(#[from] std::io::Error),
     /// Raised by the caller's own code: a watcher or a custom codec.

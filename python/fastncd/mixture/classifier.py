@@ -11,6 +11,7 @@ from fastncd._class_models import ClassModelClassifier, Floats, restore_training
 from fastncd._labels import Codes, Labels, encode_labels
 from fastncd._options import thread_count
 from fastncd._texts import Text, Texts, as_bytes
+from fastncd._turns import reads, writes
 from fastncd.mixture.calibration import calibrated
 from fastncd.mixture.evidence import N_FEATURES, Evidence
 from fastncd.mixture.weights import Learned, learn_weights
@@ -50,6 +51,7 @@ class MixtureClassifier(ClassModelClassifier):
     def __init__(self, *, n_jobs: int | None = -1) -> None:
         self.n_jobs = n_jobs
 
+    @writes
     def fit(self, X: Texts, y: Labels) -> "MixtureClassifier":
         """Learn from the texts `X`, whose labels `y` are strings or integers."""
         texts, threads = as_bytes(X, "X"), thread_count(self.n_jobs)
@@ -59,6 +61,7 @@ class MixtureClassifier(ClassModelClassifier):
         self._evidence, self.classes_ = evidence, classes
         return self
 
+    @reads
     def byte_costs(self, text: Text) -> Floats:
         """Return the nats that each byte of `text` (a column) costs under each class (a row).
 
@@ -73,6 +76,7 @@ class MixtureClassifier(ClassModelClassifier):
         scores = self._evidence.scores(texts, weights, thread_count(self.n_jobs)) + biases
         return calibrated(scores, calibration)
 
+    @reads
     def _saved_state(self) -> dict[str, Any]:
         check_is_fitted(self)
         state = training_state(self._evidence.texts, self.classes_, self._evidence.codes)

@@ -58,6 +58,8 @@ def encode(value: Any, archive: Writing) -> Any:
             return encode(value.item(), archive)
         case None | bool() | int() | float() | str():
             return value
+        case np.random.RandomState():
+            return None  # A fitted model keeps the seed that it drew.
         case os.PathLike():
             return os.fspath(value)
         case bytes():

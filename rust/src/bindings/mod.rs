@@ -6,7 +6,7 @@ mod trace;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use pyo3::exceptions::{PyRuntimeError, PyValueError};
+use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
@@ -23,6 +23,7 @@ impl From<Error> for PyErr {
     fn from(error: Error) -> Self {
         match error {
             Error::Invalid(message) => PyValueError::new_err(message),
+            Error::Memory => PyMemoryError::new_err(error.to_string()),
             Error::Caller(cause) => match cause.downcast::<PyErr>() {
                 Ok(raised) => *raised,
                 Err(cause) => PyRuntimeError::new_err(cause.to_string()),

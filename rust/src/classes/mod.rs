@@ -50,5 +50,5 @@ fn zeros<T: Clone + Default>(count: usize) -> Result<Vec<T>> {
 }
 
 fn out_of_memory<E>(_: E) -> Error {
-    Error::Invalid("the class models ran out of memory; use fewer or shorter texts".into())
+    Error::Memory
 }

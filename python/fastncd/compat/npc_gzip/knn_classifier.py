@@ -75,8 +75,8 @@ class KnnClassifier:
                 raise InputLabelEqualLengthException(n_texts, len(labels), "KnnClassifier")
             classes, codes = encode_labels(labels, n_texts)
             self.training_labels = classes[codes]
-        self._prepared: tuple[object, Ints, Corpus] | None = None
-        _, corpus = self._references(1.0)
+        self._prepared: tuple[object, Corpus] | None = None
+        corpus = self._references(self.training_inputs)
         self.compressed_training_inputs: Array = corpus.lengths([])[1]
         if not (self.compressed_training_inputs % 1).any():
             self.compressed_training_inputs = self.compressed_training_inputs.astype(np.int64)
@@ -87,7 +87,13 @@ class KnnClassifier:
         They come in training order, and are the ones that `predict` uses for the same share.
         Without training labels, the second array is empty.
         """
-        rows = self._sample(sampling_percentage)
+        share, n_texts = sampling_percentage, len(self.training_inputs)
+        if not 0 <= share <= 1:
+            raise _BadArgument(f"sampling_percentage must be from 0 to 1, not {share}")
+        rows = np.arange(n_texts)
+        if share < 1:
+            rng = np.random.default_rng(self.random_state)
+            rows = np.sort(rng.permutation(n_texts)[: int(share * n_texts)])
         labels = np.array([]) if self.training_labels is None else self.training_labels[rows]
         return self.training_inputs[rows], labels, rows
 
@@ -107,40 +113,28 @@ class KnnClassifier:
             Those neighbours' texts, nearest first.
         """
         queries = as_bytes(_flat([x] if isinstance(x, str) else x), "x")
-        rows, corpus = self._references(sampling_percentage)
+        texts, labels, rows = self.sample_data(sampling_percentage)
         if not 1 <= whole_number("top_k", top_k) <= len(rows):
             raise _BadArgument(f"top_k must be from 1 to the {len(rows)} texts in use, not {top_k}")
-        distances = self._distances(queries, rows, corpus)
+        distances = self._distances(queries, rows, self._references(texts))
         nearest = _smallest(distances, top_k)
-        labels = np.array([])
-        if self.training_labels is not None:
-            labels = _majority(self.training_labels[rows[nearest]])
-        return distances, labels, self.training_inputs[rows[nearest]]
+        winners = _majority(labels[nearest]) if len(labels) else np.array([])
+        return distances, winners, texts[nearest]
 
-    def _sample(self, share: float) -> Ints:
-        if not 0 <= share <= 1:
-            raise _BadArgument(f"sampling_percentage must be from 0 to 1, not {share}")
-        n_texts = len(self.training_inputs)
-        if share == 1:
-            return np.arange(n_texts)
-        rng = np.random.default_rng(self.random_state)
-        return np.sort(rng.permutation(n_texts)[: int(share * n_texts)])
-
-    def _references(self, share: float) -> tuple[Ints, Corpus]:
-        """The sampled rows and their corpus, prepared again only when an attribute has changed."""
+    def _references(self, texts: Array) -> Corpus:
+        """The corpus of `texts`, prepared again only when they or an attribute have changed."""
         metric, known = self.distance_metric, self.supported_distance_metrics
         if metric not in known:
             raise UnsupportedDistanceMetricException(metric, known, "KnnClassifier")
         codec = _native_options(self.compressor) or {"compressor": _LengthOf(self.compressor)}
         options: dict[str, Any] = codec | {"metric": "ncd" if metric == "mse" else metric}
-        key, prepared = (options, share, self.random_state), self._prepared
+        key, prepared = (options, texts.tolist()), self._prepared
         if prepared is None or prepared[0] != key:
-            rows = self._sample(share)
-            texts = as_bytes(self.training_inputs[rows], "training_inputs")
-            corpus = Corpus(texts, order="reference-first", n_jobs=self.n_jobs, **options)
-            prepared = self._prepared = key, rows, corpus
-        prepared[2].n_jobs = self.n_jobs
-        return prepared[1:]
+            data = as_bytes(texts, "training_inputs")
+            corpus = Corpus(data, order="reference-first", n_jobs=self.n_jobs, **options)
+            prepared = self._prepared = key, corpus
+        prepared[1].n_jobs = self.n_jobs
+        return prepared[1]
 
     def _distances(self, queries: list[bytes], rows: Ints, corpus: Corpus) -> Floats:
         if self.distance_metric != "mse":
