@@ -177,6 +177,14 @@ def matrix_file(column, compressed):
     return file.getvalue()
 
 
+def empty_matrix_with_rows():
+    matrix = sparse.csr_matrix((2, 2))
+    matrix.indptr[1] = 10**6
+    file = io.BytesIO()
+    sparse.save_npz(file, matrix, compressed=False)
+    return file.getvalue()
+
+
 def set_matrix(members, data):
     members[next(name for name in members if name.endswith(".npz"))] = data
 
@@ -191,6 +199,7 @@ def add_alias(members, **differences):
     [
         (lambda members: set_matrix(members, matrix_file(0, True)), "compressed members"),
         (lambda members: set_matrix(members, matrix_file(10**9, False)), "indices"),
+        (lambda members: set_matrix(members, empty_matrix_with_rows()), "out of order"),
         (lambda members: add_alias(members, __id__=1), "used twice"),
         (lambda members: add_alias(members, more=[1]), "one identity"),
     ],

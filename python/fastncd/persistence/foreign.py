@@ -106,4 +106,8 @@ def _check_member(member: bytes) -> None:
         from scipy import sparse
 
         # Compiled code follows a sparse matrix's indices without looking.
-        sparse.load_npz(io.BytesIO(member)).check_format(full_check=True)
+        matrix = sparse.load_npz(io.BytesIO(member))
+        matrix.check_format(full_check=True)
+        # SciPy skips this check for a matrix that claims to be empty.
+        if matrix.format != "csr" or (matrix.indptr[:-1] > matrix.indptr[1:]).any():
+            raise ValueError("a sparse matrix's rows are out of order")
