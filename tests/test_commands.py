@@ -234,6 +234,26 @@ def test_distances_between_a_table_and_a_folder(monkeypatch, tmp_path):
     np.testing.assert_array_equal(np.load("m.npy"), np.float32(square), strict=True)
 
 
+def test_a_stopped_matrix_is_carried_on(monkeypatch):
+    monkeypatch.setattr("fastncd.cli.distances._BLOCK_BYTES", 20 * 60 * 8)
+    monkeypatch.setattr("fastncd.batch.checkpoint._SAVE_EVERY", 0)
+    measure, blocks = corpus.Corpus.distances, []
+
+    def stop_at_the_third(self, rows, **options):
+        blocks.append(rows)
+        if len(blocks) == 3:
+            raise KeyboardInterrupt
+        return measure(self, rows, **options)
+
+    monkeypatch.setattr(corpus.Corpus, "distances", stop_at_the_third)
+    assert attempt("distances", TEST, "-o", "m.npy").status == 130
+    assert not os.path.exists("m.npy")
+    run("distances", TEST, "-o", "m.npy", "--jobs", 1)
+    assert blocks[3:] == blocks[2:3]
+    assert np.array_equal(np.load("m.npy"), measure(corpus.Corpus(QUERIES), QUERIES))
+    assert os.listdir() == ["m.npy"]
+
+
 def test_a_matrix_larger_than_the_disk_is_refused(monkeypatch):
     monkeypatch.setattr("shutil.disk_usage", lambda _: type("Usage", (), {"free": 100}))
     assert "60 x 60 matrix needs" in refusal("distances", TEST, "-o", "m.npy")

@@ -1,7 +1,9 @@
 """``fastncd distances``: write a distance matrix, however large."""
 
+import hashlib
+import io
 import shutil
-from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -37,12 +39,15 @@ def command(
     """Write the distances from A's texts to B's.
 
     The matrix is a NumPy file, and may be larger than memory. Row i is row i of A, empty rows
-    included. A folder's files are taken as bytes, in the order of their paths.
+    included. A folder's files are taken as bytes, in the order of their paths. After an
+    interruption, the same command carries on where it stopped.
     """
     import json
 
     import numpy as np
 
+    from fastncd import __version__
+    from fastncd.batch.checkpoint import checkpoint
     from fastncd.corpus import Corpus
 
     if dtype not in ("float64", "float32"):
@@ -58,27 +63,38 @@ def command(
     row_names, rows = _read(a, reading)
     column_names, columns = (row_names, rows) if b in (None, a) else _read(b or a, reading)
     shape, row_bytes = (len(rows), len(columns)), len(columns) * np.dtype(dtype).itemsize
-    size, free = len(rows) * row_bytes, shutil.disk_usage(output.resolve().parent).free
-    if size > free:
-        raise ValueError(
-            f"a {shape[0]:,} x {shape[1]:,} matrix needs {size / 1e9:,.1f} GB, and the disk has "
-            f"{free / 1e9:,.1f} GB free"
-        )
+    digest = hashlib.sha256(
+        ascii((__version__, replace(distance, n_jobs=None), dtype, shape)).encode()
+    )
+    for text in (*rows, *columns):
+        digest.update(b"%d %b" % (len(text), text))
 
-    with ExitStack() as stack:
-        file = stack.enter_context(stack.enter_context(atomic_path(output)).open("wb"))
-        update = stack.enter_context(progress_bar("Measuring"))
+    with checkpoint(output, digest.hexdigest()) as partial, progress_bar("Measuring") as update:
+        first = partial.saved["rows"] if partial.saved else 0
+        size, free = (
+            (len(rows) - first) * row_bytes,
+            shutil.disk_usage(output.resolve().parent).free,
+        )
+        if size > free:
+            raise ValueError(
+                f"a {shape[0]:,} x {shape[1]:,} matrix needs {size / 1e9:,.1f} GB, and the disk "
+                f"has {free / 1e9:,.1f} GB free"
+            )
         corpus = Corpus(columns, **distance.given())
-        header = {"descr": np.dtype(dtype).str, "fortran_order": False, "shape": shape}
-        np.lib.format.write_array_header_1_0(file, header)
+        if partial.saved is None:
+            header = io.BytesIO()
+            layout = {"descr": np.dtype(dtype).str, "fortran_order": False, "shape": shape}
+            np.lib.format.write_array_header_1_0(header, layout)
+            partial.append(header.getvalue(), {"rows": 0})
         step = max(1, _BLOCK_BYTES // row_bytes)
-        for start in range(0, len(rows), step):
+        for start in range(first, len(rows), step):
 
             def progress(done: int, _: int, before: int = start * len(columns)) -> None:
                 update(before + done, len(rows) * len(columns))
 
             block = corpus.distances(rows[start : start + step], dtype=dtype, progress=progress)
-            file.write(block.data)
+            partial.append(block.tobytes(), {"rows": start + len(block)})
+        partial.finish(lambda written: written)
     if names is not None:
         with atomic_path(names) as path:
             path.write_text(json.dumps({"rows": row_names, "columns": column_names}) + "\n")
