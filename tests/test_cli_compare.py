@@ -151,3 +151,13 @@ def test_a_report_on_many_classes_stays_small_and_a_methods_name_stays_text():
 )
 def test_refusals(run, line, message):
     assert message in run(f"compare {line}", status=1).err
+
+
+def test_test_rows_are_scored_as_classify_scores_them(run):
+    write("typed.csv", ["", *map(str.upper, TEST_LABELS)], ["no label", *TEST_TEXTS])
+    clean, typed = (
+        json.loads(run(f"compare train.csv {name} --json --method lz77").out)["methods"][0]["score"]
+        for name in ("test.csv", "typed.csv")
+    )
+    assert typed == clean
+    assert clean["accuracy"] > 0.5

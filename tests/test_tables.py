@@ -191,8 +191,6 @@ def test_a_named_encoding(write):
     assert read_table(path, encoding="cp852").texts == ["kőműves"]
     with pytest.raises(ValueError, match="line 1: not valid utf-16"):
         read_table(path, encoding="utf-16")
-    with pytest.raises(ValueError, match="line 10: not valid utf-8"):
-        read_table(write("mixed.csv", CLEAN.encode() + b"a,caf\xe9\n"), encoding="utf-8")
     with pytest.raises(ValueError, match="not a text encoding"):
         read_table(write("t.txt", "a"), encoding="klingon")
 
@@ -211,6 +209,7 @@ BAD = {
     "slip.csv": ("label,text\nspam,a\nSpam.,b\n", "'Spam.'.*--exact-labels"),
     "cut.csv.gz": (gzip.compress(CLEAN.encode() * 9000)[:-40], "cut short"),
     "flipped.csv.gz": (gzip.compress(CLEAN.encode())[:-8] + bytes(8), "damaged"),
+    "mixed.csv": (CLEAN.encode() + b"a,caf\xe9\n", "line 10: not valid utf-8"),
     "half-character.csv": (b"label,text\na," + "字字字".encode()[:-1], "line 2: not valid utf-8"),
     "empty.csv": ("", "is empty"),
     "header-only.csv": ("label,text\n", "no row with a text"),
@@ -323,3 +322,21 @@ def test_a_folder_of_classes(write, tmp_path):
         write(litter, "litter")
     assert pairs(tmp_path / "d") == [("007", "café"), ("spam", "Win\r\nnow")]
     assert read_table(tmp_path / "d/spam").labels is None
+
+
+def test_a_file_to_predict_with_its_text_first_is_refused(write):
+    path = write("t.tsv", "".join(f"a text, number {n}\tspam\n" for n in range(9)))
+    with pytest.raises(ValueError, match="does not look like labels"):
+        every_row(path)
+    assert every_row(path, text_column=1)[0] == (1, "a text, number 0")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "note"),
+    [
+        ("t.tsv", "category\tsentence\n" + "a\tone text\nb\tanother\n" * 9, "is a header"),
+        ("t.csv", 'label, text\na, "Stop\nb, two\nc, 5"\nd, four\n', "stray quote"),
+    ],
+)
+def test_a_likely_slip_gets_a_note(write, name, content, note):
+    assert note in read_table(write(name, content)).notes[0]

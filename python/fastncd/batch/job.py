@@ -13,8 +13,7 @@ from fastncd.batch.checkpoint import Checkpoint, checkpoint
 from fastncd.batch.pacing import Pacer, work
 from fastncd.batch.predictor import Answer, Predictor
 from fastncd.tables import Reader, Record
-from fastncd.tables.grid import cell_text
-from fastncd.tables.table import label_key
+from fastncd.tables.table import class_finder
 from fastncd.tables.writers import Writer, make_writer
 
 Batch = list[Record]
@@ -113,8 +112,7 @@ def _encode(writer: Writer, batch: Batch, answer: Answer) -> bytes:
 
 def _counter(classes: list[Any], summary: Summary) -> Callable[[Batch, list[Any]], None]:
     """A function that adds a batch to `summary`."""
-    exact = {cell_text(label): label for label in classes}
-    loose = {label_key(name): label for name, label in exact.items()}
+    class_of = class_finder(classes)
 
     def count(batch: Batch, predictions: list[Any]) -> None:
         summary.rows += len(batch)
@@ -123,7 +121,7 @@ def _counter(classes: list[Any], summary: Summary) -> Callable[[Batch, list[Any]
             if not record.text:
                 summary.empty += 1
             elif name := record.label:
-                truth = exact[name] if name in exact else loose.get(label_key(name))
+                truth = class_of(name)
                 summary.labelled += 1
                 summary.unknown += truth is None
                 summary.right += truth == prediction

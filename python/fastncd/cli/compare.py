@@ -1,7 +1,7 @@
 """``fastncd compare``: score several methods on the user's data."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -9,7 +9,16 @@ from typer import Argument, Option
 
 from fastncd._atomic import atomic_path, check_output
 from fastncd._extras import require
-from fastncd.cli.options import Cleaning, Distance, Reading, Search, Vectors, Voting, flag_of
+from fastncd.cli.options import (
+    Cleaning,
+    Distance,
+    Reading,
+    Search,
+    Vectors,
+    Voting,
+    flag_of,
+    show_notes,
+)
 from fastncd.cli.terminal import note, progress_bar, say, warn_if_slow
 from fastncd.methods import METHODS_IN_WORDS
 
@@ -124,13 +133,29 @@ def _read(
 
         note(f"No file was given, so this runs on {DESCRIPTION}.")
         return DESCRIPTION, list(load_sample()[: 2 if cross_validate else 4]), None
-    paths = [train] if test is None else [train, test]
-    tables = [reading.training(path) for path in paths]
-    return (
-        " and ".join(path.absolute().name for path in paths),
-        [column for table in tables for column in (table.texts, table.labels)],
-        [row for table in tables for row in table.rows],
-    )
+    table = reading.training(train)
+    title, data, rows = train.absolute().name, [table.texts, table.labels], table.rows
+    if test is None:
+        return title, data, rows
+    test_rows, *scored = zip(*_scored_rows(test, reading, table.labels or ()), strict=True)
+    return f"{title} and {test.absolute().name}", [*data, *scored], [*rows, *test_rows]
+
+
+def _scored_rows(path: Path, reading: Reading, labels: Iterable[str]) -> list[tuple[int, str, str]]:
+    """The row, text and label of each row that ``classify`` would count in its accuracy."""
+    from fastncd.tables import open_table
+    from fastncd.tables.table import class_finder
+
+    class_of = class_finder(dict.fromkeys(labels))
+    with open_table(path, **reading.layout()) as reader:
+        records = [record for record in reader if record.text]
+    rows = [(r.row, r.text, class_of(r.label) or r.label) for r in records if r.label]
+    if not rows:
+        raise ValueError(f"{reader.name} has no row with both a text and a label")
+    if unlabelled := len(records) - len(rows):
+        reader.notes.append(f"{reader.name}: rows with no label, left out: {unlabelled:,}")
+    show_notes(reader.notes)
+    return rows
 
 
 def _by_stage(update: Callable[..., None], exact: bool) -> Callable[[int, int, str], None]:

@@ -1,5 +1,6 @@
 """``fastncd predict``: label a file with a saved model."""
 
+import logging
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
@@ -47,6 +48,9 @@ def command(
         if scheduler is not None:
             from fastncd.cluster import connect
 
+            # Dask logs a traceback for a lost connection, which is reported in one line.
+            logging.disable(logging.ERROR)
+            stack.callback(logging.disable, logging.NOTSET)
             runner, workers = stack.enter_context(connect(scheduler))
             if not workers:
                 note("The cluster has no workers yet. Waiting for one.")

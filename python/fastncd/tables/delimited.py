@@ -177,7 +177,7 @@ def _records(source: Source, layout: _Layout, lenient: int) -> Iterator[tuple[in
         try:
             for cells in islice(reader, count):
                 end = first + reader.line_num
-                if end > start + 1 and not suspected and _holds_rows(cells, layout.separator):
+                if end > start + 1 and not suspected and _holds_rows(cells, layout):
                     suspected = True
                     source.notes.append(
                         f"{source.name}, line {start}: a quoted cell spans lines that look like "
@@ -189,11 +189,13 @@ def _records(source: Source, layout: _Layout, lenient: int) -> Iterator[tuple[in
             raise ValueError(f"{source.name}, line {start}: {_explain(error)}") from None
 
 
-def _holds_rows(cells: list[str], separator: str) -> bool:
+def _holds_rows(cells: list[str], layout: _Layout) -> bool:
     """Two stray quotes make a well-formed file in which a cell swallows the rows between them."""
     cell = max(cells, key=lambda cell: cell.count("\n"))
     # In prose, white space follows a comma.
-    separators = cell.count(separator) - sum(cell.count(separator + space) for space in " \r\n")
+    spaces = "\r\n" if layout.padded else " \r\n"
+    separators = cell.count(layout.separator)
+    separators -= sum(cell.count(layout.separator + space) for space in spaces)
     return separators >= cell.count("\n") * (len(cells) - 1) > 0
 
 

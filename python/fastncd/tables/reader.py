@@ -1,12 +1,12 @@
 """The one way in: any supported file as a stream of records."""
 
 import os
-import shutil
 import sys
 import tempfile
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +19,8 @@ from fastncd.tables.grid import ABSENT, Grid, Wanted, cell_text, fold
 from fastncd.tables.source import Source, digest_files
 
 Column = str | int
+
+_FIRST_ROWS = 1000
 
 
 class Record(NamedTuple):
@@ -82,6 +84,9 @@ class Reader:
         self.by_position = not (grid.named or wanted.text or wanted.label)
         names = [part for name in keep for part in self._names_in(name)]
         self.kept_columns = list(dict.fromkeys(self._need(name, "--keep") for name in names))
+        if self.by_position and self.label_column is not None and not training:
+            first = [record for record in islice(self, _FIRST_ROWS) if record.text]
+            self.check_order([record.text for record in first], {record.label for record in first})
 
     def __iter__(self) -> Iterator[Record]:
         count = len(self.text_columns)
@@ -101,6 +106,18 @@ class Reader:
                 raise ValueError(f"{self.where(row, place)}: {error}") from None
             yield Record(row, text, label, cells[first_kept:], place)
 
+    def check_order(self, texts: list[str], classes: Collection[str]) -> None:
+        """Refuse a headerless file whose first column is plainly the texts, or row numbers."""
+        if not (self.by_position and texts):
+            return
+        ids_first = len(classes) == len(texts) > 3 and all("\t" in text for text in texts)
+        longer = max(map(len, classes)) > max(map(len, texts))
+        if ids_first or (longer and len(classes) > max(len(set(texts)), 2)):
+            raise ValueError(
+                f"{self.name} has no header, and its first column does not look like labels. "
+                "Give the columns' numbers with --label-column and --text-column"
+            )
+
     def fingerprint(self) -> str:
         """Equal for two readers only if they give the same records."""
         return ascii((self._digest(), self.text_columns, self.label_column, self.kept_columns))
@@ -117,10 +134,11 @@ class Reader:
         label = None
         if wanted.label is not None:
             # A file to predict may well lack the column that the training file has.
-            needed = self._training
-            label = (
-                self._need(wanted.label, "--label-column") if needed else self._find(wanted.label)
-            )
+            label = self._find(wanted.label)
+            if label is None and self._training:
+                raise ValueError(self.missing(wanted.label, "--label-column"))
+            if label is None:
+                self.notes.append(f"{self.name} has no column {wanted.label!r} to score against")
         if self.grid.named:
             texts = texts or [self._need("text", "--text-column")]
             if wanted.label is None:
@@ -213,7 +231,9 @@ def _stored(path: PathLike) -> Iterator[Path]:
         copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="fastncd-")), "input")
         pipe = sys.stdin.buffer if os.fspath(path) == "-" else stack.enter_context(open(path, "rb"))
         with copy.open("wb") as file:
-            shutil.copyfileobj(pipe, file)
+            # After a short read, asking for more would make a terminal wait for a second Ctrl-D.
+            while block := pipe.read1(1 << 20):  # type: ignore[union-attr]
+                file.write(block)
         yield copy
 
 

@@ -73,10 +73,16 @@ class Source:
         """The encoding that was asked for, or else chardet's guess."""
         if self._encoding is not None:
             return self._encoding
-        guess = chardet.detect(self._evidence(), include_encodings=_USUAL, prefer_superset=True)
+        evidence = self._evidence()
+        guess = chardet.detect(evidence, include_encodings=_USUAL, prefer_superset=True)
         name = guess["encoding"] or "utf-8"
-        if not name.lower().startswith("utf"):
-            self.notes.append(f"{self.name} is not UTF-8; read as {name} (see --encoding)")
+        if name.lower().startswith("utf"):
+            return name
+        # One stray byte must not garble a UTF-8 file. Decoding will refuse its line.
+        decoded = evidence.decode(errors="replace")
+        if sum(not letter.isascii() for letter in decoded) > 2 * decoded.count("\ufffd"):
+            return "utf-8"
+        self.notes.append(f"{self.name} is not UTF-8; read as {name} (see --encoding)")
         return name
 
     def _evidence(self) -> bytes:

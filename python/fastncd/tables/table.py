@@ -1,10 +1,11 @@
 """A whole table in memory, checked for use as training data."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from fastncd._atomic import PathLike
-from fastncd.tables.grid import fold
+from fastncd.tables.grid import cell_text, fold
 from fastncd.tables.reader import Column, Reader, Record, open_table
 
 
@@ -93,7 +94,12 @@ def read_table(
     labelled = any(firsts)
     if labelled:
         _check_labels(reader, firsts, exact_labels)
-        _check_columns(reader, texts, list(firsts))
+        reader.check_order(texts, firsts)
+        if not reader.grid.named and labels.count(labels[0]) == 1 and len(labels) > 5 * len(firsts):
+            reader.notes.append(
+                f"{reader.name}: only the first row has the label {labels[0]!r}. If that row is a "
+                "header, name its columns with --text-column and --label-column"
+            )
     elif require_labels:
         raise ValueError(
             _why_unusable(reader) if texts else f"{reader.name} has no row with a text"
@@ -101,13 +107,21 @@ def read_table(
     return Table(texts, labels if labelled else None, rows, reader.notes)
 
 
-def label_key(label: str) -> str:
-    """The form that a label shares with its likely slips.
-
-    >>> label_key("Billing.") == label_key("billing")
-    True
-    """
+def _label_key(label: str) -> str:
+    """The form that a label shares with its likely slips."""
     return fold(label).removesuffix(".")
+
+
+def class_finder(classes: Iterable[Any]) -> Callable[[str], Any]:
+    """A function from a test row's label to the training class that it names, or None.
+
+    >>> find = class_finder(["billing", 7])
+    >>> find("Billing."), find("7"), find("other")
+    ('billing', 7, None)
+    """
+    exact = {cell_text(label): label for label in classes}
+    loose = {_label_key(name): label for name, label in exact.items()}
+    return lambda name: exact[name] if name in exact else loose.get(_label_key(name))
 
 
 def _with_text(reader: Reader) -> tuple[list[str], list[str], list[int], dict[str, Record]]:
@@ -149,23 +163,10 @@ def _check_labels(reader: Reader, firsts: dict[str, Record], exact: bool) -> Non
         raise ValueError(f"{reader.where(unlabelled.row, unlabelled.place)} has no label")
     seen: dict[str, Record] = {}
     for record in () if exact else firsts.values():
-        other = seen.setdefault(label_key(record.label), record)
+        other = seen.setdefault(_label_key(record.label), record)
         if other is not record:
             raise ValueError(
                 f"{reader.where(record.row, record.place)} has the label {record.label!r}, and row "
                 f"{other.row} has {other.label!r}. Spell them alike, or pass --exact-labels if "
                 "they are different classes"
             )
-
-
-def _check_columns(reader: Reader, texts: list[str], classes: list[str]) -> None:
-    """Refuse a headerless file whose first column is plainly the texts, or row numbers."""
-    if not reader.by_position:
-        return
-    ids_first = len(classes) == len(texts) > 3 and all("\t" in text for text in texts)
-    longer = max(map(len, classes)) > max(map(len, texts))
-    if ids_first or (longer and len(classes) > len(set(texts)) > 1):
-        raise ValueError(
-            f"{reader.name} has no header, and its first column does not look like labels. "
-            "Give the columns' numbers with --label-column and --text-column"
-        )
