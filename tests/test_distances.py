@@ -202,6 +202,13 @@ def test_a_faulty_callable_is_reported(function, error, message):
         cdist(TEXTS, compressor=function, n_jobs=2)
 
 
+@pytest.mark.parametrize("order", ORDERS)
+def test_many_queries_trade_places_with_a_few_odd_references(order):
+    queries, references = [*SAMPLE, ""], ["", "a", TEXTS[3], " ".join(TEXTS * 2), "ab " * 3000]
+    ours, theirs = (cdist(queries, references, order=order, engine=it) for it in ("auto", "flate2"))
+    assert np.array_equal(ours, theirs)
+
+
 def test_lengths_of_an_empty_batch():
     of_queries, of_references, pairs = Corpus(["abc"], compressor="gzip").lengths([])
     assert (of_queries.size, of_references.tolist(), pairs.shape) == (0, [23], (0, 1))

@@ -101,7 +101,10 @@ impl References {
             };
             match self.compressor.mirror(queries, documents.len()) {
                 Some(mirror) => self.sweep_columns(mirror, queries, documents, run, take)?,
-                None => self.sweep_rows(queries, documents, run, take)?,
+                None => {
+                    let start = |row: usize| self.query(queries[row], run);
+                    self.sweep_rows(queries, start, documents, run, take)?
+                }
             }
         }
         Ok(())
@@ -126,7 +129,11 @@ impl References {
         let texts: Vec<_> = columns.iter().map(|&column| &*self.texts[column as usize]).collect();
         // Threads take turns at whole chunks, rather than contend for every row.
         let turn = Mutex::new(());
-        mirror.sweep_rows(&texts, &rows, run, |column, rows, lengths| {
+        let start = |column: usize| {
+            let knowledge = self.compressor.knowledge(columns[column]);
+            mirror.compressor.known_query(&mirror.texts, texts[column], knowledge, run)
+        };
+        mirror.sweep_rows(&texts, start, &rows, run, |column, rows, lengths| {
             let _turn = lock(&turn);
             for (&row, &Lengths { query, reference, pair }) in rows.iter().zip(lengths) {
                 take(
@@ -138,9 +145,11 @@ impl References {
         })
     }
 
-    fn sweep_rows(
+    /// `start` prepares the query of a row.
+    fn sweep_rows<'a>(
         &self,
         queries: &[&[u8]],
+        start: impl Fn(usize) -> Result<Box<dyn Query + 'a>> + Sync,
         documents: &[u32],
         run: &Run,
         take: impl Fn(usize, &[u32], &[Lengths]) + Sync,
@@ -160,7 +169,7 @@ impl References {
             (0..parts).map(move |part| (row, part, parts))
         });
         run.for_each(work, tasks, |(row, part, parts)| {
-            let mut query = self.query(queries[row], run)?;
+            let mut query = start(row)?;
             // Parts take turns, so each gets its share of the long documents. A turn is a power of
             // two, so that it fills the kernel's lanes whenever it is large enough.
             let turn =

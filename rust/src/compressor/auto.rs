@@ -3,6 +3,8 @@
 //! The query alone decides, so a row never mixes codecs: the offset between their distances is as
 //! large as the gap between classes.
 
+use std::any::Any;
+
 use super::{Compressor, Query, Text};
 use crate::codecs::Zstd;
 use crate::error::Result;
@@ -51,6 +53,10 @@ impl Compressor for Auto {
         self.short
             .mirror(queries, documents)
             .filter(|_| !queries.iter().any(|query| is_long(query.len())))
+    }
+
+    fn knowledge(&self, document: u32) -> &dyn Any {
+        self.short.knowledge(document)
     }
 
     fn work(&self, query: u64, reference: u64) -> u64 {

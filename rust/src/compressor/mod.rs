@@ -5,6 +5,8 @@ mod auto;
 mod plain;
 mod spec;
 
+use std::any::Any;
+
 pub use spec::{Engine, Spec};
 
 use crate::error::Result;
@@ -35,6 +37,22 @@ pub trait Compressor: Send + Sync {
     /// if that is the quicker way to measure these queries against this many documents.
     fn mirror(&self, _queries: &[&[u8]], _documents: usize) -> Option<Box<dyn Compressor>> {
         None
+    }
+
+    /// What it knows of a document, for its mirror's [`Compressor::known_query`].
+    fn knowledge(&self, _document: u32) -> &dyn Any {
+        &()
+    }
+
+    /// [`Compressor::query`], spared the work that the mirror's source has done already.
+    fn known_query<'a>(
+        &'a self,
+        texts: &'a [Text],
+        query: &'a [u8],
+        _knowledge: &'a dyn Any,
+        run: &Run,
+    ) -> Result<Box<dyn Query + 'a>> {
+        self.query(texts, query, run)
     }
 }
 

@@ -37,24 +37,116 @@ pub enum Label {
     State,
 }
 
+/// A set of the table's columns, of which 0 is never one.
+#[derive(Clone, Copy, Default)]
+struct Columns([u64; 4]);
+
+impl Columns {
+    /// Adds `column`, and returns whether it is new.
+    fn insert(&mut self, column: usize) -> bool {
+        let (word, bit) = (&mut self.0[(column - 1) / 64 % 4], 1 << ((column - 1) % 64));
+        std::mem::replace(word, *word | bit) & bit == 0
+    }
+
+    #[inline]
+    fn for_each(self, mut visit: impl FnMut(usize)) {
+        for (index, mut word) in self.0.into_iter().enumerate() {
+            while word != 0 {
+                visit(64 * index + word.trailing_zeros() as usize + 1);
+                word &= word - 1;
+            }
+        }
+    }
+}
+
+/// The automaton as it grows, with its states in the order of their making.
+#[derive(Default)]
+struct Draft {
+    states: Vec<State>,
+    /// The columns in which each state has an edge. The other cells of `edges` hold anything.
+    filled: Vec<Columns>,
+    edges: Vec<u16>,
+    /// The states by their longest strings, and each one's place in that order.
+    by_length: Vec<u16>,
+    ranks: Vec<u16>,
+}
+
 pub struct Automaton {
+    /// The root first, and each other state after its link.
     pub states: Vec<State>,
-    /// Every state but the root, each after its link.
-    pub by_length: Vec<u16>,
     /// The state of the query's whole suffix at each position.
     pub suffixes: Vec<u16>,
     later: Vec<State>,
     /// Each byte's column in the table. Bytes that the query lacks share column 0.
     columns: [u16; 256],
     table: Vec<Edge>,
-    /// The automaton's own edges; 0 is none, since no edge leads to the root.
-    edges: Vec<u16>,
+    draft: Draft,
 }
 
 impl Default for Automaton {
     fn default() -> Self {
-        let (states, by_length, suffixes, later, table, edges) = Default::default();
-        Self { states, by_length, suffixes, later, columns: [0; 256], table, edges }
+        let (states, suffixes, later, table, draft) = Default::default();
+        Self { states, suffixes, later, columns: [0; 256], table, draft }
+    }
+}
+
+impl Draft {
+    fn reset(&mut self, len: usize, width: usize) {
+        self.states.clear();
+        self.filled.clear();
+        self.add(State::default(), Columns::default());
+        self.edges.resize(self.edges.len().max((2 * len + 1) * width), 0);
+    }
+
+    fn add(&mut self, state: State, filled: Columns) -> usize {
+        self.states.push(state);
+        self.filled.push(filled);
+        self.states.len() - 1
+    }
+
+    /// Adds the byte at `at`. `whole` is the state of the text after it; returns the new one.
+    fn prepend(&mut self, whole: usize, at: usize, column: usize, width: usize) -> usize {
+        let longest = self.states[whole].longest + 1;
+        let new = self.add(State { longest, link: 0, last: at as u16 }, Columns::default());
+        let mut state = whole;
+        while self.filled[state].insert(column) {
+            self.edges[state * width + column] = new as u16;
+            if state == 0 {
+                return new;
+            }
+            state = self.states[state].link.into();
+        }
+        let target = usize::from(self.edges[state * width + column]);
+        let longest = self.states[state].longest + 1;
+        if self.states[target].longest == longest {
+            self.states[new].link = target as u16;
+            return new;
+        }
+        // Only the shorter strings of `target` also start here, so they split off.
+        let split = self.add(State { longest, ..self.states[target] }, self.filled[target]);
+        let Self { states, edges, .. } = self;
+        edges.copy_within(target * width..(target + 1) * width, split * width);
+        (states[target].link, states[new].link) = (split as u16, split as u16);
+        // The root links to itself, and its edge has changed by the second visit.
+        while usize::from(edges[state * width + column]) == target {
+            edges[state * width + column] = split as u16;
+            state = states[state].link.into();
+        }
+        new
+    }
+
+    fn sort_by_length(&mut self, len: usize) {
+        let mut starts = vec![0u16; len + 2];
+        self.states.iter().for_each(|state| starts[usize::from(state.longest) + 1] += 1);
+        (1..starts.len()).for_each(|length| starts[length] += starts[length - 1]);
+        self.by_length.resize(self.states.len(), 0);
+        self.ranks.clear();
+        for (index, state) in self.states.iter().enumerate() {
+            let start = &mut starts[usize::from(state.longest)];
+            self.by_length[usize::from(*start)] = index as u16;
+            self.ranks.push(*start);
+            *start += 1;
+        }
     }
 }
 
@@ -81,94 +173,59 @@ impl Automaton {
                 (*column, width) = (width as u16, width + 1);
             }
         }
-        self.states.clear();
-        self.states.push(State::default());
-        self.edges.clear();
-        self.edges.resize((2 * words.len() + 1) * width, 0);
+        self.draft.reset(words.len(), width);
+        self.suffixes.clear();
         self.suffixes.resize(words.len(), 0);
         let mut whole = 0;
         for at in (first..words.len()).rev() {
             let column = self.columns[usize::from(byte(words[at]))];
-            whole = self.prepend(whole, at, column.into(), width);
+            whole = self.draft.prepend(whole, at, column.into(), width);
             self.suffixes[at] = whole as u16;
         }
-        self.sort_by_length();
+        self.number_states();
         self.fill_table(width, label);
         self.find_later_matches();
     }
 
-    /// Adds the byte at `at`. `whole` is the state of the text after it; returns the new one.
-    fn prepend(&mut self, whole: usize, at: usize, column: usize, width: usize) -> usize {
-        let Self { states, edges, .. } = self;
-        let new = states.len();
-        states.push(State { longest: states[whole].longest + 1, link: 0, last: at as u16 });
-        let mut state = whole;
-        while edges[state * width + column] == 0 {
-            edges[state * width + column] = new as u16;
-            if state == 0 {
-                return new;
+    /// Numbers the states by length, so that passes over them run in order and the short ones,
+    /// which walks visit most, lie together.
+    fn number_states(&mut self) {
+        let Self { states, suffixes, draft, .. } = self;
+        draft.sort_by_length(suffixes.len());
+        suffixes.iter_mut().for_each(|state| *state = draft.ranks[usize::from(*state)]);
+        states.clear();
+        for &drafted in &draft.by_length {
+            let mut state = draft.states[usize::from(drafted)];
+            state.link = draft.ranks[usize::from(state.link)];
+            // Matches stop at MAX_MATCH, so beyond it the nearest source is that of the first bytes.
+            let link = states.get(usize::from(state.link)).copied().unwrap_or_default();
+            if usize::from(link.longest) >= MAX_MATCH {
+                state.last = link.last;
             }
-            state = states[state].link.into();
-        }
-        let target = usize::from(edges[state * width + column]);
-        let longest = states[state].longest + 1;
-        if states[target].longest == longest {
-            states[new].link = target as u16;
-            return new;
-        }
-        // Only the shorter strings of `target` also start here, so they split off.
-        let split = states.len();
-        states.push(State { longest, ..states[target] });
-        edges.copy_within(target * width..(target + 1) * width, split * width);
-        (states[target].link, states[new].link) = (split as u16, split as u16);
-        // The root links to itself, and its edge has changed by the second visit.
-        while usize::from(edges[state * width + column]) == target {
-            edges[state * width + column] = split as u16;
-            state = states[state].link.into();
-        }
-        new
-    }
-
-    fn sort_by_length(&mut self) {
-        let mut starts = vec![0u16; self.suffixes.len() + 2];
-        self.states[1..].iter().for_each(|state| starts[usize::from(state.longest) + 1] += 1);
-        (1..starts.len()).for_each(|length| starts[length] += starts[length - 1]);
-        self.by_length.resize(self.states.len() - 1, 0);
-        for (index, state) in self.states.iter().enumerate().skip(1) {
-            let start = &mut starts[usize::from(state.longest)];
-            self.by_length[usize::from(*start)] = index as u16;
-            *start += 1;
+            states.push(state);
         }
     }
 
     fn fill_table(&mut self, width: usize, label: Label) {
-        let Self { states, by_length, table, edges, .. } = self;
-        // Matches stop at MAX_MATCH, so beyond it the nearest source is that of the first bytes.
-        for &state in by_length.iter() {
-            let link = states[usize::from(states[usize::from(state)].link)];
-            if usize::from(link.longest) >= MAX_MATCH {
-                states[usize::from(state)].last = link.last;
-            }
-        }
+        let Self { states, table, draft, .. } = self;
         if table.len() < states.len() * width {
             table.resize(states.len() * width, Edge::default());
         }
         table[..width].fill(Edge::default());
-        for state in std::iter::once(0).chain(by_length.iter().map(|&state| usize::from(state))) {
-            let State { longest, link, .. } = states[state];
-            let (row, link) = (state * width, usize::from(link) * width);
+        for (index, (state, &drafted)) in states.iter().zip(&draft.by_length).enumerate() {
+            let (row, link) = (index * width, usize::from(state.link) * width);
             table.copy_within(link..link + width, row);
-            let bound = (i32::from(longest) + 1).min(MAX_MATCH as i32) << LABEL_BITS;
-            for (edge, &target) in table[row..row + width].iter_mut().zip(&edges[row..]) {
-                if target != 0 {
-                    let last = states[usize::from(target)].last;
-                    let label = if label == Label::State { target } else { last };
-                    *edge = Edge {
-                        next: u32::from(target) * width as u32,
-                        result: bound | i32::from(label),
-                    };
-                }
-            }
+            let bound = (i32::from(state.longest) + 1).min(MAX_MATCH as i32) << LABEL_BITS;
+            draft.filled[usize::from(drafted)].for_each(|column| {
+                let target = draft.edges[usize::from(drafted) * width + column];
+                let target = draft.ranks[usize::from(target)];
+                let last = states[usize::from(target)].last;
+                let label = if label == Label::State { target } else { last };
+                table[row + column] = Edge {
+                    next: u32::from(target) * width as u32,
+                    result: bound | i32::from(label),
+                };
+            });
         }
     }
 
@@ -202,14 +259,13 @@ impl Automaton {
             let shorter = ends.0.iter().map(|&end| end as usize).filter(|&other| other < end);
             let start = shorter.max().unwrap_or(0);
             for (words, results) in words[start..end].iter().zip(&mut results[start..end]).rev() {
-                for lane in 0..LANES {
+                for (lane, state) in states.iter_mut().enumerate() {
                     let column = self.columns[usize::from(byte(words.0[lane]))];
                     // SAFETY: `build` gave each state `width` edges in the table. A column is below
                     // `width`, and a state here is 0 or the `next` of such an edge: a row's start.
-                    let edge = unsafe {
-                        self.table.get_unchecked(states[lane] as usize + usize::from(column))
-                    };
-                    (states[lane], results.0[lane]) = (edge.next, edge.result);
+                    let edge =
+                        unsafe { self.table.get_unchecked(*state as usize + usize::from(column)) };
+                    (*state, results.0[lane]) = (edge.next, edge.result);
                 }
             }
             for (state, &end) in states.iter_mut().zip(&ends.0) {

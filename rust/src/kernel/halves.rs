@@ -36,6 +36,7 @@ pub fn offer(word: &mut i32, key: i32) {
 }
 
 /// A word for each position of a text, in whole blocks of lanes.
+#[derive(Clone)]
 pub struct Words {
     blocks: Box<[[i32; LANES]]>,
     len: u32,
@@ -154,6 +155,7 @@ pub struct Echo {
     pub needs: u8,
 }
 
+#[derive(Clone)]
 pub struct Echoes {
     list: Box<[Echo]>,
     /// Bit `needs % 64` of each echo, which spares most pairs the list.
@@ -180,6 +182,7 @@ pub fn overlap(separator: &[u8]) -> usize {
     separator.len().min(1)
 }
 
+#[derive(Clone)]
 pub struct Head {
     pub words: Words,
     pub echoes: Echoes,
@@ -220,6 +223,7 @@ impl Head {
     }
 }
 
+#[derive(Clone)]
 pub struct Tail {
     pub words: Words,
     pub echoes: Echoes,

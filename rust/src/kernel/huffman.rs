@@ -190,7 +190,7 @@ fn sift<S: Simd>(
             let here = slots.simd_eq(slot);
             left = here.select(children[0].get(simd), left);
             right = here.select(children[1].get(simd), right);
-            slot += 1;
+            slot += splat(simd, 1);
         }
         let goes_left = right.simd_gt(left | NAME);
         let child = goes_left.select(left, right);
@@ -209,6 +209,6 @@ fn put<S: Simd>(simd: S, level: &mut [Row], first: usize, slots: Vector<S>, node
     let mut slot = splat(simd, first as i32);
     for row in level {
         row.set(slots.simd_eq(slot).select(node, row.get(simd)));
-        slot += 1;
+        slot += splat(simd, 1);
     }
 }

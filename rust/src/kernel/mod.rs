@@ -20,6 +20,7 @@ mod sheet;
 mod tally;
 pub mod trace;
 
+use std::any::Any;
 use std::cell::RefCell;
 use std::cmp::Reverse;
 
@@ -132,7 +133,24 @@ impl Compressor for Kernel {
         run: &Run,
     ) -> Result<Box<dyn Query + 'a>> {
         let own = self.batch.price.codec().length(query, run)?;
-        Ok(Box::new(KernelQuery { kernel: self, texts, query, own, probes: None }))
+        Ok(Box::new(KernelQuery { kernel: self, texts, query, own, known: None, probes: None }))
+    }
+
+    fn knowledge(&self, document: u32) -> &dyn Any {
+        &self.documents[document as usize]
+    }
+
+    fn known_query<'a>(
+        &'a self,
+        texts: &'a [Text],
+        query: &'a [u8],
+        knowledge: &'a dyn Any,
+        run: &Run,
+    ) -> Result<Box<dyn Query + 'a>> {
+        let known @ Some(&Document { own, .. }) = knowledge.downcast_ref() else {
+            return self.query(texts, query, run);
+        };
+        Ok(Box::new(KernelQuery { kernel: self, texts, query, own, known, probes: None }))
     }
 
     fn mirror(&self, queries: &[&[u8]], documents: usize) -> Option<Box<dyn Compressor>> {
@@ -171,6 +189,9 @@ struct Probe<Half> {
     automaton: Automaton,
 }
 
+/// The query as the head and as the tail, as far as the order has it there.
+type Probes = (Option<Probe<Head>>, Option<Probe<Tail>>);
+
 thread_local! {
     static SPARE_AUTOMATA: RefCell<Vec<Automaton>> = RefCell::default();
 }
@@ -196,8 +217,10 @@ struct KernelQuery<'a> {
     texts: &'a [Text],
     query: &'a [u8],
     own: f64,
+    /// The query as a document of the kernel that this one mirrors.
+    known: Option<&'a Document>,
     /// Made when enough documents come at once to repay them.
-    probes: Option<(Option<Probe<Head>>, Option<Probe<Tail>>)>,
+    probes: Option<Probes>,
 }
 
 impl KernelQuery<'_> {
@@ -214,7 +237,10 @@ impl KernelQuery<'_> {
         if !kernel.fits(query) || documents.len() < 3 || saved < 2 * Automaton::work(query) {
             return;
         }
-        let (head, tail) = kernel.halves(query, &Words::alone(query), kernel.join.order);
+        let (head, tail) = match self.known {
+            Some(known) => (known.head.as_deref().cloned(), known.tail.clone()),
+            None => kernel.halves(query, &Words::alone(query), kernel.join.order),
+        };
         self.probes = Some((
             head.map(|head| Probe::new(head, |head| &head.words, 1, Label::LastPosition)),
             tail.map(|tail| Probe::new(tail, |tail| &tail.words, 0, Label::State)),

@@ -26,7 +26,8 @@ pub struct Sheet {
     heads: Vec<Row>,
     steps: Vec<Row>,
     /// For each state of a tail's automaton: the best match into the head, as its length and
-    /// source, and the last source of any match.
+    /// source, and the last source of any match. The two alternate, so that a lane's share a cache
+    /// line.
     reached: Vec<[Row; 2]>,
 }
 
@@ -84,8 +85,7 @@ impl Sheet {
         self.abandoned = 0;
         self.reached.clear();
         self.reached.resize(automaton.states.len(), [Row::ZERO; 2]);
-        dispatch!(level, simd => measure_steps(simd, steps, &ends));
-        record_sources(steps, &mut self.reached);
+        dispatch!(level, simd => record_sources(simd, steps, &ends, &mut self.reached));
 
         let tail_starts = Row::from_fn(|lane| ends.0[lane] - overlap as i32);
         let open = Row::from_fn(|lane| tail_starts.0[lane] - heads[lane].settled as i32);
@@ -207,26 +207,28 @@ fn offer_in_sight(
     !met_edge || (*word & KEY) >> NEARNESS_BITS >= MIN_MATCH as i32
 }
 
-/// Replaces each step's bound with the match's true length. Past a head's end, the step goes to
-/// the root, where nothing counts.
+/// Notes at each state the matches that reached it. Position 0 is never a source.
 #[inline(always)]
-fn measure_steps<S: Simd>(simd: S, steps: &mut [Row], ends: &Row) {
+fn record_sources<S: Simd>(simd: S, steps: &[Row], ends: &Row, reached: &mut [[Row; 2]]) {
     let (mut length, ends) = (splat(simd, 0), ends.get(simd));
-    for (at, row) in steps.iter_mut().enumerate().rev() {
-        let step = row.get(simd);
-        length = lengthen(simd, length, step, at, ends);
-        row.set(length.simd_gt(0).select((length << LABEL_BITS) | (step & LABEL), splat(simd, 0)));
+    for (source, row) in steps.iter().enumerate().skip(1).rev() {
+        let (step, last) = (row.get(simd), splat(simd, source as i32));
+        length = lengthen(simd, length, step, source, ends);
+        // Past a head's end, the step goes to the root, where nothing counts.
+        let states = Row::of(length.simd_gt(0).select(step & LABEL, splat(simd, 0)));
+        let (low, high) = ((length << NEARNESS_BITS) | last).interleave(last);
+        raise(reached, &states, &[Row::of(low), Row::of(high)]);
     }
 }
 
-/// Notes at each state the matches that reached it. Position 0 is never a source.
-#[inline(never)]
-fn record_sources(steps: &[Row], reached: &mut [[Row; 2]]) {
-    for (source, row) in steps.iter().enumerate().skip(1) {
-        for (lane, step) in row.0.into_iter().enumerate() {
-            let [best, last] = &mut reached[(step & LABEL) as usize];
-            best.0[lane] = best.0[lane].max((step >> LABEL_BITS) << NEARNESS_BITS | source as i32);
-            last.0[lane] = source as i32;
+/// Raises each lane's two cells at its state to that lane's two `offers`.
+#[inline(always)]
+fn raise(reached: &mut [[Row; 2]], states: &Row, offers: &[Row; 2]) {
+    for (half, states) in states.0.as_chunks::<{ LANES / 2 }>().0.iter().enumerate() {
+        for (lane, &state) in states.iter().enumerate() {
+            let cells = &mut reached[state as u32 as usize][half].0.as_chunks_mut::<2>().0[lane];
+            let offer = offers[half].0.as_chunks::<2>().0[lane];
+            *cells = [cells[0].max(offer[0]), cells[1].max(offer[1])];
         }
     }
 }
@@ -242,20 +244,24 @@ fn give_to_tail<S: Simd>(
     words: &mut [Row],
 ) {
     // A source that reached a state matches the whole of its link's longest string.
-    for &state in automaton.by_length.iter().rev() {
-        let link = usize::from(automaton.states[usize::from(state)].link);
+    for (index, state) in automaton.states.iter().enumerate().skip(1).rev() {
+        let link = usize::from(state.link);
         let whole =
             i32::from(automaton.states[link].longest).min(MAX_MATCH as i32) << NEARNESS_BITS;
-        let source = reached[usize::from(state)][1].get(simd);
-        let [best, last] = &mut reached[link];
-        best.set(best.get(simd).max(source.simd_gt(0).select(source | whole, source)));
-        last.set(last.get(simd).max(source));
+        let [low, high] = &mut reached[index];
+        let (best, source) = low.get(simd).deinterleave(high.get(simd));
+        // Nothing more is added to this state, and from here on its first row holds its best.
+        low.set(best);
+        let offers = source.simd_gt(0).select(source | whole, source).interleave(source);
+        let [low, high] = &mut reached[link];
+        low.set(low.get(simd).max(offers.0));
+        high.set(high.get(simd).max(offers.1));
     }
+    reached[0][0] = Row::ZERO;
     // A match of a link's string is a match of every longer string that begins with it.
-    for &state in &automaton.by_length {
-        let inherited =
-            reached[usize::from(automaton.states[usize::from(state)].link)][0].get(simd);
-        let best = &mut reached[usize::from(state)][0];
+    for (index, state) in automaton.states.iter().enumerate() {
+        let inherited = reached[usize::from(state.link)][0].get(simd);
+        let best = &mut reached[index][0];
         best.set(best.get(simd).max(inherited));
     }
     let mut to_nearness = splat(simd, NEAREST) - tail_starts.get(simd);
