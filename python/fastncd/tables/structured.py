@@ -124,7 +124,7 @@ def open_workbook(source: Source, wanted: Wanted, sheet: str | None) -> Grid:
         ]
         if not names:
             raise ValueError(f"{source.name} has no sheet {sheet!r}, only {book.sheet_names}")
-        sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in names}
+        sheets = {name: book.get_sheet_by_name(name) for name in names}
 
     heads = {name: data.to_python(nrows=HEADER_ROWS) for name, data in sheets.items()}
     signs = {
