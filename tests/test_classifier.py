@@ -10,10 +10,10 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.metrics import accuracy_score, f1_score
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer
 
 from fastncd import NCDClassifier, _choose_k, cdist, classifier
 from fastncd.corpus import Corpus
+from fastncd.preprocessing import TextCleaner
 from fastncd.sample import load_sample
 from fastncd.voting import TIE_BREAKS, WEIGHTS
 
@@ -270,7 +270,7 @@ class TestScikitLearn:
             assert cross_val_score(NCDClassifier(3), column, LABELS, cv=3).tolist() == expected
 
     def test_a_grid_search_in_two_processes(self):
-        model = make_pipeline(FunctionTransformer(np.char.lower), NCDClassifier())
+        model = make_pipeline(TextCleaner(lowercase=True), NCDClassifier())
         grid = {"ncdclassifier__n_neighbors": [1, 5]}
         serial, parallel = (
             GridSearchCV(model, grid, cv=2, n_jobs=n_jobs, error_score="raise").fit(TRAIN, LABELS)

@@ -325,3 +325,10 @@ def test_neighbour_commands_do_not_import_scikit_learn(tmp_path):
         assert b"sklearn" not in imports.stderr
         assert b"scipy" not in imports.stderr
     assert type(load(model)) is NCDClassifier
+
+
+def test_a_headerless_input_with_its_text_first_is_refused(tmp_path):
+    (tmp_path / "in.tsv").write_text("".join(f"a late goal, {n}\tfootball\n" for n in range(9)))
+    assert "does not look like labels" in refusal("classify", TRAIN, "in.tsv")
+    assert "does not look like labels" in refusal("distances", "in.tsv", "-o", "m.npy")
+    assert "of 9 right" in run("classify", TRAIN, "in.tsv", "--text-column", 1).err

@@ -324,13 +324,6 @@ def test_a_folder_of_classes(write, tmp_path):
     assert read_table(tmp_path / "d/spam").labels is None
 
 
-def test_a_file_to_predict_with_its_text_first_is_refused(write):
-    path = write("t.tsv", "".join(f"a text, number {n}\tspam\n" for n in range(9)))
-    with pytest.raises(ValueError, match="does not look like labels"):
-        every_row(path)
-    assert every_row(path, text_column=1)[0] == (1, "a text, number 0")
-
-
 @pytest.mark.parametrize(
     ("name", "content", "note"),
     [

@@ -143,11 +143,10 @@ def _read(
 
 def _scored_rows(path: Path, reading: Reading, labels: Iterable[str]) -> list[tuple[int, str, str]]:
     """The row, text and label of each row that ``classify`` would count in its accuracy."""
-    from fastncd.tables import open_table
     from fastncd.tables.table import class_finder
 
     class_of = class_finder(dict.fromkeys(labels))
-    with open_table(path, **reading.layout()) as reader:
+    with reading.open(path) as reader:
         records = [record for record in reader if record.text]
     rows = [(r.row, r.text, class_of(r.label) or r.label) for r in records if r.label]
     if not rows:

@@ -103,7 +103,6 @@ def command(
 
 def _read(path: Path, reading: Reading) -> tuple[list[Any], list[bytes]]:
     """What each text is called (a path or a row number), and its bytes."""
-    from fastncd.tables import open_table
     from fastncd.tables.folder import folder_files
 
     names: list[Any]
@@ -111,7 +110,7 @@ def _read(path: Path, reading: Reading) -> tuple[list[Any], list[bytes]]:
         names = folder_files(path)
         texts = [(path / name).read_bytes() for name in names]
     else:
-        with open_table(path, **reading.layout()) as reader:
+        with reading.open(path) as reader:
             texts = [record.text.encode() for record in reader]
         show_notes(reader.notes)
         names = list(range(1, len(texts) + 1))

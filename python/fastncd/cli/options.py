@@ -5,7 +5,8 @@ A command takes a whole group by annotating one parameter with the group's class
 
 import functools
 import inspect
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, fields, is_dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -18,7 +19,7 @@ from fastncd.methods import METHODS_IN_WORDS, make_method
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
 
-    from fastncd.tables import Table
+    from fastncd.tables import Reader, Table
 
 _FLAGS = {"n_neighbors": "-k", "n_jobs": "--jobs", "random_state": "--seed"}
 
@@ -119,9 +120,15 @@ class Reading(_Group):
         options = self.given()
         return {"header": not options.pop("no_header"), **options}
 
-    def layout(self) -> dict[str, Any]:
-        """These options as `open_table` takes them."""
-        return {name: value for name, value in self.keywords().items() if name != "exact_labels"}
+    @contextmanager
+    def open(self, path: Path, keep: Sequence[str] = ()) -> Iterator["Reader"]:
+        """Open a file whose rows all count, and that may be larger than memory."""
+        from fastncd.tables import open_table
+
+        layout = {name: value for name, value in self.keywords().items() if name != "exact_labels"}
+        with open_table(path, keep=keep, **layout) as reader:
+            reader.check_first_rows()
+            yield reader
 
     def read(self, path: Path, *, require_labels: bool = False) -> "Table":
         """Read a whole file, and print what was guessed or left out."""

@@ -31,9 +31,8 @@ def command(
     from fastncd._pipelines import final_step, prepared
     from fastncd.corpus import Corpus
     from fastncd.persistence import is_model, read_model
-    from fastncd.tables import open_table
 
-    with open_table(source, **reading.layout()) as reader:
+    with reading.open(source) as reader:
         draw = random.Random(0).random
         texts = heapq.nsmallest(sample, (r.text for r in reader if r.text), key=lambda _: draw())
     show_notes(reader.notes)

@@ -60,14 +60,13 @@ class Output:
     @contextmanager
     def open(self, source: Path, reading: Reading, *others: Path | None) -> Iterator["Reader"]:
         """Check the output against all inputs and open `source`, before anything slow is done."""
-        from fastncd.tables import open_table
         from fastncd.tables.writers import output_format
 
         if [source, *others].count(Path("-")) > 1:
             raise ValueError("standard input can stand for one file only")
         check_output(self.output, source, *others)
         output_format(self.output, self.format)
-        with open_table(source, keep=self.keep or (), **reading.layout()) as reader:
+        with reading.open(source, self.keep or ()) as reader:
             yield reader
 
     def write(self, predictor: "Predictor", reader: "Reader", model_id: str, **how: Any) -> None:

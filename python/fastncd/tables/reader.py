@@ -84,9 +84,6 @@ class Reader:
         self.by_position = not (grid.named or wanted.text or wanted.label)
         names = [part for name in keep for part in self._names_in(name)]
         self.kept_columns = list(dict.fromkeys(self._need(name, "--keep") for name in names))
-        if self.by_position and self.label_column is not None and not training:
-            first = [record for record in islice(self, _FIRST_ROWS) if record.text]
-            self.check_order([record.text for record in first], {record.label for record in first})
 
     def __iter__(self) -> Iterator[Record]:
         count = len(self.text_columns)
@@ -117,6 +114,12 @@ class Reader:
                 f"{self.name} has no header, and its first column does not look like labels. "
                 "Give the columns' numbers with --label-column and --text-column"
             )
+
+    def check_first_rows(self) -> None:
+        """`check_order` for a file that is not read whole."""
+        if self.by_position and self.label_column is not None:
+            first = [record for record in islice(self, _FIRST_ROWS) if record.text]
+            self.check_order([record.text for record in first], {record.label for record in first})
 
     def fingerprint(self) -> str:
         """Equal for two readers only if they give the same records."""
