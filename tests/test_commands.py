@@ -331,4 +331,6 @@ def test_a_headerless_input_with_its_text_first_is_refused(tmp_path):
     (tmp_path / "in.tsv").write_text("".join(f"a late goal, {n}\tfootball\n" for n in range(9)))
     assert "does not look like labels" in refusal("classify", TRAIN, "in.tsv")
     assert "does not look like labels" in refusal("distances", "in.tsv", "-o", "m.npy")
-    assert "of 9 right" in run("classify", TRAIN, "in.tsv", "--text-column", 1).err
+    assert "also a text column" in refusal("classify", TRAIN, "in.tsv", "--text-column", 1)
+    run("fit", TRAIN, "-o", "model", "-k", 1)
+    assert "of 9 right" in run("predict", "model", "in.tsv", "--text-column", 1).err

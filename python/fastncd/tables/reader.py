@@ -157,7 +157,7 @@ class Reader:
                 )
             texts = texts or free
         if label in texts:
-            if wanted.label is not None:
+            if wanted.label is not None or (self._training and width > 1):
                 raise ValueError(f"{self.name}: the label column is also a text column")
             label = None
         return texts, label
