@@ -60,6 +60,14 @@ def test_long_shapes(race, dataset, shape):
     test_shapes(race, dataset, shape, "query-first")
 
 
+@pytest.mark.parametrize("name", [PROSE, "r8", "ohsumed"])
+def test_orders(race, dataset, name):
+    """Too few queries to trade places with the references: the worst case for reference-first."""
+    data = dataset(name)
+    run = partial(cdist, data.test_texts[:64], data.train_texts[:1000], n_jobs=1)
+    race(f"64 x 1000, {name}", {order: partial(run, order=order) for order in ORDERS})
+
+
 def python_codec(name):
     if name == "zstd":
         return pytest.importorskip("zstandard").ZstdCompressor().compress
