@@ -329,6 +329,7 @@ def test_a_folder_of_classes(write, tmp_path):
     [
         ("t.tsv", "category\tsentence\n" + "a\tone text\nb\tanother\n" * 9, "is a header"),
         ("t.csv", 'label, text\na, "Stop\nb, two\nc, 5"\nd, four\n', "stray quote"),
+        ("t.txt", "Call, text, or email me\nYes, no, maybe\n", "read as a table"),
     ],
 )
 def test_a_likely_slip_gets_a_note(write, name, content, note):

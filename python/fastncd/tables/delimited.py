@@ -139,6 +139,12 @@ def _quoted(source: Source, wanted: Wanted, layout: _Layout) -> Grid:
         layout = replace(layout, padded=padded and any(raw[1:]))
         columns = [name.strip() for name in layout.first_rows[skip - 1]]
         source.notes += header_notes(layout.first_rows, skip - 1, wanted, source.name)
+        if source.suffix != ".csv" and layout.padded and wanted.signs(columns) == 1:
+            # "Call, text, or email me" passes for a header too.
+            source.notes.append(
+                f"{source.name} is read as a table with the columns {columns}. For one text a "
+                "line, give it a first line that holds just the word text"
+            )
     width = len(columns)
     last_named = max((i for i, name in enumerate(columns, 1) if name), default=width)
 
