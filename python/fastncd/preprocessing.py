@@ -7,11 +7,12 @@ import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
-from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.base import TransformerMixin
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from sklearn.utils import Tags
 
 from fastncd._extras import require
+from fastncd._text_estimator import TextEstimator
 from fastncd._texts import Texts, as_bytes
 from fastncd._words import word_character
 
@@ -48,7 +49,7 @@ _HEADERS = (
 )
 
 
-class TextCleaner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class TextCleaner(TransformerMixin, TextEstimator):  # type: ignore[misc]
     """Clean texts, with every step off by default.
 
     The steps run in the order of the parameters. They learn nothing from the data, and download
@@ -166,7 +167,6 @@ class TextCleaner(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.requires_fit = False
-        tags.input_tags.string, tags.input_tags.two_d_array = True, False
         return tags
 
 

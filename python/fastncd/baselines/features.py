@@ -16,11 +16,12 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from fastncd._extras import require
+from fastncd._text_estimator import TextEstimator
 from fastncd._texts import Texts, as_bytes
 from fastncd._words import word_character
 
 
-class Strings(TransformerMixin, BaseEstimator):  # type: ignore[misc]
+class Strings(TransformerMixin, TextEstimator):  # type: ignore[misc]
     """Accept texts in every form that the compression methods accept, and refuse the same."""
 
     def fit(self, X: Texts, y: object = None) -> "Strings":
@@ -32,7 +33,6 @@ class Strings(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.requires_fit = False
-        tags.input_tags.string, tags.input_tags.two_d_array = True, False
         return tags
 
 

@@ -71,10 +71,8 @@ def command(
 
     with checkpoint(output, digest.hexdigest()) as partial, progress_bar("Measuring") as update:
         first = partial.saved["rows"] if partial.saved else 0
-        size, free = (
-            (len(rows) - first) * row_bytes,
-            shutil.disk_usage(output.resolve().parent).free,
-        )
+        size = (len(rows) - first) * row_bytes
+        free = shutil.disk_usage(output.resolve().parent).free
         if size > free:
             raise ValueError(
                 f"a {shape[0]:,} x {shape[1]:,} matrix needs {size / 1e9:,.1f} GB, and the disk "
