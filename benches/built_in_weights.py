@@ -11,10 +11,10 @@ from pathlib import Path
 import numpy as np
 from inputs import load_dataset
 
-from fastncd import mixture
-from fastncd.mixture.evidence import N_FEATURES, Evidence
-from fastncd.mixture.softmax import fit_softmax
-from fastncd.mixture.weights import centred, spreads
+from fastncd.class_models import mixture
+from fastncd.class_models.mixture.evidence import N_FEATURES, Evidence
+from fastncd.class_models.mixture.softmax import fit_softmax
+from fastncd.class_models.mixture.weights import centred, spreads
 
 # The number of tasks to draw from each corpus, and how many of its texts are joined into one.
 SOURCES = [

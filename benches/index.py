@@ -15,7 +15,7 @@ import psutil
 from inputs import load_dataset
 
 from fastncd import NCDClassifier
-from fastncd.corpus import Corpus
+from fastncd.distance.corpus import Corpus
 
 K = 10
 

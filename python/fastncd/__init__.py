@@ -10,14 +10,14 @@ from fastncd._native import __version__
 
 if TYPE_CHECKING:
     from fastncd import baselines, compat, preprocessing
+    from fastncd.class_models.cross_entropy import CrossEntropyClassifier
+    from fastncd.class_models.mixture import MixtureClassifier
     from fastncd.comparison import compare
-    from fastncd.cross_entropy import CrossEntropyClassifier
-    from fastncd.distances import cdist, compressed_length, ncd
-    from fastncd.estimators import NCDClassifier, NCDTransformer, NearestNeighbors
+    from fastncd.distance.pairwise import cdist, compressed_length, ncd
     from fastncd.explanation import explain
-    from fastncd.mixture import MixtureClassifier
-    from fastncd.persistence import load, save
-    from fastncd.tables import read_table
+    from fastncd.io.model_file import load, save
+    from fastncd.io.tables import read_table
+    from fastncd.neighbors.estimators import NCDClassifier, NCDTransformer, NearestNeighbors
 
 __all__ = [
     "CrossEntropyClassifier",
@@ -40,19 +40,19 @@ __all__ = [
 ]
 
 _MODULE_OF = {
-    "CrossEntropyClassifier": "cross_entropy",
-    "MixtureClassifier": "mixture",
-    "NCDClassifier": "estimators",
-    "NCDTransformer": "estimators",
-    "NearestNeighbors": "estimators",
-    "cdist": "distances",
+    "CrossEntropyClassifier": "class_models.cross_entropy",
+    "MixtureClassifier": "class_models.mixture",
+    "NCDClassifier": "neighbors.estimators",
+    "NCDTransformer": "neighbors.estimators",
+    "NearestNeighbors": "neighbors.estimators",
+    "cdist": "distance.pairwise",
     "compare": "comparison",
-    "compressed_length": "distances",
+    "compressed_length": "distance.pairwise",
     "explain": "explanation",
-    "load": "persistence",
-    "ncd": "distances",
-    "read_table": "tables",
-    "save": "persistence",
+    "load": "io.model_file",
+    "ncd": "distance.pairwise",
+    "read_table": "io.tables",
+    "save": "io.model_file",
 }
 
 

@@ -11,12 +11,12 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from fastncd._extras import require
+from fastncd._base.extras import require
 from fastncd.batch.job import Batch, Runner
 from fastncd.batch.pacing import Pacer
 from fastncd.batch.predictor import Answer, Predictor
-from fastncd.tables import Record
-from fastncd.tables.reader import joined_text
+from fastncd.io.tables import Record
+from fastncd.io.tables.reader import joined_text
 
 __all__ = ["connect", "predict_dataframe"]
 

@@ -14,16 +14,16 @@ MODELS = ("logistic", "nb", "svm", "knn", "lightgbm")
 
 # The estimator behind each name, and the parameters that the name itself settles.
 _COMPRESSION: dict[str, tuple[str, dict[str, str]]] = {
-    "ncd": ("estimators.NCDClassifier", {}),
-    "lz77": ("estimators.NCDClassifier", {"compressor": "lz77"}),
-    "ppm": ("cross_entropy.CrossEntropyClassifier", {"compressor": "ppm"}),
-    "class-gzip": ("cross_entropy.CrossEntropyClassifier", {"compressor": "gzip"}),
-    "class-zstd": ("cross_entropy.CrossEntropyClassifier", {"compressor": "zstd"}),
-    "mixture": ("mixture.MixtureClassifier", {}),
+    "ncd": ("neighbors.estimators.NCDClassifier", {}),
+    "lz77": ("neighbors.estimators.NCDClassifier", {"compressor": "lz77"}),
+    "ppm": ("class_models.cross_entropy.CrossEntropyClassifier", {"compressor": "ppm"}),
+    "class-gzip": ("class_models.cross_entropy.CrossEntropyClassifier", {"compressor": "gzip"}),
+    "class-zstd": ("class_models.cross_entropy.CrossEntropyClassifier", {"compressor": "zstd"}),
+    "mixture": ("class_models.mixture.MixtureClassifier", {}),
 }
 
 # What stands in for an estimator where scikit-learn's interface is not needed.
-_BARE = {"estimators.NCDClassifier": "classifier.NeighborClassifier"}
+_BARE = {"neighbors.estimators.NCDClassifier": "neighbors.classifier.NeighborClassifier"}
 
 METHODS = (*_COMPRESSION, *(f"{features}-{model}" for features in FEATURES for model in MODELS))
 METHODS_IN_WORDS = (
@@ -92,7 +92,7 @@ def make_method(
 
 def model_class(path: str, bare: bool = False) -> Any:
     """The class at ``module.Class`` in this package, or with `bare` its stand-in if it has one."""
-    module, _, name = (_BARE.get(path, path) if bare else path).partition(".")
+    module, _, name = (_BARE.get(path, path) if bare else path).rpartition(".")
     return getattr(import_module(f".{module}", __package__), name)
 
 

@@ -11,10 +11,10 @@ from sklearn.base import TransformerMixin
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
 from sklearn.utils import Tags
 
-from fastncd._extras import require
-from fastncd._text_estimator import TextEstimator
-from fastncd._texts import Texts, as_bytes
-from fastncd._words import word_character
+from fastncd._base.extras import require
+from fastncd._base.text_estimator import TextEstimator
+from fastncd._base.texts import Texts, as_bytes
+from fastncd._base.words import word_character
 
 STEPS = (
     "contractions",
@@ -205,7 +205,7 @@ def cleaner_from_steps(
 
 
 def _read_misspellings(path: str | os.PathLike[str]) -> dict[str, str]:
-    from fastncd.tables import open_table
+    from fastncd.io.tables import open_table
 
     with open_table(path, header=False) as reader:
         if reader.label_column is None:

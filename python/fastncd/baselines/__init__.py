@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB, MultinomialNB
 from sklearn.pipeline import Pipeline
 
-from fastncd._words import word_character
+from fastncd._base.words import word_character
 from fastncd.baselines.features import Strings, Terms, WordVectors
 from fastncd.baselines.models import CosineNeighbors, LinearSVM, OneVsRest
 from fastncd.methods import FEATURES, MODELS

@@ -15,10 +15,10 @@ from sklearn.preprocessing import normalize
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from fastncd._extras import require
-from fastncd._text_estimator import TextEstimator
-from fastncd._texts import Texts, as_bytes
-from fastncd._words import word_character
+from fastncd._base.extras import require
+from fastncd._base.text_estimator import TextEstimator
+from fastncd._base.texts import Texts, as_bytes
+from fastncd._base.words import word_character
 
 
 class Strings(TransformerMixin, TextEstimator):  # type: ignore[misc]

@@ -16,8 +16,8 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.svm import LinearSVC
 from sklearn.utils.validation import check_is_fitted
 
-from fastncd._labels import Classes, Codes, Labels, encode_labels
-from fastncd.voting import Ballots, vote
+from fastncd._base.labels import Classes, Codes, Labels, encode_labels
+from fastncd.neighbors.voting import Ballots, vote
 
 # The squared hinge loss estimates 2p - 1, and a logistic curve has that slope at 0 with a factor
 # of 2. Regularisation shrinks margins, to about half.

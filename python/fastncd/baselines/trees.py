@@ -3,8 +3,8 @@
 import math
 from typing import Any
 
-from fastncd._extras import require
-from fastncd._labels import Labels
+from fastncd._base.extras import require
+from fastncd._base.labels import Labels
 from fastncd.baselines.models import need_two_classes
 
 _LGBMClassifier: Any = require("lightgbm", "lightgbm", "LightGBM").LGBMClassifier

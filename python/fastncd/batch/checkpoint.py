@@ -16,7 +16,7 @@ from typing import Any
 
 from filelock import FileLock, Timeout
 
-from fastncd._atomic import PathLike, publish
+from fastncd._base.atomic import PathLike, publish
 
 _SAVE_EVERY = 1.0  # seconds
 

@@ -7,14 +7,14 @@ from dataclasses import asdict, dataclass, replace
 from itertools import islice
 from typing import Any
 
-from fastncd._atomic import PathLike
+from fastncd._base.atomic import PathLike
 from fastncd._native import __version__
 from fastncd.batch.checkpoint import Checkpoint, checkpoint
 from fastncd.batch.pacing import Pacer, work
 from fastncd.batch.predictor import Answer, Predictor
-from fastncd.tables import Reader, Record
-from fastncd.tables.table import class_finder
-from fastncd.tables.writers import Writer, make_writer
+from fastncd.io.tables import Reader, Record
+from fastncd.io.tables.table import class_finder
+from fastncd.io.tables.writers import Writer, make_writer
 
 Batch = list[Record]
 #: Predicts batches, in order. A cluster is another way to do this.

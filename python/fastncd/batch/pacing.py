@@ -6,7 +6,7 @@ from the last batch's time. No result depends on where a batch ends.
 
 from collections.abc import Iterable, Iterator
 
-from fastncd.tables import Record
+from fastncd.io.tables import Record
 
 _SECONDS = 1.0
 _GROWTH = 4.0

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from fastncd._pipelines import final_step, prepared
+from fastncd._base.pipelines import final_step, prepared
 
 # Enough to rank by, and it hides the last bits, which in matrix products vary with the batch.
 _DECIMALS = 6

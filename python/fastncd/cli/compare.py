@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from fastncd._atomic import atomic_path, check_output
-from fastncd._extras import require
+from fastncd._base.atomic import atomic_path, check_output
+from fastncd._base.extras import require
 from fastncd.cli.options import (
     Cleaning,
     Distance,
@@ -143,7 +143,7 @@ def _read(
 
 def _scored_rows(path: Path, reading: Reading, labels: Iterable[str]) -> list[tuple[int, str, str]]:
     """The row, text and label of each row that ``classify`` would count in its accuracy."""
-    from fastncd.tables.table import class_finder
+    from fastncd.io.tables.table import class_finder
 
     class_of = class_finder(dict.fromkeys(labels))
     with reading.open(path) as reader:

@@ -30,8 +30,8 @@ def command() -> None:
 def _show_predictions(
     texts: list[str], labels: list[str], queries: list[str], truth: list[str]
 ) -> None:
-    from fastncd.estimators import NCDClassifier
     from fastncd.methods import make_method
+    from fastncd.neighbors.estimators import NCDClassifier
 
     model = NCDClassifier().fit(texts, labels)
     predictions = model.predict(queries)
@@ -52,8 +52,8 @@ def _show_predictions(
 def _show_speed(texts: list[str], queries: list[str]) -> None:
     import numpy as np
 
-    from fastncd._options import thread_count
-    from fastncd.distances import cdist
+    from fastncd.distance.options import thread_count
+    from fastncd.distance.pairwise import cdist
 
     pairs = len(texts) * len(queries)
     say(f"\nSpeed, on the {pairs:,} gzip distances between test and training texts:")

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from fastncd._atomic import atomic_path, check_output
+from fastncd._base.atomic import atomic_path, check_output
 from fastncd.cli.options import Distance, Reading, show_notes
 from fastncd.cli.terminal import progress_bar, safe, say
 
@@ -48,7 +48,7 @@ def command(
 
     from fastncd import __version__
     from fastncd.batch.checkpoint import checkpoint
-    from fastncd.corpus import Corpus
+    from fastncd.distance.corpus import Corpus
 
     if dtype not in ("float64", "float32"):
         raise ValueError(f"--dtype is float64 or float32, not {dtype!r}")
@@ -101,7 +101,7 @@ def command(
 
 def _read(path: Path, reading: Reading) -> tuple[list[Any], list[bytes]]:
     """What each text is called (a path or a row number), and its bytes."""
-    from fastncd.tables.folder import folder_files
+    from fastncd.io.tables.folder import folder_files
 
     names: list[Any]
     if path.is_dir():

@@ -6,9 +6,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from .._atomic import atomic_path, check_output
-from .options import Jobs
-from .terminal import progress_bar, safe, say
+from fastncd._base.atomic import atomic_path, check_output
+from fastncd.cli.options import Jobs
+from fastncd.cli.terminal import progress_bar, safe, say
 
 
 def command(
@@ -36,8 +36,8 @@ def command(
     copied. For ppm, class-gzip, class-zstd and mixture: the passages that pulled toward the
     winning class and toward the runner-up.
     """
-    from ..explanation import explain
-    from ..persistence import read_model
+    from fastncd.explanation import explain
+    from fastncd.io.model_file import read_model
 
     if html is not None:
         check_output(html, model, "-" if text == "-" else None)
@@ -56,7 +56,7 @@ def command(
 
 def _standard_input() -> str:
     """The whole input as one text, less the line break that ends a file or an ``echo``."""
-    from .._texts import MAX_TEXT_BYTES
+    from fastncd._base.texts import MAX_TEXT_BYTES
 
     data = sys.stdin.buffer.read(MAX_TEXT_BYTES + 1)
     if len(data) > MAX_TEXT_BYTES:

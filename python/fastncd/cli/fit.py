@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from fastncd._atomic import check_output
+from fastncd._base.atomic import check_output
 from fastncd.cli.options import Cleaning, Distance, Method, Reading, Search, Voting
 from fastncd.cli.running import Train, fit
 from fastncd.cli.terminal import safe, say
@@ -25,7 +25,7 @@ def command(
 
     The file may hold the training texts: share it only with those who may read them.
     """
-    from fastncd.persistence import check_saveable, save
+    from fastncd.io.model_file import check_saveable, save
 
     model = method.build(cleaning, search, voting, distance)
     check_output(output, train, method.vectors, cleaning.misspellings, seekable=True)

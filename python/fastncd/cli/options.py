@@ -19,7 +19,7 @@ from fastncd.methods import METHODS_IN_WORDS, make_method
 if TYPE_CHECKING:
     from sklearn.base import BaseEstimator
 
-    from fastncd.tables import Reader, Table
+    from fastncd.io.tables import Reader, Table
 
 _FLAGS = {"n_neighbors": "-k", "n_jobs": "--jobs", "random_state": "--seed"}
 
@@ -123,7 +123,7 @@ class Reading(_Group):
     @contextmanager
     def open(self, path: Path, keep: Sequence[str] = ()) -> Iterator["Reader"]:
         """Open a file whose rows all count, and that may be larger than memory."""
-        from fastncd.tables import open_table
+        from fastncd.io.tables import open_table
 
         layout = {name: value for name, value in self.keywords().items() if name != "exact_labels"}
         with open_table(path, keep=keep, **layout) as reader:
@@ -132,7 +132,7 @@ class Reading(_Group):
 
     def read(self, path: Path, *, require_labels: bool = False) -> "Table":
         """Read a whole file, and print what was guessed or left out."""
-        from fastncd.tables import read_table
+        from fastncd.io.tables import read_table
 
         table = read_table(path, require_labels=require_labels, **self.keywords())
         show_notes(table.notes)
@@ -197,7 +197,7 @@ class Search(_Group):
 
     def check(self, model: Any) -> None:
         """Refuse options that `model` would ignore."""
-        from fastncd._pipelines import final_step
+        from fastncd._base.pipelines import final_step
 
         parameters = final_step(model).get_params()
         if unused := sorted(self.given().keys() - parameters.keys()):

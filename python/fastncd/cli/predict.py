@@ -29,10 +29,10 @@ def command(
     INPUT may be larger than memory. After an interruption, the same command carries on where it
     stopped. --search and --candidates replace the model's own settings.
     """
-    from fastncd._options import thread_count
     from fastncd.batch import Predictor
     from fastncd.batch.job import Runner, run_here
-    from fastncd.persistence import read_model
+    from fastncd.distance.options import thread_count
+    from fastncd.io.model_file import read_model
 
     # The threads that suited fitting say nothing about this machine.
     threads = -1 if n_jobs is None else n_jobs

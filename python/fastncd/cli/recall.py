@@ -28,9 +28,9 @@ def command(
     A fixed random sample of INPUT is searched both ways. Recall is the share of the true
     neighbours that the index finds; a tie in distance counts as found.
     """
-    from fastncd._pipelines import final_step, prepared
-    from fastncd.corpus import Corpus
-    from fastncd.persistence import is_model, read_model
+    from fastncd._base.pipelines import final_step, prepared
+    from fastncd.distance.corpus import Corpus
+    from fastncd.io.model_file import is_model, read_model
 
     with reading.open(source) as reader:
         draw = random.Random(0).random

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from fastncd._atomic import check_output, is_stream
+from fastncd._base.atomic import check_output, is_stream
 from fastncd.cli.options import Reading, show_notes
 from fastncd.cli.terminal import note, progress_bar, safe, say, warn_if_slow
 
 if TYPE_CHECKING:
     from fastncd.batch import Predictor, Summary
-    from fastncd.tables import Reader, Table
+    from fastncd.io.tables import Reader, Table
 
 Train = Annotated[
     Path,
@@ -60,7 +60,7 @@ class Output:
     @contextmanager
     def open(self, source: Path, reading: Reading, *others: Path | None) -> Iterator["Reader"]:
         """Check the output against all inputs and open `source`, before anything slow is done."""
-        from fastncd.tables.writers import output_format
+        from fastncd.io.tables.writers import output_format
 
         if [source, *others].count(Path("-")) > 1:
             raise ValueError("standard input can stand for one file only")
@@ -72,7 +72,7 @@ class Output:
     def write(self, predictor: "Predictor", reader: "Reader", model_id: str, **how: Any) -> None:
         """Predict every row, then say how it went."""
         from fastncd.batch import predict_table
-        from fastncd.tables.writers import output_format
+        from fastncd.io.tables.writers import output_format
 
         with ExitStack() as stack:
             target = stack.enter_context(_stream(self.output)) if is_stream(self.output) else None
@@ -124,8 +124,8 @@ def _stream(path: Path) -> Iterator[Callable[[bytes], object]]:
 
 
 def _advice(model: Any) -> str | None:
-    from fastncd._options import INDEXABLE
-    from fastncd._pipelines import final_step
+    from fastncd._base.pipelines import final_step
+    from fastncd.distance.options import INDEXABLE
 
     final = final_step(model)
     if not hasattr(final, "vote") or final.search != "exact":
@@ -149,7 +149,7 @@ def _in_words(summary: "Summary", path: Path | None) -> str:
 
 def fit(model: Any, table: "Table") -> None:
     """Fit `model` behind a progress bar, and say what was chosen."""
-    from fastncd._pipelines import final_step
+    from fastncd._base.pipelines import final_step
 
     with progress_bar("Fitting"):
         model.fit(table.texts, table.labels)
@@ -160,7 +160,7 @@ def fit(model: Any, table: "Table") -> None:
 
 def identity(model: Any, table: "Table", *files: Path | None) -> str:
     """A digest of all that decides what `model` predicts once it is fitted on `table`."""
-    from fastncd.tables.source import digest_files
+    from fastncd.io.tables.source import digest_files
 
     # Estimators and paths are left out: their parameters and contents are in.
     options = {

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from fastncd._printable import safe as safe
+from fastncd._base.printable import safe as safe
 
 if TYPE_CHECKING:
     from rich.console import Console

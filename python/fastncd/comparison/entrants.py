@@ -6,11 +6,11 @@ from typing import Any
 
 from sklearn.base import BaseEstimator, clone
 
-from fastncd._options import whole_number
 from fastncd.baselines import tuning_grid
 from fastncd.comparison.trials import Grid
-from fastncd.estimators import NCDClassifier
+from fastncd.distance.options import whole_number
 from fastncd.methods import FEATURES, OptionError, make_method
+from fastncd.neighbors.estimators import NCDClassifier
 
 DEFAULT_METHODS = (
     "ncd",

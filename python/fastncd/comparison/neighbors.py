@@ -13,16 +13,16 @@ from functools import partial
 import numpy as np
 from sklearn.base import clone
 
-from fastncd._choose_k import GRID, HeldOut, best_k, hold_out, sample_rows
-from fastncd._texts import as_bytes
-from fastncd.classifier import class_factors, seed_from
+from fastncd._base.texts import as_bytes
 from fastncd.comparison.records import KCurves, Setting
 from fastncd.comparison.rows import Rows
 from fastncd.comparison.scores import paired_test
 from fastncd.comparison.trials import Advance, Trial
-from fastncd.corpus import Corpus
-from fastncd.estimators import NCDClassifier
-from fastncd.voting import TIE_BREAKS, WEIGHTS, Ballots, Floats, Ints, Votes, vote
+from fastncd.distance.corpus import Corpus
+from fastncd.neighbors.choose_k import GRID, HeldOut, best_k, hold_out, sample_rows
+from fastncd.neighbors.classifier import class_factors, seed_from
+from fastncd.neighbors.estimators import NCDClassifier
+from fastncd.neighbors.voting import TIE_BREAKS, WEIGHTS, Ballots, Floats, Ints, Votes, vote
 
 _CURVE_KS = frozenset({*range(1, 11), *GRID})
 # Rows searched and counted at a time, which bounds the memory.

@@ -10,9 +10,9 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
 
-from fastncd._printable import safe
+from fastncd._base.printable import safe
 from fastncd.comparison.records import KCurves, MethodResult
-from fastncd.voting import TIE_BREAKS
+from fastncd.neighbors.voting import TIE_BREAKS
 
 _STYLE: dict[Any, Any] = {
     "svg.fonttype": "none",

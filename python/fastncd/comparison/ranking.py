@@ -10,7 +10,7 @@ from fastncd.comparison.records import Confusion, MethodResult, Mistake, ShotSco
 from fastncd.comparison.rows import Rows
 from fastncd.comparison.scores import paired_test, score
 from fastncd.comparison.trials import Trial
-from fastncd.voting import Ints
+from fastncd.neighbors.voting import Ints
 
 _MISTAKES_SHOWN = 10
 _CHARACTERS_SHOWN = 300

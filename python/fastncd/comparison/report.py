@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from importlib.resources import files
 from typing import Any
 
-from fastncd._extras import require
-from fastncd._printable import safe
+from fastncd._base.extras import require
+from fastncd._base.printable import safe
 from fastncd.comparison import summary
 from fastncd.comparison.records import Confusion, Findings, Label, MethodResult
 

@@ -11,7 +11,7 @@ from scipy.stats import binomtest, norm
 from sklearn.metrics import f1_score
 
 from fastncd.comparison.records import PairedTest, Score
-from fastncd.voting import Ints, Mask
+from fastncd.neighbors.voting import Ints, Mask
 
 
 def score(truth: Ints, predicted: Ints, examples: Ints, rare: int | None) -> Score:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 
 from rich.cells import cell_len
 
-from fastncd._choose_k import GRID
 from fastncd.comparison.records import Findings, KCurves, MethodResult, Setting
-from fastncd.voting import TIE_BREAKS
+from fastncd.neighbors.choose_k import GRID
+from fastncd.neighbors.voting import TIE_BREAKS
 
 Table = list[list[str]]
 

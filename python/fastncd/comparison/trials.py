@@ -14,7 +14,7 @@ from sklearn.pipeline import Pipeline
 from fastncd.baselines import set_model_parameters
 from fastncd.comparison.records import KCurves, Setting, ShotScore
 from fastncd.comparison.rows import Rows, assign_folds, fold_splits
-from fastncd.voting import Ints
+from fastncd.neighbors.voting import Ints
 
 #: Told what share of one method's work is done.
 Advance = Callable[[float], object]

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from fastncd._pipelines import check_fitted, final_step, prepared
-from fastncd._texts import Text, as_bytes, text_bytes
-from fastncd.classifier import NeighborClassifier
+from fastncd._base.pipelines import check_fitted, final_step, prepared
+from fastncd._base.texts import Text, as_bytes, text_bytes
+from fastncd.neighbors.classifier import NeighborClassifier
 
 from .base import Explanation
 from .classes import ClassExplanation, Pull, explain_classes

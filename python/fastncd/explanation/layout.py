@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from fastncd._printable import safe
+from fastncd._base.printable import safe
 
 from .characters import can_split
 

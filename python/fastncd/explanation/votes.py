@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from fastncd._choose_k import LONG_QUERY
-from fastncd._texts import text_bytes
-from fastncd.classifier import NeighborClassifier
-from fastncd.distances import ncd
-from fastncd.voting import Votes
+from fastncd._base.texts import text_bytes
+from fastncd.distance.pairwise import ncd
+from fastncd.neighbors.choose_k import LONG_QUERY
+from fastncd.neighbors.classifier import NeighborClassifier
+from fastncd.neighbors.voting import Votes
 
 from .base import Explanation, Label
 from .characters import CUT_NOTE, MAX_BYTES, decode

@@ -1,4 +1,4 @@
-//! Bindings of the class models. `fastncd.cross_entropy` and `fastncd.mixture` check the arguments
+//! Bindings of the class models. `fastncd.class_models.cross_entropy` and `fastncd.class_models.mixture` check the arguments
 //! first.
 
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};

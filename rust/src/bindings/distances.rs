@@ -1,4 +1,4 @@
-//! Bindings of distances and neighbours. `fastncd.corpus` checks the arguments first.
+//! Bindings of distances and neighbours. `fastncd.distance.corpus` checks the arguments first.
 
 use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from fastncd._labels import encode_labels
-from fastncd._options import whole_number
-from fastncd._texts import as_bytes
-from fastncd.corpus import Corpus
-from fastncd.voting import Ballots, Floats, Ints, vote
+from fastncd._base.labels import encode_labels
+from fastncd._base.texts import as_bytes
+from fastncd.distance.corpus import Corpus
+from fastncd.distance.options import whole_number
+from fastncd.neighbors.voting import Ballots, Floats, Ints, vote
 
 from .compressors.base import BaseCompressor, _native_options
 from .distance import Distance

@@ -5,7 +5,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-from fastncd._texts import text_bytes
+from fastncd._base.texts import text_bytes
 
 from ..exceptions import InvalidCompressorException, MissingDependencyException
 

@@ -1,0 +1,1 @@
+"""Checks and helpers that every other layer uses."""

@@ -1,0 +1,1 @@
+"""The classifiers that keep a model of each class."""

@@ -1,0 +1,1 @@
+"""Distance options, the prepared corpus, `ncd` and `cdist`."""

@@ -1,0 +1,141 @@
+"""Compressed lengths and distances."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from fastncd._base.texts import Text, Texts, as_bytes, text_bytes
+from fastncd.distance.corpus import Corpus, Progress, output_matrix
+from fastncd.distance.options import Compressor, measure, thread_count
+
+# So few pairs of such short texts take less time than preparing a corpus.
+_FEW_PAIRS = 3
+_SHORT_TEXT = 1024
+
+
+def compressed_length(
+    text: Text, *, compressor: Compressor = "auto", level: int | None = None
+) -> int | float:
+    """The length of one text, compressed.
+
+    Parameters
+    ----------
+    text : str or bytes
+        A str is encoded as UTF-8.
+    compressor, level
+        As in `cdist`.
+
+    Returns
+    -------
+    int or float
+        Bytes; for "lz77", bits, which need not be whole.
+
+    Examples
+    --------
+    >>> compressed_length("to be or not to be")
+    35
+    """
+    distance = measure(compressor, level, "ncd", b"", "query-first", "auto")
+    length = distance.length(text_bytes(text))
+    return int(length) if length.is_integer() and compressor != "lz77" else length
+
+
+def ncd(
+    x: Text,
+    y: Text,
+    *,
+    compressor: Compressor = "auto",
+    level: int | None = None,
+    metric: str = "ncd",
+    separator: Text = " ",
+    order: str = "query-first",
+    engine: str = "auto",
+    n_jobs: int | None = -1,
+) -> float:
+    """The distance from the query `x` to the reference `y`. The options are those of `cdist`.
+
+    Examples
+    --------
+    >>> round(ncd("the cat sat on the mat", "the cat sat on the hat"), 3)
+    0.154
+    """
+    if n_jobs != -1:
+        thread_count(n_jobs)
+    distance = measure(compressor, level, metric, separator, order, engine)
+    return distance.distance(text_bytes(x, "x"), text_bytes(y, "y"))
+
+
+def cdist(
+    queries: Texts,
+    references: Texts | None = None,
+    *,
+    compressor: Compressor = "auto",
+    level: int | None = None,
+    metric: str = "ncd",
+    separator: Text = " ",
+    order: str = "query-first",
+    engine: str = "auto",
+    n_jobs: int | None = -1,
+    dtype: DTypeLike = np.float64,
+    out: NDArray[Any] | None = None,
+    progress: Progress | None = None,
+) -> NDArray[Any]:
+    """The distance from every query to every reference.
+
+    Parameters
+    ----------
+    queries, references : collections of str or bytes
+        Lists, iterables, or NumPy, pandas, Polars or Arrow columns, taken by position. Without
+        `references`, the queries are measured against themselves.
+    compressor : str or callable
+        "auto" is gzip for a query of up to 16 KiB, and zstd for the whole row of a longer one.
+        "lz77" is faster than gzip and usually classifies better. The others are "gzip", "zlib",
+        "deflate", "zstd", "lz4", "bz2", "lzma", and a function from bytes to a length.
+    level : int, optional
+        The default is that of the compressor's Python module. Under "auto" it sets gzip's only.
+    metric : {"ncd", "cdm", "clm"}
+    separator : str or bytes
+        What stands between the two texts.
+    order : {"query-first", "reference-first", "symmetric"}
+        Which text comes first; "symmetric" takes the smaller of the two distances.
+    engine : {"auto", "flate2"}
+        "flate2" compresses every pair for real. The numbers are the same.
+    n_jobs : int
+        Threads; -1 is every core. A callable gets one thread unless you name a number.
+    dtype : float64 or float32
+    out : ndarray, optional
+        Where to write, such as a `numpy.memmap`. Its dtype wins over `dtype`.
+    progress : callable, optional
+        Called with (pairs done, pairs in all) about ten times a second, and at the end.
+
+    Returns
+    -------
+    ndarray of shape (queries, references)
+        It is not symmetric unless `order` says so, and its diagonal is not zero.
+
+    Examples
+    --------
+    >>> cdist(["the cat sat on the mat"], ["the cat sat on the hat", "shares fell"]).round(2)
+    array([[0.15, 0.46]])
+    """
+    rows = as_bytes(queries, "queries")
+    columns = rows if references is None else as_bytes(references, "references")
+    out = output_matrix((len(rows), len(columns)), dtype, out)
+    if 0 < out.size <= _FEW_PAIRS and progress is None:
+        thread_count(n_jobs)
+        distance = measure(compressor, level, metric, separator, order, engine).distance
+        if max(map(len, rows + columns)) <= _SHORT_TEXT:
+            out[...] = [[distance(x, y) for y in columns] for x in rows]
+            return out
+    corpus = Corpus(
+        columns,
+        compressor=compressor,
+        level=level,
+        metric=metric,
+        separator=separator,
+        order=order,
+        engine=engine,
+        n_jobs=n_jobs,
+    )
+    return corpus.distances(rows, out=out, progress=progress)

@@ -1,0 +1,78 @@
+"""Saving and loading models: one versioned file that holds data and no code."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from fastncd._base.atomic import PathLike, atomic_path
+from fastncd._base.pipelines import check_fitted
+from fastncd.io.model_file.archive import MAX_MODEL_BYTES, is_model, reading, writing
+from fastncd.io.model_file.values import check_saveable, decode, encode
+
+__all__ = ["MAX_MODEL_BYTES", "Saved", "check_saveable", "is_model", "load", "read_model", "save"]
+
+
+@dataclass(frozen=True)
+class Saved:
+    """All that a model file holds."""
+
+    model: Any
+    #: The row of each training text in its file, if the model was fitted on one.
+    training_rows: NDArray[np.integer[Any]] | None
+    #: The same for equal files, and different for others.
+    fingerprint: str
+
+
+def save(model: Any, path: PathLike, *, training_rows: ArrayLike | None = None) -> None:
+    """Write a fitted model to one file. If this fails, an earlier file of that name is kept.
+
+    A neighbour model contains its training texts.
+
+    Parameters
+    ----------
+    model : estimator
+        One of fastncd's estimators or baselines, or a pipeline of them.
+    path : str or path
+    training_rows : array of int, optional
+        The number by which the commands refer to each training text. The default counts from 1.
+
+    Examples
+    --------
+    >>> from fastncd import NCDClassifier
+    >>> path = getfixture("tmp_path") / "model.ncd"
+    >>> save(NCDClassifier().fit(["red red wine", "green grass"], ["drink", "plant"]), path)
+    >>> load(path).predict(["more red wine"]).tolist()
+    ['drink']
+    """
+    check_fitted(model)
+    with atomic_path(path) as temporary, writing(temporary) as archive:
+        archive.manifest["model"] = encode(model, archive)
+        if training_rows is not None:
+            archive.manifest["training_rows"] = encode(np.asarray(training_rows, "<i8"), archive)
+
+
+def load(path: PathLike) -> Any:
+    """Read a model that `save` or ``fastncd fit`` wrote. No code in the file is run.
+
+    Raises
+    ------
+    ValueError
+        If the file is not a model, is damaged, or comes from a newer version of fastncd.
+    """
+    return read_model(path).model
+
+
+def read_model(path: PathLike, *, bare: bool = False, **parameters: Any) -> Saved:
+    """Read a model file. `parameters` replace the saved ones in every step that has them.
+
+    `bare` is as in `fastncd.methods.make_method`.
+    """
+    with reading(path) as archive:
+        model = decode(archive.manifest["model"], archive, parameters, bare)
+        check_fitted(model)
+        rows = decode(archive.manifest.get("training_rows"), archive, {})
+        if rows is not None and (rows.dtype.kind != "i" or rows.ndim != 1):
+            raise ValueError("the training rows are not a list of numbers")
+        return Saved(model, rows, archive.fingerprint())

@@ -1,0 +1,1 @@
+"""The estimators that search for nearest neighbours."""

@@ -1,0 +1,94 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+from fastncd._base.labels import (
+    MAX_CLASSES,
+    encode_labels,
+    merge_labels,
+    restore_classes,
+    restore_codes,
+)
+
+CONTAINERS = [
+    list,
+    tuple,
+    iter,
+    np.array,
+    lambda y: np.array(y)[:, None],
+    lambda y: list(np.array(y)),
+    lambda y: pd.Series(y, index=[2, 0, 1]),
+    lambda y: pd.Series(y, dtype="category"),
+    lambda y: pd.DataFrame({"label": y}),
+    pl.Series,
+    pa.array,
+    lambda y: pa.chunked_array([y[:1], y[1:]]),
+]
+
+
+@pytest.mark.parametrize("container", CONTAINERS)
+@pytest.mark.parametrize("labels", [["7", "007", "7"], [3, -1, 3], [True, False, True]])
+def test_labels_come_back_as_given(container, labels):
+    classes, codes = encode_labels(container(labels), 3)
+    assert classes.tolist() == sorted(set(labels))
+    assert [(type(x), x) for x in classes[codes].tolist()] == [(type(x), x) for x in labels]
+
+
+def test_a_trailing_nul_makes_another_label():
+    assert encode_labels(["a", "a\0"], 2)[0].tolist() == ["a", "a\0"]
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"),
+    [
+        ([0.5, 1.5], r"y\[0\] is 0.5, a float"),
+        (np.array([0.0, 1.0]), "a float"),
+        ([1, 2.5], r"y\[1\] is 2.5, a float"),
+        (["a", None], r"y\[1\] is missing"),
+        (pd.Series([1, None]), r"y\[1\] is missing"),
+        (pd.Series(["a", pd.NA], dtype="string"), r"y\[1\] is <NA>"),
+        (["1", 1], "of one type"),
+        ([1, True], "of one type"),
+        ([["a"], ["b"]], "strings or integers"),
+        (np.zeros((2, 2), int), "one label a text"),
+        ([1, 2**70], "64 bits"),
+        ("ab", "not str"),
+        ({"a", "b"}, "not set"),
+        (None, "not NoneType"),
+        (["a"], "2 texts but 1 labels"),
+    ],
+)
+def test_bad_labels_are_named(labels, message):
+    with pytest.raises(ValueError, match=message):
+        encode_labels(labels, 2)
+
+
+def test_the_class_limit():
+    assert len(encode_labels(range(MAX_CLASSES), MAX_CLASSES)[0]) == MAX_CLASSES
+    with pytest.raises(ValueError, match="the limit is"):
+        encode_labels(range(MAX_CLASSES + 1), MAX_CLASSES + 1)
+
+
+def test_merging_keeps_every_label():
+    known, _ = encode_labels(["d", "b"], 2)
+    classes, moved, codes = merge_labels(known, ["c", "a", "d"], 3, declared=["z"])
+    assert classes.tolist() == ["a", "b", "c", "d", "z"]
+    assert classes[moved].tolist() == ["b", "d"]
+    assert classes[codes].tolist() == ["c", "a", "d"]
+    assert merge_labels(known, [], 0)[0].tolist() == ["b", "d"]
+    with pytest.raises(ValueError, match="int and str"):
+        merge_labels(known, [1], 1)
+
+
+@pytest.mark.parametrize("saved", [None, [], ["b", "a"], ["a", "a"], [1.0], [{}], ["a", 1]])
+def test_damaged_classes_are_refused(saved):
+    with pytest.raises(ValueError, match="classes"):
+        restore_classes(saved)
+
+
+@pytest.mark.parametrize("saved", [[0, 1], np.zeros(2), np.array([0, 2]), np.array([0, -1])])
+def test_damaged_codes_are_refused(saved):
+    with pytest.raises(ValueError, match="saved labels"):
+        restore_codes(saved, 2, 2)

@@ -1,0 +1,100 @@
+"""Python threads, forks, progress and Ctrl-C."""
+
+import _thread
+import multiprocessing
+import os
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+from fastncd import CrossEntropyClassifier, NCDClassifier, cdist, compressed_length
+from fastncd.distance.corpus import Corpus
+from fastncd.sample import load_sample
+
+TEXTS, LABELS, *_ = load_sample()
+
+
+def test_many_threads_share_one_corpus():
+    corpus = Corpus(TEXTS * 3, search="index")
+    expected = corpus.kneighbors(TEXTS[:40], 5)
+    with ThreadPoolExecutor(16) as pool:
+        for found in pool.map(lambda _: corpus.kneighbors(TEXTS[:40], 5), range(32)):
+            assert np.array_equal(found, expected)
+
+
+def test_searching_while_another_thread_extends():
+    corpus, expected = Corpus(TEXTS[:1]), cdist(TEXTS[:5], TEXTS)
+    adding = threading.Thread(target=lambda: [corpus.extend([text]) for text in TEXTS[1:]])
+    adding.start()
+    while adding.is_alive():
+        found = corpus.distances(TEXTS[:5])
+        assert np.array_equal(found, expected[:, : found.shape[1]])
+    assert np.array_equal(corpus.distances(TEXTS[:5]), expected)
+
+
+@pytest.mark.parametrize("make", [lambda: NCDClassifier(1), CrossEntropyClassifier])
+def test_threads_may_add_texts_while_others_predict(make):
+    labels = [f"{label} {row // 20}" for row, label in enumerate(LABELS)]
+    model = make().fit(TEXTS[:20], labels[:20])
+
+    def add_and_predict(start):
+        model.partial_fit(TEXTS[start : start + 20], labels[start : start + 20])
+        return model.predict(TEXTS).tolist()[start : start + 20]
+
+    with ThreadPoolExecutor(6) as pool:
+        found = [x for batch in pool.map(add_and_predict, range(20, 240, 20)) for x in batch]
+    assert found == labels[20:]
+    assert model.predict(TEXTS).tolist() == labels
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="this platform cannot fork")
+@pytest.mark.filterwarnings("ignore:.*fork.*:DeprecationWarning")
+def test_a_forked_child_still_computes():
+    expected = cdist(TEXTS, n_jobs=2)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert np.array_equal(pool.apply_async(cdist, [TEXTS], {"n_jobs": 2}).get(60), expected)
+
+
+def test_progress_rises_to_the_total_on_the_calling_thread():
+    calls = []
+    cdist(
+        TEXTS[:20],
+        compressor="lzma",
+        n_jobs=2,
+        progress=lambda done, total: calls.append((done, total, threading.get_ident())),
+    )
+    assert calls == sorted(calls)
+    assert calls[-1] == (400, 400, threading.get_ident())
+    assert {call[1:] for call in calls} == {calls[-1][1:]}
+
+
+@pytest.fixture(scope="module")
+def huge():
+    return np.random.default_rng(0).integers(97, 101, 60_000_000, dtype=np.uint8).tobytes()
+
+
+def interrupted(call):
+    """The timer's thread can only run if the call has released the GIL."""
+    timer = threading.Timer(0.2, _thread.interrupt_main)
+    timer.start()
+    with pytest.raises(KeyboardInterrupt):
+        call()
+    timer.join()
+
+
+@pytest.mark.parametrize("compressor", ["gzip", "lz77", "bz2", "lzma"])
+def test_ctrl_c_stops_one_huge_text(huge, compressor):
+    interrupted(lambda: compressed_length(huge, compressor=compressor))
+
+
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_ctrl_c_stops_a_search_and_leaves_the_corpus_whole(huge, n_jobs):
+    corpus = Corpus(TEXTS * 20, search="index", n_jobs=n_jobs)
+    before = corpus.kneighbors(TEXTS[:9], 3)
+    interrupted(lambda: corpus.kneighbors(TEXTS * 2000, 3, exact=True))
+    interrupted(lambda: corpus.kneighbors(TEXTS * 5000, 3))
+    interrupted(lambda: corpus.extend([*TEXTS, huge]))
+    assert len(corpus) == len(TEXTS) * 20
+    assert np.array_equal(corpus.kneighbors(TEXTS[:9], 3), before)

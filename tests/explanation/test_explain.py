@@ -1,0 +1,269 @@
+import gzip
+import random
+import re
+import zlib
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+from rich.console import Console
+from sklearn.exceptions import NotFittedError
+from sklearn.pipeline import make_pipeline
+
+import fastncd
+from fastncd import NCDClassifier, explain
+from fastncd.explanation import votes as votes_module
+from fastncd.neighbors.voting import TIE_BREAKS
+from fastncd.preprocessing import TextCleaner
+from fastncd.sample import load_sample
+
+TRAIN, LABELS, TEST, _ = (list(part)[::3] for part in load_sample())
+ORDERS = ["query-first", "reference-first", "symmetric"]
+HOSTILE = '<script>alert(1)</script> "><img src=x> \x1b[31m [bold]:smile: \u202e &amp; {0}'
+
+
+def pair_of(query, neighbor, **options):
+    return explain(NCDClassifier(1, **options).fit([neighbor], [0]), query).neighbors[0].pair
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.marks, self.text, self.in_mark = set(), [], "", False
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+        self.in_mark = tag == "mark"
+
+    def handle_endtag(self, tag):
+        self.in_mark = False
+
+    def handle_data(self, data):
+        self.text += data
+        self.marks += [data] * self.in_mark
+
+
+def test_it_tells_the_models_own_vote():
+    model = NCDClassifier(5, class_weight="balanced").fit(TRAIN, LABELS)
+    for text in TEST[:5]:
+        why = explain(model, text)
+        distances, indices = model.kneighbors([text])
+        assert why.prediction == model.predict([text])[0] == next(iter(why.shares))
+        assert [(n.index, n.row, n.text, n.label, n.distance) for n in why.neighbors] == [
+            (i, i + 1, TRAIN[i], LABELS[i], d) for i, d in zip(*indices, *distances, strict=True)
+        ]
+        for label, share in zip(model.classes_, *model.predict_proba([text]), strict=True):
+            assert why.shares.get(label, 0) == share
+            assert sum(n.weight for n in why.neighbors if n.label == label) == pytest.approx(share)
+
+
+@pytest.mark.parametrize("order", ORDERS)
+@pytest.mark.parametrize("compressor", ["auto", "gzip", "zlib", "deflate"])
+def test_the_bits_add_up_to_the_length_behind_the_distance(compressor, order):
+    def size(data):
+        if compressor in ("auto", "gzip"):
+            return len(gzip.compress(data))
+        return len(zlib.compress(data, 9)) - 6 * (compressor == "deflate")
+
+    texts = [*TRAIN[:8], " ".join(TRAIN), "", random.Random(0).randbytes(300)]
+    options = {"compressor": compressor, "level": 9, "order": order, "separator": "\n\n"}
+    model = NCDClassifier(len(texts), **options).fit(texts, [0] * len(texts))
+    blocks = set()
+    for query in TEST[0], "", "a", random.Random(1).randbytes(300):
+        for near in explain(model, query).neighbors:
+            pair = near.pair
+            bits = sum(s.code_bits + s.extra_bits for s in pair.symbols) + pair.overhead_bits
+            assert bits == pair.total_bits == 8 * size(pair.data)
+            low, high = sorted([size(pair.query), size(pair.neighbor)])
+            assert near.distance == (bits / 8 - low) / high
+            blocks.add(pair.block)
+    assert blocks == {"stored", "fixed", "dynamic"}
+
+
+@pytest.mark.parametrize("compressor", ["gzip", "lz77"])
+def test_the_symbols_decompress_to_the_pair(compressor):
+    pair = pair_of(TEST[0] + "ab" * 200, "ab" * 200 + TRAIN[0], compressor=compressor)
+    rebuilt = bytearray()
+    for symbol in pair.symbols:
+        assert symbol.start == len(rebuilt)
+        for _ in range(symbol.length):
+            rebuilt.append(
+                rebuilt[-symbol.distance] if symbol.distance else pair.data[len(rebuilt)]
+            )
+    assert rebuilt == pair.data
+
+
+@pytest.mark.parametrize(
+    ("options", "query", "source"),
+    [
+        ({"compressor": "bz2"}, "text", "bz2"),
+        ({"compressor": "zlib"}, "text", "zlib below level 9"),
+        ({"level": 1}, "text", "gzip below level 9"),
+        ({"compressor": len}, "text", "your own compressor"),
+        ({}, "long text " * 2000, "zstd"),
+        ({"compressor": "gzip"}, random.Random(0).randbytes(40_000).hex(), "gzip"),
+        ({"compressor": "lz77"}, "text", None),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_other_pairs_show_the_lz77_parse_and_say_so(options, query, source):
+    why = explain(NCDClassifier(1, **options).fit(["some text"], [0]), query)
+    pair = why.neighbors[0].pair
+    assert pair.block == "lz77"
+    assert pair.total_bits == pytest.approx(fastncd.compressed_length(pair.data, compressor="lz77"))
+    said = re.findall(r"This is the lz77 parse; the distance came from (.*)\.", str(why))
+    assert said == ([source] if source else [])
+
+
+@pytest.mark.parametrize("order", ORDERS)
+def test_only_what_crosses_between_the_texts_is_a_passage(order):
+    pair = pair_of("QQQ-QQQ-QQQ<shared words>", "(shared words)zzz+zzz+zzz", order=order)
+    assert pair.passages == [("shared words", 12, 1)]
+
+
+def test_a_reference_over_the_seam_keeps_only_the_part_that_crosses():
+    assert pair_of("0abcd", "abcd abcd abcd").passages == [("abcd", 1, 0)]
+    assert pair_of("0xyzw", "xyzwxyzw", separator="").passages == [("xyzw", 1, 0)]
+
+
+@pytest.mark.parametrize("order", ORDERS[:2])
+@pytest.mark.parametrize(
+    "alphabet",
+    [
+        "丁七万丈三",
+        "ሀሁሂሰሱ",
+        ["e", "e\u0301", "e\u0300", "é", "è", "कि", "का", "क"],
+        ["👍", "👍🏽", "👩\u200d💻", "👩", "💻", "🇩🇪", "🇩🇰", "🇪🇪"],
+    ],
+)
+def test_a_highlight_never_splits_a_character(alphabet, order):
+    rng, found = random.Random(0), 0
+    for _ in range(20):
+        pieces = [rng.choices(alphabet, k=30) for _ in range(2)]
+        texts = ["".join(piece) for piece in pieces]
+        for text, *starts in pair_of(*texts, order=order).passages:
+            found += 1
+            for whole, piece, start in zip(texts, pieces, starts, strict=True):
+                assert whole[start : start + len(text)] == text
+                assert {start, start + len(text)} <= {0, *np.cumsum([len(p) for p in piece])}
+    assert found > 40
+
+
+def test_bytes_that_are_not_utf8_are_spelled_out():
+    why = explain(NCDClassifier(1).fit([b"le caf\xe9 noir"], [0]), b"un caf\xe9 noir")
+    assert r"un[ caf\xe9 noir]" in str(why)
+    assert r" caf\xe9 noir" in Page(why.to_html(detail=True).encode().decode()).marks
+
+
+@pytest.mark.parametrize("rule", TIE_BREAKS)
+def test_a_tie_is_told(rule):
+    texts = [TEST[0][:size] for size in (80, 60, 50, 5)] + ["#"]
+    model = NCDClassifier(4, weights="uniform", tie_break=rule).fit(texts, list("ABBAB"))
+    why = explain(model, TEST[0])
+    assert [near.index for near in why.neighbors] == [0, 1, 2, 3]
+    expected = {
+        "decrement": "B leads without the furthest neighbour",
+        "nearest": "A has the nearest neighbour",
+        "distance": "B has the least summed distance",
+        "prior": "B has the most training texts",
+        "random": f"{model.predict(TEST[:1])[0]} was drawn by lot",
+    }
+    assert why.tie == f"Tie between A and B. By the rule '{rule}', {expected[rule]}."
+    assert why.tie in str(why)
+    assert explain(model.set_params(n_neighbors=3), TEST[0]).tie is None
+
+
+def test_a_tie_that_the_rule_leaves_is_told():
+    model = NCDClassifier(2, tie_break="prior").fit(["same", "same"], [7, 3])
+    text = str(explain(model, "same"))
+    assert "a tie remained, and 7 has the nearer neighbour" in text
+    assert "only its copies there vote" in text
+
+
+def test_a_pipeline_shows_the_cleaned_texts():
+    model = make_pipeline(TextCleaner(lowercase=True), NCDClassifier(1))
+    why = explain(model.fit(["A RED WINE", "GRASS"], [0, 1]), "My Red Wine", training_rows=[4, 9])
+    assert "my[ red wine]" in str(why)
+    assert "after cleaning" in str(why)
+    assert why.neighbors[0].row == 4
+
+
+def test_long_texts_show_their_highlighted_stretch(monkeypatch):
+    rng = random.Random(0)
+    before, after = ("".join(rng.choices("абвгдежзиклмн", k=3000)) for _ in range(2))
+    model = NCDClassifier(1).fit([before + TEST[0] + after], [0])
+    why = explain(model, TEST[0])
+    assert TEST[0][1:] in str(why)
+    assert len(str(why)) < 1500
+    assert after in why.to_text(full=True)
+    monkeypatch.setattr(votes_module, "MAX_BYTES", 101)
+    assert "Only the first" in str(explain(model, TEST[0]))
+
+
+@pytest.mark.parametrize("kind", [NCDClassifier, fastncd.CrossEntropyClassifier])
+def test_users_text_stays_text(kind):
+    model = kind().fit([HOSTILE + " one", "another text"], [HOSTILE, "<b>"])
+    why = explain(model, HOSTILE)
+    for html in why.to_html(detail=True), why._repr_html_():
+        page = Page(html)
+        assert not page.tags & {"script", "img", "b"}
+        assert '<script>alert(1)</script> "><img src=x> \\x1b[31m' in page.text
+        assert "&amp;" in page.text
+    console = Console(force_terminal=True, color_system="standard", no_color=False, width=500)
+    with console.capture() as colored:
+        console.print(why)
+    assert "\x1b[30;106m" in colored.get()
+    for shown in colored.get(), why.to_text(detail=True):
+        assert "\x1b[31m" not in shown
+        assert r"\x1b[31m [bold]:smile: \u202e" in shown
+
+
+class TestClassModels:
+    @pytest.mark.parametrize(
+        "model",
+        [
+            *map(fastncd.CrossEntropyClassifier, ["ppm", "gzip", "zstd"]),
+            fastncd.MixtureClassifier(),
+        ],
+        ids=repr,
+    )
+    def test_passages_pull_toward_the_class_that_has_them(self, model):
+        texts = [
+            "the goalkeeper saved a penalty kick",
+            "mortgage interest is rising",
+            "多云转晴有小雨",
+        ]
+        model.fit(texts, ["sport", "money", "weather"])
+        why = explain(model, "the goalkeeper saved a penalty kick: 多云转晴")
+        assert (why.prediction, why.runner_up) == ("sport", "weather")
+        assert "".join(word.text for word in why.words) == why.text
+        toward, against = (
+            "".join(p.text for p in why.passages if p.share * s > 0) for s in (1, -1)
+        )
+        assert "goalkeeper" in toward
+        assert set(against) & set("多云转晴")
+        assert not set(toward) & set("多云转晴")
+        assert all(why.text.startswith(p.text, p.start) for p in why.passages)
+        assert "toward weather" in Page(why.to_html(detail=True)).marks
+
+    def test_a_words_pull_is_the_sum_of_its_bytes(self):
+        model = fastncd.CrossEntropyClassifier().fit(["café noir", "thé vert"], [0, 1])
+        costs = model.byte_costs("café vert noir")
+        pulls = np.array([(costs[1] - costs[0])[a:b].sum() for a, b in [(0, 6), (6, 11), (11, 15)]])
+        shares = [word.share for word in explain(model, "café vert noir").words]
+        assert shares == pytest.approx(pulls / abs(pulls).sum(), rel=1e-4)
+
+    def test_an_empty_text_and_a_single_class(self):
+        model = fastncd.CrossEntropyClassifier().fit(["a", "b"], [0, 1])
+        assert "Runner-up" in explain(model, "").to_text(detail=True)
+        assert "no other class" in str(explain(model.fit(["a"], [0]), "text"))
+
+
+def test_what_cannot_be_explained():
+    with pytest.raises(NotFittedError):
+        explain(NCDClassifier(), "text")
+    with pytest.raises(TypeError, match="classifiers that use compression"):
+        explain(fastncd.baselines.make_baseline(), "text")
+    with pytest.raises(TypeError, match="str or bytes, not list"):
+        explain(NCDClassifier().fit(["a"], [0]), ["text"])
