@@ -1,0 +1,1 @@
+"""Scores, folds and the check for duplicates, which comparing, evaluating and auditing share."""

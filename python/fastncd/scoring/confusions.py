@@ -1,0 +1,24 @@
+"""A confusion matrix, kept as its cells that are not zero."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from fastncd._base.labels import Codes
+
+Label = str | int | bool
+
+
+@dataclass(frozen=True)
+class Confusion:
+    """How many rows with one label got one prediction."""
+
+    label: Label
+    prediction: Label
+    count: int
+
+
+def count_confusions(truth: Codes, predicted: Codes, classes: Sequence[Label]) -> list[Confusion]:
+    """The cells that are not zero, largest first. The class numbers index `classes`."""
+    cells = Counter(zip(truth.tolist(), predicted.tolist(), strict=True)).most_common()
+    return [Confusion(classes[row], classes[column], count) for (row, column), count in cells]
