@@ -3,7 +3,7 @@
 //! A [`corpus::Corpus`] holds reference texts, prepared by one [`compressor::Compressor`], and
 //! answers queries with a matrix or with the nearest few. Only `bindings` knows of Python.
 
-pub mod classes;
+pub mod class_models;
 pub mod codecs;
 pub mod compressor;
 pub mod corpus;

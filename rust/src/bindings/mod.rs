@@ -1,6 +1,6 @@
 //! The `fastncd._native` module. It converts arguments and releases the GIL, nothing more.
 
-mod classes;
+mod class_models;
 mod distances;
 mod trace;
 
@@ -84,5 +84,5 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(available_memory, module)?)?;
     distances::register(module)?;
     trace::register(module)?;
-    classes::register(module)
+    class_models::register(module)
 }

@@ -8,7 +8,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
 use super::{detached, slices};
-use crate::classes::{self, Class, gzip::Gzip, phrasebook, ppm, total_bytes, zstd::Zstd};
+use crate::class_models::{self, Class, gzip::Gzip, phrasebook, ppm, total_bytes, zstd::Zstd};
 use crate::error::Result;
 use crate::threads::Run;
 
@@ -129,7 +129,7 @@ impl Phrasebook {
 
 /// A compressor that has read one class's text.
 #[pyclass(frozen, module = "fastncd._native")]
-struct Primed(Box<dyn classes::Primed>);
+struct Primed(Box<dyn class_models::Primed>);
 
 /// Primes gzip with each class's texts, or zstd if there is a number of `dictionaries`.
 #[pyfunction]
@@ -159,7 +159,7 @@ fn price_primed(
     threads: usize,
 ) -> PyResult<Cells<'_>> {
     let classes: Vec<_> = classes.iter().map(|class| &*class.get().0).collect();
-    cells(py, threads, |run| classes::price_all(&classes, &slices(&texts), run))
+    cells(py, threads, |run| class_models::price_all(&classes, &slices(&texts), run))
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
