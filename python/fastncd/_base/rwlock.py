@@ -1,4 +1,8 @@
-"""Letting many threads predict with one model, while one that adds texts has it alone."""
+"""The one lock of a model: many threads may predict, while one that fits has the model alone.
+
+Nothing below the estimators locks anything, so every public method that touches the fitted state
+is marked with `reads` or `writes`. Marked methods may call each other.
+"""
 
 import functools
 import threading
@@ -10,49 +14,58 @@ from weakref import WeakKeyDictionary
 _Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
-class _Turns:
-    """A readers-writer lock. A waiting writer holds the gate, so readers cannot starve it."""
+class _ReadWriteLock:
+    """A re-entrant readers-writer lock. A waiting writer keeps new readers out."""
 
     def __init__(self) -> None:
-        self._gate, self._changed, self._readers = threading.Lock(), threading.Condition(), 0
+        self._entry, self._reader_left = threading.RLock(), threading.Condition()
+        self._readers: set[int] = set()
 
     @contextmanager
     def read(self) -> Iterator[None]:
-        with self._gate, self._changed:
-            self._readers += 1
+        thread = threading.get_ident()
+        if thread in self._readers:
+            yield
+            return
         try:
+            with self._entry:
+                self._readers.add(thread)
             yield
         finally:
-            with self._changed:
-                self._readers -= 1
-                self._changed.notify()
+            with self._reader_left:
+                self._readers.discard(thread)
+                self._reader_left.notify()
 
     @contextmanager
     def write(self) -> Iterator[None]:
-        with self._gate:
-            with self._changed:
-                self._changed.wait_for(lambda: not self._readers)
+        if threading.get_ident() in self._readers:
+            raise RuntimeError("a model cannot be changed from inside one of its own predictions")
+        with self._entry:
+            with self._reader_left:
+                self._reader_left.wait_for(lambda: not self._readers)
             yield
 
 
-# Kept outside the models, which must stay fit to copy and to pickle.
-_TURNS: WeakKeyDictionary[object, _Turns] = WeakKeyDictionary()
+# The locks are kept outside the models, because a lock can be neither copied nor pickled.
+_LOCKS: WeakKeyDictionary[object, _ReadWriteLock] = WeakKeyDictionary()
 
 
-def _in_turn(turn: Callable[[_Turns], AbstractContextManager[None]], method: _Method) -> _Method:
+def _locked(
+    acquire: Callable[[_ReadWriteLock], AbstractContextManager[None]], method: _Method
+) -> _Method:
     @functools.wraps(method)
     def run(model: object, *arguments: Any, **keywords: Any) -> Any:
-        with turn(_TURNS.get(model) or _TURNS.setdefault(model, _Turns())):
+        with acquire(_LOCKS.get(model) or _LOCKS.setdefault(model, _ReadWriteLock())):
             return method(model, *arguments, **keywords)
 
     return cast(_Method, run)
 
 
 def reads(method: _Method) -> _Method:
-    """Mark a method that uses the model. It must call no other marked method."""
-    return _in_turn(_Turns.read, method)
+    """Mark a method that uses the model."""
+    return _locked(_ReadWriteLock.read, method)
 
 
 def writes(method: _Method) -> _Method:
-    """Mark a method that changes the model. It must call no other marked method."""
-    return _in_turn(_Turns.write, method)
+    """Mark a method that changes the model."""
+    return _locked(_ReadWriteLock.write, method)

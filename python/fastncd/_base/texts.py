@@ -46,7 +46,7 @@ def as_bytes(texts: Texts, name: str = "texts") -> list[bytes]:
             return data
     except (TypeError, UnicodeEncodeError):
         pass
-    # Naming each position is slower, so it is done only once something is amiss.
+    # Naming each position is slower, so it is done only after the fast path has failed.
     return [text_bytes(text, f"{name}[{position}]") for position, text in enumerate(items)]
 
 
@@ -56,7 +56,12 @@ def _column(texts: Any, name: str) -> list[Any]:
         raise TypeError(f"{name} must be a collection of texts, not one text: put it in a list")
     if isinstance(texts, Mapping | set | frozenset):
         raise TypeError(f"{name} must be in a fixed order, not a {type(texts).__name__}")
-    if len(shape := getattr(texts, "shape", (0,))) != 1:
+    shape = getattr(texts, "shape", (0,))
+    if shape[1:] == (1,):
+        import numpy as np
+
+        texts = np.asarray(texts, object)[:, 0]
+    elif len(shape) != 1:
         raise ValueError(f"{name} must be one column of texts, not a table of shape {shape}")
     for method in ("to_pylist", "to_list", "tolist"):  # Arrow; pandas and Polars; NumPy
         if hasattr(texts, method):

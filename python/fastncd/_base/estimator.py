@@ -1,0 +1,133 @@
+"""scikit-learn's estimator interface, without importing scikit-learn.
+
+Importing scikit-learn takes several times as long as loading a model and predicting with it. So
+fastncd's estimators follow its documented interface instead of inheriting from ``BaseEstimator``,
+and import it only inside the methods that serve its tools. A program that fits, loads or predicts
+with one of fastncd's classifiers therefore never imports it.
+"""
+
+from __future__ import annotations
+
+import copy
+import functools
+import inspect
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, TypeVar
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, NDArray
+    from sklearn.utils import Tags
+
+    from fastncd._base.labels import Classes, Labels
+    from fastncd._base.texts import Texts
+
+_Self = TypeVar("_Self", bound="Estimator")
+_Classifier = TypeVar("_Classifier", bound="Classifier")
+
+
+@functools.cache
+def default_parameters(cls: type) -> Mapping[str, Any]:
+    """The default of each of an estimator class's parameters, sorted by name."""
+    return {name: p.default for name, p in sorted(inspect.signature(cls).parameters.items())}
+
+
+class Estimator:
+    """An estimator whose input is one column of texts.
+
+    The constructor of a subclass stores each argument, unchanged, under the argument's name.
+    """
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """Return the constructor's arguments by name. None is an estimator, so `deep` is unused."""
+        return {name: getattr(self, name) for name in default_parameters(self.__class__)}
+
+    def set_params(self: _Self, **parameters: Any) -> _Self:
+        """Change some of the constructor's arguments, and return the estimator."""
+        known = self.get_params()
+        if unknown := sorted(parameters.keys() - known.keys()):
+            raise ValueError(
+                f"Invalid parameter {unknown[0]!r} for estimator {self}. "
+                f"Valid parameters are: {list(known)}."
+            )
+        vars(self).update(parameters)
+        return self
+
+    def check_fitted(self) -> None:
+        """Raise scikit-learn's ``NotFittedError`` unless the estimator is fitted."""
+        if not self.__sklearn_is_fitted__():
+            from sklearn.exceptions import NotFittedError
+
+            raise NotFittedError(f"this {type(self).__name__} is not fitted yet: call fit first")
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "classes_" in vars(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        from sklearn.utils import InputTags, Tags, TargetTags
+
+        texts = InputTags(one_d_array=True, two_d_array=False, string=True)
+        return Tags(estimator_type=None, target_tags=TargetTags(required=False), input_tags=texts)
+
+    def __repr__(self) -> str:
+        defaults = default_parameters(self.__class__)
+        changed = (
+            f"{name}={value!r:.200}"
+            for name, value in self.get_params().items()
+            if repr(value) != repr(defaults[name])
+        )
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+
+class Classifier(Estimator):
+    """An estimator that predicts one label a text."""
+
+    classes_: Classes
+
+    if TYPE_CHECKING:
+
+        def predict(self, X: Texts) -> NDArray[Any]: ...
+
+    def score(self, X: Texts, y: Labels, sample_weight: ArrayLike | None = None) -> float:
+        """Return the accuracy on the texts `X`, whose true labels are `y`."""
+        from sklearn.metrics import accuracy_score
+
+        return float(accuracy_score(y, self.predict(X), sample_weight=sample_weight))
+
+    def __sklearn_tags__(self) -> Tags:
+        from sklearn.utils import ClassifierTags
+
+        tags = super().__sklearn_tags__()
+        tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        tags.target_tags.required = True
+        return tags
+
+    def get_metadata_routing(self) -> Any:
+        """Say which of ``sample_weight`` and ``classes`` scikit-learn's routing should pass on."""
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        # scikit-learn's `clone` copies the attribute of this name.
+        if "_metadata_request" in vars(self):
+            return copy.deepcopy(self._metadata_request)
+        request = MetadataRequest(owner=type(self).__name__)
+        for method in "fit", "partial_fit", "score":
+            getattr(request, method).add_request(param="sample_weight", alias=None)
+        return request
+
+    def set_fit_request(self: _Classifier, **aliases: bool | str | None) -> _Classifier:
+        """Ask for metadata in ``fit``, such as ``sample_weight=True``."""
+        return self._request("fit", aliases)
+
+    def set_partial_fit_request(self: _Classifier, **aliases: bool | str | None) -> _Classifier:
+        """Ask for metadata in ``partial_fit``."""
+        return self._request("partial_fit", aliases)
+
+    def set_score_request(self: _Classifier, **aliases: bool | str | None) -> _Classifier:
+        """Ask for metadata in `score`."""
+        return self._request("score", aliases)
+
+    def _request(self: _Classifier, method: str, aliases: Mapping[str, Any]) -> _Classifier:
+        request = self.get_metadata_routing()
+        for name, alias in aliases.items():
+            getattr(request, method).add_request(param=name, alias=alias)
+        self._metadata_request: Any = request
+        return self
