@@ -1,1 +1,1 @@
-"""Tables, charts and HTML pages, in which users' text stays text."""
+"""Charts, HTML pages and the progress of jobs that run in stages."""

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from fastncd._base.labels import Codes
+from fastncd._base.arrays import Ints
 
 Label = str | int | bool
 
@@ -18,7 +18,7 @@ class Confusion:
     count: int
 
 
-def count_confusions(truth: Codes, predicted: Codes, classes: Sequence[Label]) -> list[Confusion]:
+def count_confusions(truth: Ints, predicted: Ints, classes: Sequence[Label]) -> list[Confusion]:
     """The cells that are not zero, largest first. The class numbers index `classes`."""
     cells = Counter(zip(truth.tolist(), predicted.tolist(), strict=True)).most_common()
     return [Confusion(classes[row], classes[column], count) for (row, column), count in cells]

@@ -10,7 +10,7 @@ from hashlib import blake2b
 
 import numpy as np
 
-from fastncd._base.labels import Codes
+from fastncd._base.arrays import Ints
 from fastncd._base.texts import Text, Texts
 
 _GAP_BETWEEN_DIGITS = re.compile(r" (?<=\d ) *(?=\d)")
@@ -38,10 +38,10 @@ def fingerprint(text: Text) -> bytes:
     >>> fingerprint("3.5 stars") == fingerprint("35 stars")
     False
     """
-    return blake2b(_normalized(text), digest_size=16).digest()
+    return blake2b(normalized(text), digest_size=16).digest()
 
 
-def group_duplicates(texts: Texts) -> Codes:
+def group_duplicates(texts: Texts) -> Ints:
     """Number the texts in order of appearance, with one number for duplicates.
 
     >>> group_duplicates(["b", "a", "B!"]).tolist()
@@ -50,13 +50,14 @@ def group_duplicates(texts: Texts) -> Codes:
     return group_equal(map(fingerprint, texts))
 
 
-def group_equal(items: Iterable[Hashable]) -> Codes:
+def group_equal(items: Iterable[Hashable]) -> Ints:
     """Number the distinct items in order of appearance."""
     numbers: dict[Hashable, int] = {}
     return np.array([numbers.setdefault(item, len(numbers)) for item in items], np.intp)
 
 
-def _normalized(text: Text) -> bytes:
+def normalized(text: Text) -> bytes:
+    """The text without case, spacing or punctuation."""
     if isinstance(text, bytes):
         try:
             text = text.decode()

@@ -2,14 +2,15 @@
 
 import numpy as np
 
-from fastncd._base.labels import Codes
+from fastncd._base.arrays import Ints
+from fastncd._base.texts import Text
 from fastncd.scoring.duplicates import group_equal
 
 #: The rows to fit on, and the rows to predict.
-Split = tuple[Codes, Codes]
+Split = tuple[Ints, Ints]
 
 
-def assign_folds(codes: Codes, groups: Codes, n_folds: int, seed: int) -> Codes:
+def assign_folds(codes: Ints, groups: Ints, n_folds: int, seed: int) -> Ints:
     """Give each row a fold. Rows of one group share a fold, and no fold is left empty.
 
     scikit-learn's ``StratifiedGroupKFold`` refuses data whose classes are all smaller than the
@@ -34,6 +35,14 @@ def assign_folds(codes: Codes, groups: Codes, n_folds: int, seed: int) -> Codes:
     return fold_of[group_of]
 
 
-def fold_splits(rows: Codes, folds: Codes) -> list[Split]:
+def fold_splits(rows: Ints, folds: Ints) -> list[Split]:
     """For each fold, the `rows` outside it and those in it."""
     return [(rows[folds != fold], rows[folds == fold]) for fold in range(folds.max() + 1)]
+
+
+def decoded(data: bytes) -> Text:
+    """A text as a model is given it: a string if it is UTF-8, as a user's own model may need."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return data

@@ -9,12 +9,8 @@ from dataclasses import dataclass
 from statistics import NormalDist
 
 import numpy as np
-from numpy.typing import NDArray
 
-from fastncd._base.labels import Codes
-
-Floats = NDArray[np.float64]
-Mask = NDArray[np.bool_]
+from fastncd._base.arrays import Floats, Ints, Mask
 
 
 @dataclass(frozen=True)
@@ -59,7 +55,7 @@ class PairedTest:
         return self.wins > self.losses and self.p_value < level
 
 
-def example_ids(groups: Codes, codes: Codes) -> Codes:
+def example_ids(groups: Ints, codes: Ints) -> Ints:
     """Number the rows so that duplicates (equal `groups`) with the same label share a number.
 
     >>> example_ids(np.array([0, 0, 0, 1]), np.array([0, 0, 1, 1])).tolist()
@@ -68,9 +64,7 @@ def example_ids(groups: Codes, codes: Codes) -> Codes:
     return np.unique(groups * (codes.max(initial=0) + 1) + codes, return_inverse=True)[1]
 
 
-def class_scores(
-    truth: Codes, predicted: Codes, n_classes: int = 0
-) -> tuple[Floats, Floats, Floats]:
+def class_scores(truth: Ints, predicted: Ints, n_classes: int = 0) -> tuple[Floats, Floats, Floats]:
     """The precision, recall and F1 of each class number. An undefined value is 0."""
     size = max(n_classes, int(truth.max()) + 1, int(predicted.max()) + 1)
     actual, claimed, right = (
@@ -84,7 +78,7 @@ def class_scores(
     )
 
 
-def score(truth: Codes, predicted: Codes, examples: Codes, rare: int | None = None) -> Score:
+def score(truth: Ints, predicted: Ints, examples: Ints, rare: int | None = None) -> Score:
     """Score class numbers. `examples` is from `example_ids`; `rare` is the rarer of two classes."""
     accuracy = float(np.mean(truth == predicted))
     # Kish's effective sample size, which is the number of rows when all of them differ.
@@ -95,7 +89,7 @@ def score(truth: Codes, predicted: Codes, examples: Codes, rare: int | None = No
     return Score(accuracy, wilson_interval(accuracy, size), macro_f1, rare_f1)
 
 
-def paired_test(first_right: Mask, second_right: Mask, examples: Codes | None = None) -> PairedTest:
+def paired_test(first_right: Mask, second_right: Mask, examples: Ints | None = None) -> PairedTest:
     """Test whether two methods are equally often right.
 
     >>> paired_test(np.ones(6, bool), np.zeros(6, bool))

@@ -13,9 +13,9 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
 from fastncd._base.arrays import Floats, Ints
+from fastncd._base.display import excerpt
 from fastncd._base.printable import safe
 from fastncd.reporting.charts import figure_bytes
-from fastncd.reporting.text import excerpt
 from fastncd.tree.clustering import Tree
 
 #: Every leaf keeps a line of readable height, so this many make a picture four metres tall.

@@ -4,6 +4,7 @@ import html
 import textwrap
 from collections.abc import Iterable, Sequence
 
+from fastncd._base import printable
 from fastncd._base.printable import safe
 from fastncd._base.texts import Text
 
@@ -11,7 +12,6 @@ from fastncd._base.texts import Text
 Cells = Sequence[Sequence[str]]
 
 _WIDTH = 100
-_ITEMS_LISTED = 8
 
 
 def counted(number: int, noun: str) -> str:
@@ -24,10 +24,15 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}{ending}"
 
 
-def listed(items: Sequence[object]) -> str:
-    """The first few items, separated by commas."""
-    shown = ", ".join(f"{item!r:.60}" for item in items[:_ITEMS_LISTED])
-    return shown + " and more" * (len(items) > _ITEMS_LISTED)
+def listed(items: Iterable[object], most: int = 8) -> str:
+    """The first few distinct items, and how many more there are.
+
+    >>> listed("abacd", 2)
+    "'a', 'b' and 2 more"
+    """
+    distinct = list(dict.fromkeys(items))
+    shown = ", ".join(f"{item!r:.60}" for item in distinct[:most])
+    return shown + f" and {len(distinct) - most:,} more" * (len(distinct) > most)
 
 
 def excerpt(text: Text, length: int = 300) -> str:
@@ -44,15 +49,9 @@ def wrapped(lines: Iterable[str]) -> str:
 
 
 def aligned(rows: Cells) -> str:
-    """Columns that keep every digit in a narrow terminal or a pipe, where Rich would cut them."""
-    from rich.cells import cell_len
-
+    """A table whose first column holds names and whose other columns hold figures."""
     cells = [[safe(cell) for cell in row] for row in rows]
-    first, *widths = (max(map(cell_len, column)) for column in zip(*cells, strict=True))
-    return "\n".join(
-        "  ".join([name + " " * (first - cell_len(name)), *map(str.rjust, rest, widths)])
-        for name, *rest in cells
-    )
+    return "\n".join(printable.aligned(cells, "<".ljust(len(rows[0]), ">")))
 
 
 def html_table(rows: Cells, notes: Iterable[str] = ()) -> str:
