@@ -16,6 +16,8 @@ from fastncd.distance.pairwise import cdist
 LINKAGES = ("average", "complete", "single", "weighted")
 #: Time and memory grow with the square of the leaves: this many take 100 million pairs and 1.2 GB.
 MAX_LEAVES = 10_000
+#: Every leaf keeps a line of readable height, so this many make a picture four metres tall.
+MAX_DRAWN_LEAVES = 1000
 
 
 @dataclass(frozen=True)

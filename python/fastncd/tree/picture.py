@@ -18,9 +18,6 @@ from fastncd._base.printable import safe
 from fastncd.reporting.charts import figure_bytes
 from fastncd.tree.clustering import Tree
 
-#: Every leaf keeps a line of readable height, so this many make a picture four metres tall.
-MAX_DRAWN_LEAVES = 1000
-
 _NAME_LENGTH = 80
 _FONT_POINTS = 9
 # The sizes of the parts, in inches. The margin under the leaves holds the two scales.
