@@ -21,6 +21,7 @@ lint: $(VENV)/tools
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports
 
 # BENCH picks the files: make bench BENCH=benches/test_kernel.py
 BENCH ?= benches

@@ -16,6 +16,7 @@ from inputs import load_dataset
 
 from fastncd import NCDClassifier
 from fastncd.distance.corpus import Corpus
+from fastncd.distance.options import DistanceOptions
 
 K = 10
 
@@ -32,7 +33,7 @@ def timed(job, repeats=3):
 def indexed(texts):
     """The corpus, the seconds that it took, and the megabytes that it holds."""
     before = psutil.Process().memory_info().rss
-    seconds, corpus = timed(lambda: Corpus(texts, search="index", n_jobs=1), 1)
+    seconds, corpus = timed(lambda: Corpus(texts, DistanceOptions(search="index"), n_jobs=1), 1)
     return corpus, seconds, (psutil.Process().memory_info().rss - before) / 1e6
 
 

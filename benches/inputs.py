@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 import fastncd
-from fastncd.distance.corpus import ENGINES
+from fastncd.distance.options import ENGINES
 from fastncd.sample import load_sample
 
 

@@ -12,7 +12,7 @@ import pytest
 from inputs import UNUSUAL, corpus_names
 
 from fastncd import cdist, ncd
-from fastncd.distance.corpus import ORDERS
+from fastncd.distance.options import ORDERS
 
 PROSE = "agnews" if "agnews" in corpus_names() else corpus_names()[0]
 

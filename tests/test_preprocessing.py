@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 
+from fastncd.io.misspellings import read_misspellings
 from fastncd.preprocessing import STEPS, TextCleaner, cleaner_from_steps
 
 
@@ -84,14 +85,17 @@ def test_step_names_as_people_type_them():
 )
 def test_a_table_of_misspellings_as_people_save_it(tmp_path, content):
     (tmp_path / "typos.csv").write_bytes(content)
-    cleaner = cleaner_from_steps([], misspellings=tmp_path / "typos.csv")
+    cleaner = cleaner_from_steps([], misspellings=read_misspellings(tmp_path / "typos.csv"))
     assert cleaner.misspellings == {"teh": "the", "recieve": "receive"}
 
 
 def test_a_real_table_of_misspellings_is_not_taken_for_bad_training_data(tmp_path):
     table = {f"becuase{'e' * n}": "because" for n in range(12)} | {"Teh": "The", "teh": "the"}
     (tmp_path / "typos.csv").write_text("".join(f"{a},{b}\n" for a, b in table.items()))
-    assert cleaner_from_steps([], misspellings=tmp_path / "typos.csv").misspellings == table
+    assert (
+        cleaner_from_steps([], misspellings=read_misspellings(tmp_path / "typos.csv")).misspellings
+        == table
+    )
 
 
 def test_cleaning_keeps_meaning():

@@ -1,18 +1,17 @@
 """Optional cleaning of texts before any method sees them."""
 
 import functools
-import os
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
-from sklearn.base import TransformerMixin
 from sklearn.feature_extraction.text import ENGLISH_STOP_WORDS
-from sklearn.utils import Tags
 
 from fastncd._base.extras import require
-from fastncd._base.text_estimator import TextEstimator
+from fastncd._base.saved_state import SavedState
+from fastncd._base.text_transformer import TextTransformer
 from fastncd._base.texts import Texts, as_bytes
 from fastncd._base.words import word_character
 
@@ -33,23 +32,10 @@ _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
 # Only the marks that Latin, Greek and Cyrillic share: in other scripts a mark is part of a letter.
 _ACCENT = re.compile(r"(?<=[^\W\d_])[\u0300-\u036f]+")
 _CONTRACTED = re.compile(r"\w'(t|s|d|m|ll|re|ve|all)\b")
-_HEADERS = (
-    {
-        "wrong",
-        "misspelling",
-        "misspelled",
-        "misspelt",
-        "incorrect",
-        "typo",
-        "error",
-        "from",
-        "word",
-    },
-    {"right", "spelling", "correct", "correction", "corrected", "fix", "replacement", "to"},
-)
 
 
-class TextCleaner(TransformerMixin, TextEstimator):  # type: ignore[misc]
+@dataclass(eq=False, repr=False, kw_only=True)
+class TextCleaner(TextTransformer):
     """Clean texts, with every step off by default.
 
     The steps run in the order of the parameters. They learn nothing from the data, and download
@@ -85,30 +71,16 @@ class TextCleaner(TransformerMixin, TextEstimator):  # type: ignore[misc]
     ['creme brulee for 0']
     """
 
-    def __init__(
-        self,
-        *,
-        misspellings: Mapping[str, str] | None = None,
-        contractions: bool = False,
-        lowercase: bool = False,
-        stop_words: bool | Collection[str] = False,
-        lemmatize: bool = False,
-        stem: bool = False,
-        numbers: bool = False,
-        accents: bool = False,
-        punctuation: bool = False,
-        language: str = "en",
-    ) -> None:
-        self.misspellings = misspellings
-        self.contractions = contractions
-        self.lowercase = lowercase
-        self.stop_words = stop_words
-        self.lemmatize = lemmatize
-        self.stem = stem
-        self.numbers = numbers
-        self.accents = accents
-        self.punctuation = punctuation
-        self.language = language
+    misspellings: Mapping[str, str] | None = None
+    contractions: bool = False
+    lowercase: bool = False
+    stop_words: bool | Collection[str] = False
+    lemmatize: bool = False
+    stem: bool = False
+    numbers: bool = False
+    accents: bool = False
+    punctuation: bool = False
+    language: str = "en"
 
     def fit(self, X: Texts, y: object = None) -> "TextCleaner":
         """Check the options; there is nothing to learn."""
@@ -158,33 +130,22 @@ class TextCleaner(TransformerMixin, TextEstimator):  # type: ignore[misc]
             steps.append(lambda text: re.sub(r"[^\w\s]|_", _blank_punctuation, text))
         return steps and [_compose, *steps, lambda text: " ".join(text.split())]
 
-    def _saved_state(self) -> dict[str, Any]:
+    def saved_state(self) -> dict[str, Any]:
+        """A model file holds nothing of a cleaner but its parameters."""
         return {}
 
-    def _restore_state(self, state: Mapping[str, Any]) -> None:
+    def restore_state(self, state: SavedState) -> None:
+        """Check the parameters that a model file gave."""
         self._steps()
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = False
-        return tags
 
 
 def cleaner_from_steps(
     names: Iterable[str],
     *,
     language: str | None = None,
-    misspellings: str | os.PathLike[str] | None = None,
+    misspellings: Mapping[str, str] | None = None,
 ) -> TextCleaner:
-    """Build the cleaner that the command line describes.
-
-    Parameters
-    ----------
-    names : iterable of str
-        Any of `STEPS`.
-    language : str, optional
-    misspellings : path, optional
-        A table of two columns: the wrong spelling, then the right one.
+    """Build a cleaner from the names of `STEPS`, as people type them.
 
     Examples
     --------
@@ -199,21 +160,7 @@ def cleaner_from_steps(
         if letters not in by_letters:
             raise ValueError(f"unknown cleaning step {name!r}: choose from {', '.join(STEPS)}")
         options[by_letters[letters]] = True
-    if misspellings is not None:
-        options["misspellings"] = _read_misspellings(misspellings)
-    return TextCleaner(language=language or "en", **options).fit([])
-
-
-def _read_misspellings(path: str | os.PathLike[str]) -> dict[str, str]:
-    from fastncd.io.tables import open_table
-
-    with open_table(path, header=False) as reader:
-        if reader.label_column is None:
-            raise ValueError(f"{path} must have two columns: a wrong spelling, then the right one")
-        pairs = [(row.label, row.text.strip()) for row in reader if row.label]
-    if pairs and all(cell.lower() in names for cell, names in zip(pairs[0], _HEADERS, strict=True)):
-        del pairs[0]
-    return dict(pairs)
+    return TextCleaner(misspellings=misspellings, language=language or "en", **options).fit([])
 
 
 def _compose(text: str) -> str:

@@ -8,9 +8,8 @@ from fastncd._base.labels import (
     MAX_CLASSES,
     encode_labels,
     merge_labels,
-    restore_classes,
-    restore_codes,
 )
+from fastncd._base.saved_state import SavedState
 
 CONTAINERS = [
     list,
@@ -56,7 +55,7 @@ def test_a_trailing_nul_makes_another_label():
         ([1, 2**70], "64 bits"),
         ("ab", "not str"),
         ({"a", "b"}, "not set"),
-        (None, "not NoneType"),
+        (None, "name that column with `label_column`"),
         (["a"], "2 texts but 1 labels"),
     ],
 )
@@ -85,10 +84,10 @@ def test_merging_keeps_every_label():
 @pytest.mark.parametrize("saved", [None, [], ["b", "a"], ["a", "a"], [1.0], [{}], ["a", 1]])
 def test_damaged_classes_are_refused(saved):
     with pytest.raises(ValueError, match="classes"):
-        restore_classes(saved)
+        SavedState({"classes": saved}).classes()
 
 
 @pytest.mark.parametrize("saved", [[0, 1], np.zeros(2), np.array([0, 2]), np.array([0, -1])])
 def test_damaged_codes_are_refused(saved):
     with pytest.raises(ValueError, match="saved labels"):
-        restore_codes(saved, 2, 2)
+        SavedState({"codes": saved}).codes(2, 2)

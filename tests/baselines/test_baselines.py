@@ -10,7 +10,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.svm import LinearSVC
 
 from fastncd.baselines import make_baseline, tuning_grid
-from fastncd.methods import FEATURES, MODELS
+from fastncd.baselines.names import FEATURES, MODELS
 from fastncd.sample import load_sample
 
 TEXTS, LABELS, TEST_TEXTS, TEST_LABELS = load_sample()

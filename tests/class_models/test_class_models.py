@@ -17,6 +17,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 from fastncd import CrossEntropyClassifier, MixtureClassifier, load, save
+from fastncd._base.saved_state import SavedState
 from fastncd.preprocessing import TextCleaner
 from fastncd.sample import load_sample
 
@@ -107,12 +108,12 @@ def test_copies_give_the_same_numbers(model, tmp_path):
 
 
 def test_a_damaged_state_is_refused(model):
-    state = model._saved_state()
+    state = model.saved_state()
     for key, value in state.items():
         too_large = np.full_like(value, 2**30) if isinstance(value, np.ndarray) else [None]
         for damage in None, value[:1], too_large:
             with pytest.raises(ValueError, match=r"saved|classes"):
-                clone(model)._restore_state(state | {key: damage})
+                clone(model).restore_state(SavedState(state | {key: damage}))
 
 
 def test_scikit_learn_tools(model):

@@ -17,6 +17,7 @@ from running import TEST, TRAIN, attempt, read_csv, refusal, run, write_csv
 from fastncd import NCDClassifier, NearestNeighbors, load, save
 from fastncd.cli import COMMANDS, terminal
 from fastncd.distance import corpus
+from fastncd.distance.options import COMPRESSORS, ENGINES, METRICS, ORDERS, SEARCHES
 from fastncd.methods import METHODS, make_method
 from fastncd.preprocessing import STEPS
 from fastncd.sample import load_sample
@@ -292,7 +293,7 @@ def test_a_terminal_gets_a_bar_with_the_time_left(monkeypatch):
 def test_help_names_every_choice():
     assert all(name in run("--help").out for name in COMMANDS)
     words = "".join(run("classify", "--help").out.split())
-    choices = corpus.COMPRESSORS + corpus.METRICS + corpus.ORDERS + corpus.ENGINES + corpus.SEARCHES
+    choices = COMPRESSORS + METRICS + ORDERS + ENGINES + SEARCHES
     assert [name for name in (*choices, *STEPS) if name not in words] == []
     assert attempt("--version").out.startswith("fastncd ")
 

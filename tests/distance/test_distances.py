@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 from fastncd import cdist, compressed_length, ncd
-from fastncd.distance.corpus import ENGINES, ORDERS, Corpus
+from fastncd.distance.corpus import Corpus
+from fastncd.distance.options import ENGINES, ORDERS, DistanceOptions
 from fastncd.sample import load_sample
 
 SAMPLE = load_sample()[0]
@@ -67,7 +68,7 @@ def test_golden_lengths_of_stock_zlib():
     }
     for level, lengths in golden.items():
         assert [compressed_length(t, compressor="gzip", level=level) for t in texts] == lengths
-        own = Corpus(texts, compressor="gzip", level=level).lengths(["x"])[1]
+        own = Corpus(texts, DistanceOptions(compressor="gzip", level=level)).lengths(["x"])[1]
         assert own.tolist() == lengths
 
 
@@ -210,5 +211,7 @@ def test_many_queries_trade_places_with_a_few_odd_references(order):
 
 
 def test_lengths_of_an_empty_batch():
-    of_queries, of_references, pairs = Corpus(["abc"], compressor="gzip").lengths([])
+    of_queries, of_references, pairs = Corpus(["abc"], DistanceOptions(compressor="gzip")).lengths(
+        []
+    )
     assert (of_queries.size, of_references.tolist(), pairs.shape) == (0, [23], (0, 1))

@@ -6,7 +6,8 @@ import random
 import numpy as np
 import pytest
 
-from fastncd.distance.corpus import ORDERS, Corpus
+from fastncd.distance.corpus import Corpus
+from fastncd.distance.options import ORDERS, DistanceOptions
 from fastncd.sample import load_sample
 
 
@@ -37,7 +38,7 @@ def assert_exact_and_sorted(corpus, queries, k, **options):
     ids=str,
 )
 def test_distances_are_exact_and_few_neighbours_are_missed(options):
-    corpus = Corpus(REFERENCES, search="index", **options)
+    corpus = Corpus(REFERENCES, DistanceOptions(search="index", **options))
     assert_exact_and_sorted(corpus, QUERIES, 10)
     assert corpus.recall(QUERIES, 10) >= 0.96
 
@@ -45,7 +46,7 @@ def test_distances_are_exact_and_few_neighbours_are_missed(options):
 @pytest.mark.parametrize("candidates", [None, 1, 70, 10**12])
 @pytest.mark.parametrize("k", [1, 10, 200, 2999])
 def test_odd_queries_still_get_k_neighbours(k, candidates):
-    corpus = Corpus(REFERENCES, search="index", candidates=candidates)
+    corpus = Corpus(REFERENCES, DistanceOptions(search="index", candidates=candidates))
     queries = ["", "ab", "ሰላም ለዓለም", REFERENCES[0]]
     indices = assert_exact_and_sorted(corpus, queries, k, exclude=[0] * 4)
     assert 0 not in indices
@@ -53,7 +54,7 @@ def test_odd_queries_still_get_k_neighbours(k, candidates):
 
 def test_more_candidates_find_more():
     recalls = [
-        Corpus(REFERENCES, search="index", candidates=count).recall(QUERIES)
+        Corpus(REFERENCES, DistanceOptions(search="index", candidates=count)).recall(QUERIES)
         for count in (10, 100, 2900)
     ]
     assert recalls[0] < recalls[1] <= recalls[2] == 1
@@ -61,7 +62,7 @@ def test_more_candidates_find_more():
 
 def test_a_long_query_is_searched_with_its_own_codec():
     query = " ".join(mixed(200, 5))
-    corpus = Corpus([*REFERENCES[:600], query[5000:]], search="index")
+    corpus = Corpus([*REFERENCES[:600], query[5000:]], DistanceOptions(search="index"))
     assert len(query) > 16_384
     assert assert_exact_and_sorted(corpus, [query], 3)[0, 0] == 600
 
@@ -69,13 +70,13 @@ def test_a_long_query_is_searched_with_its_own_codec():
 @pytest.mark.parametrize("text", ["", "the same text"])
 @pytest.mark.parametrize("compressor", ["gzip", "lz77"])
 def test_identical_references(text, compressor):
-    corpus = Corpus([text] * 2000, search="index", compressor=compressor)
+    corpus = Corpus([text] * 2000, DistanceOptions(search="index", compressor=compressor))
     assert_exact_and_sorted(corpus, ["", "the same text"], 7)
 
 
 def test_results_depend_on_neither_batches_nor_threads_nor_pickling():
-    whole = Corpus(REFERENCES, search="index", candidates=90, n_jobs=1)
-    grown = Corpus([], search="index", candidates=90, n_jobs=3)
+    whole = Corpus(REFERENCES, DistanceOptions(search="index", candidates=90), n_jobs=1)
+    grown = Corpus([], DistanceOptions(search="index", candidates=90), n_jobs=3)
     for end in (1, 2, 700, 2100, 2101, 2990, 3000):
         grown.extend(REFERENCES[len(grown) : end])
     for other in (grown, pickle.loads(pickle.dumps(grown))):
@@ -85,10 +86,10 @@ def test_results_depend_on_neither_batches_nor_threads_nor_pickling():
 @pytest.mark.parametrize("compressor", ["zstd", "bz2", len])
 def test_other_compressors_are_refused_by_name(compressor):
     with pytest.raises(ValueError, match=getattr(compressor, "__name__", compressor)):
-        Corpus(["a"], search="index", compressor=compressor)
+        Corpus(["a"], DistanceOptions(search="index", compressor=compressor))
 
 
 @pytest.mark.parametrize("name", ["agnews", "r8"])
 def test_recall_on_real_text(corpus, name):
     queries = random.Random(0).sample(corpus(name, "test")[0], 100)
-    assert Corpus(corpus(name, "train")[0], search="index").recall(queries) >= 0.99
+    assert Corpus(corpus(name, "train")[0], DistanceOptions(search="index")).recall(queries) >= 0.99

@@ -9,15 +9,22 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 
-from fastncd import CrossEntropyClassifier, NCDClassifier, cdist, compressed_length
+from fastncd import (
+    CrossEntropyClassifier,
+    NCDClassifier,
+    NearestNeighbors,
+    cdist,
+    compressed_length,
+)
 from fastncd.distance.corpus import Corpus
+from fastncd.distance.options import DistanceOptions
 from fastncd.sample import load_sample
 
 TEXTS, LABELS, *_ = load_sample()
 
 
 def test_many_threads_share_one_corpus():
-    corpus = Corpus(TEXTS * 3, search="index")
+    corpus = Corpus(TEXTS * 3, DistanceOptions(search="index"))
     expected = corpus.kneighbors(TEXTS[:40], 5)
     with ThreadPoolExecutor(16) as pool:
         for found in pool.map(lambda _: corpus.kneighbors(TEXTS[:40], 5), range(32)):
@@ -25,13 +32,21 @@ def test_many_threads_share_one_corpus():
 
 
 def test_searching_while_another_thread_extends():
-    corpus, expected = Corpus(TEXTS[:1]), cdist(TEXTS[:5], TEXTS)
-    adding = threading.Thread(target=lambda: [corpus.extend([text]) for text in TEXTS[1:]])
+    finder, expected = NearestNeighbors(1).fit(TEXTS[:2]), cdist(TEXTS)
+    adding = threading.Thread(target=lambda: [finder.partial_fit([text]) for text in TEXTS[2:]])
     adding.start()
     while adding.is_alive():
-        found = corpus.distances(TEXTS[:5])
-        assert np.array_equal(found, expected[:, : found.shape[1]])
-    assert np.array_equal(corpus.distances(TEXTS[:5]), expected)
+        distances, indices = finder.kneighbors()
+        seen = expected[: len(indices), : len(indices)] + np.diag(np.full(len(indices), np.inf))
+        assert np.array_equal(distances[:, 0], seen.min(axis=1))
+    assert finder.n_samples_fit_ == len(TEXTS)
+
+
+def test_a_model_cannot_be_changed_from_its_own_progress_function():
+    finder = NearestNeighbors(1).fit(TEXTS)
+    with pytest.raises(RuntimeError, match="inside one of its own predictions"):
+        finder.kneighbors(TEXTS[:1], progress=lambda *_: finder.partial_fit(["more"]))
+    assert finder.partial_fit(["more"]).n_samples_fit_ == len(TEXTS) + 1
 
 
 @pytest.mark.parametrize("make", [lambda: NCDClassifier(1), CrossEntropyClassifier])
@@ -91,7 +106,7 @@ def test_ctrl_c_stops_one_huge_text(huge, compressor):
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
 def test_ctrl_c_stops_a_search_and_leaves_the_corpus_whole(huge, n_jobs):
-    corpus = Corpus(TEXTS * 20, search="index", n_jobs=n_jobs)
+    corpus = Corpus(TEXTS * 20, DistanceOptions(search="index"), n_jobs=n_jobs)
     before = corpus.kneighbors(TEXTS[:9], 3)
     interrupted(lambda: corpus.kneighbors(TEXTS * 2000, 3, exact=True))
     interrupted(lambda: corpus.kneighbors(TEXTS * 5000, 3))

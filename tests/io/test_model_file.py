@@ -111,8 +111,8 @@ def test_every_truncation_is_refused_and_no_flipped_bit_changes_the_model(path):
 
 
 def test_a_newer_file_says_so(path):
-    tampered(path, NCDClassifier(), lambda _, members: members["fastncd.json"].update(version=2))
-    with pytest.raises(ValueError, match="version 2, from a newer fastncd"):
+    tampered(path, NCDClassifier(), lambda _, members: members["fastncd.json"].update(version=3))
+    with pytest.raises(ValueError, match="version 3, from a newer fastncd"):
         load(path)
 
 
@@ -135,7 +135,7 @@ def test_no_code_in_a_file_is_run(path):
         def plant(node, members, payload=payload):
             members[node["steps"]["model"]["member"]] = skops.io.dumps(payload)
 
-        with pytest.raises(ValueError, match="no part of a baseline"):
+        with pytest.raises(ValueError, match="a model file may not hold"):
             load(tampered(path, make_method("tfidf-nb"), plant))
     assert not sprung.exists()
 
@@ -213,11 +213,16 @@ def test_a_baseline_can_hide_no_bomb(path, change, message):
         load(tampered(path, make_method("tfidf-knn"), inside))
 
 
-def test_a_baseline_cannot_be_made_to_open_files(path):
-    model = make_method("tfidf-nb").fit(TEXTS, LABELS).set_params(features__input="filename")
-    save(model, path)
+@pytest.mark.parametrize("features", ["counts", "wordchar"])
+def test_a_baseline_cannot_be_made_to_open_files(path, features):
+    def read_files(node, members):
+        name = node["steps"]["features"]["member"]
+        vectorizer = skops.io.loads(members[name], skops.io.get_untrusted_types(data=members[name]))
+        (vectorizer.parts_["word"] if features == "wordchar" else vectorizer).input = "filename"
+        members[name] = skops.io.dumps(vectorizer)
+
     with pytest.raises(ValueError, match="names of files"):
-        load(path)
+        load(tampered(path, make_method(f"{features}-nb"), read_files))
 
 
 def test_the_size_limit_holds_both_ways(path, monkeypatch):

@@ -12,6 +12,7 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_sco
 from sklearn.pipeline import make_pipeline
 
 from fastncd import NCDClassifier, cdist
+from fastncd._base.saved_state import SavedState
 from fastncd.distance.corpus import Corpus
 from fastncd.neighbors import choose_k, classifier
 from fastncd.neighbors.voting import TIE_BREAKS, WEIGHTS
@@ -245,16 +246,16 @@ class TestSaving:
     def test_restoring_keeps_k_and_seed_without_a_search(self, searches):
         model = NCDClassifier(weights="uniform", tie_break="random", random_state=None)
         restored = NCDClassifier(**model.fit(TRAIN, LABELS).get_params())
-        restored._restore_state(model._saved_state())
+        restored.restore_state(SavedState(model.saved_state()))
         assert len(searches) == 1
         np.testing.assert_array_equal(restored.predict_proba(TEST), model.predict_proba(TEST))
 
     @pytest.mark.parametrize("junk", [None, -1, "x", [], [3.5], 2**40, np.zeros(3)], ids=repr)
     @pytest.mark.parametrize("key", ["texts", "classes", "codes", "seed", "chosen_k", "chosen_at"])
     def test_a_damaged_state_is_refused(self, key, junk):
-        state = NCDClassifier().fit(TRAIN[:5], LABELS[:5])._saved_state()
+        state = NCDClassifier().fit(TRAIN[:5], LABELS[:5]).saved_state()
         with pytest.raises(ValueError, match=r"saved|classes"):
-            NCDClassifier()._restore_state(state | {key: junk})
+            NCDClassifier().restore_state(SavedState(state | {key: junk}))
 
 
 @pytest.mark.filterwarnings("error")

@@ -10,6 +10,7 @@ from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, KNeighb
 from sklearn.pipeline import make_pipeline
 
 from fastncd import NCDClassifier, NCDTransformer, NearestNeighbors, cdist
+from fastncd._base.saved_state import SavedState
 from fastncd.sample import load_sample
 
 TRAIN, LABELS, TEST, _ = (list(part)[::3] for part in load_sample())
@@ -81,15 +82,15 @@ class TestEveryEstimator:
     def test_copies(self, kind):
         model = kind(3, compressor="zlib", order="symmetric").fit(TRAIN, LABELS)
         restored = kind(**model.get_params())
-        restored._restore_state(model._saved_state())
+        restored.restore_state(SavedState(model.saved_state()))
         for copy in pickle.loads(pickle.dumps(model)), clone(model).fit(TRAIN, LABELS), restored:
             np.testing.assert_array_equal(copy.kneighbors(TEST), model.kneighbors(TEST))
 
     def test_restoring_checks_every_parameter(self, kind):
-        state = kind(1).fit(["a", "b"], [0, 1])._saved_state()
+        state = kind(1).fit(["a", "b"], [0, 1]).saved_state()
         for name in kind().get_params():
             with pytest.raises((TypeError, ValueError), match=name):
-                kind(1).set_params(**{name: [None]})._restore_state(state)
+                kind(1).set_params(**{name: [None]}).restore_state(SavedState(state))
 
     def test_bad_input(self, kind):
         with pytest.raises(TypeError, match=r"X\[1\]"):

@@ -12,7 +12,7 @@ import copy
 import functools
 import inspect
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
@@ -39,7 +39,7 @@ class Estimator:
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """Return the constructor's arguments by name. None is an estimator, so `deep` is unused."""
-        return {name: getattr(self, name) for name in default_parameters(self.__class__)}
+        return {name: getattr(self, name) for name in default_parameters(cast(type, type(self)))}
 
     def set_params(self: _Self, **parameters: Any) -> _Self:
         """Change some of the constructor's arguments, and return the estimator."""
@@ -69,7 +69,7 @@ class Estimator:
         return Tags(estimator_type=None, target_tags=TargetTags(required=False), input_tags=texts)
 
     def __repr__(self) -> str:
-        defaults = default_parameters(self.__class__)
+        defaults = default_parameters(cast(type, type(self)))
         changed = (
             f"{name}={value!r:.200}"
             for name, value in self.get_params().items()

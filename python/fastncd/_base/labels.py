@@ -30,7 +30,7 @@ def encode_labels(y: Labels, n_texts: int) -> tuple[Classes, Codes]:
         raise ValueError(f"there are {n_texts:,} texts but {len(labels):,} labels")
     if not labels:
         raise ValueError("a classifier needs at least one labelled text")
-    classes = _distinct(labels, "y")
+    classes = distinct_labels(labels, "y")
     return classes, _positions(labels, classes)
 
 
@@ -55,36 +55,26 @@ def merge_labels(
     else:
         batch, codes = encode_labels(labels, n_texts)
         new = batch.tolist()
-    extra = [] if declared is None else _distinct(_as_list(declared, "classes"), "classes").tolist()
+    extra = (
+        []
+        if declared is None
+        else distinct_labels(_as_list(declared, "classes"), "classes").tolist()
+    )
     kinds = sorted({type(group[0]).__name__ for group in (old, new, extra) if group})
     if len(kinds) > 1:
         raise ValueError(
             f"the labels of all batches must be of one type, not {' and '.join(kinds)}"
         )
-    classes = _distinct(old + new + extra, "y")
+    classes = distinct_labels(old + new + extra, "y")
     return classes, _positions(old, classes), _positions(new, classes)[codes]
 
 
-def restore_classes(saved: object) -> Classes:
-    """Rebuild ``classes_`` from what ``classes_.tolist()`` left in an untrusted file."""
-    if not isinstance(saved, list) or not saved:
-        raise ValueError("the saved classes are not a list of labels")
-    classes = _distinct(saved, "classes")
-    if classes.tolist() != saved:
-        raise ValueError("the saved classes are not sorted and distinct")
-    return classes
-
-
-def restore_codes(saved: object, n_texts: int, n_classes: int) -> Codes:
-    """Check the class numbers that an untrusted file holds for `n_texts` texts."""
-    if not isinstance(saved, np.ndarray) or saved.dtype.kind not in "iu":
-        raise ValueError("the saved labels are not an array of integers")
-    if saved.shape != (n_texts,) or ((saved < 0) | (saved >= n_classes)).any():
-        raise ValueError("the saved labels do not match the saved texts and classes")
-    return saved.astype(np.intp)
-
-
 def _as_list(y: Any, name: str) -> list[Any]:
+    if y is None:
+        raise ValueError(
+            f"{name} is None, but every text needs a label. read_table gives labels=None when it "
+            "finds no label column: name that column with `label_column`"
+        )
     if isinstance(y, str | bytes | Mapping | Set) or not isinstance(y, Iterable):
         raise ValueError(f"{name} must be a sequence with one label a text, not {type(y).__name__}")
     shape = getattr(y, "shape", ())
@@ -107,7 +97,8 @@ def _kind(label_type: type) -> type | None:
     return str if issubclass(label_type, str) else None
 
 
-def _distinct(labels: list[Any], name: str) -> Classes:
+def distinct_labels(labels: list[Any], name: str) -> Classes:
+    """The sorted, distinct `labels`, which an error calls `name`."""
     kinds = {_kind(label_type) for label_type in set(map(type, labels))} or {str}
     kind = kinds.pop()
     if kind is None or kinds:

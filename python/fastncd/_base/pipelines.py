@@ -1,13 +1,15 @@
-"""Looking inside a model that may be a pipeline. A bare model must not import scikit-learn."""
+"""Looking inside a model that may be a scikit-learn pipeline, without importing scikit-learn."""
 
+import sys
 from typing import Any
 
-from fastncd.neighbors.base import NeighborsBase
+from fastncd._base.estimator import Estimator
 
 
 def is_pipeline(model: Any) -> bool:
-    """Whether `model` is a scikit-learn pipeline."""
-    return hasattr(model, "named_steps")
+    """Whether `model` is a scikit-learn pipeline. None can exist until its module is imported."""
+    module = sys.modules.get("sklearn.pipeline")
+    return module is not None and isinstance(model, module.Pipeline)
 
 
 def final_step(model: Any) -> Any:
@@ -19,12 +21,17 @@ def prepared(model: Any, texts: Any) -> Any:
     """`texts` as they reach the model's final step."""
     if not is_pipeline(model):
         return texts
-    return prepared(model[-1], model[:-1].transform(texts) if len(model) > 1 else texts)
+    for _, step in model.steps[:-1]:
+        if step not in (None, "passthrough"):
+            texts = step.transform(texts)
+    return prepared(model[-1], texts)
 
 
 def check_fitted(model: Any) -> None:
-    """Raise scikit-learn's NotFittedError unless `model` is fitted."""
-    if not (isinstance(model, NeighborsBase) and model.__sklearn_is_fitted__()):
+    """Raise scikit-learn's ``NotFittedError`` unless `model`, ours or not, is fitted."""
+    if isinstance(model, Estimator):
+        model.check_fitted()
+    else:
         from sklearn.utils.validation import check_is_fitted
 
         check_is_fitted(model)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from fastncd._base.labels import Classes, Codes, encode_labels
+from fastncd._base.labels import Classes, Codes, distinct_labels
 from fastncd._base.texts import as_bytes
 
 #: The version of the model file format that `fastncd.save` writes.
@@ -83,7 +83,7 @@ class SavedState:
         saved = self.get("classes")
         if not isinstance(saved, list) or not saved:
             raise ValueError("the saved classes are not a list of labels")
-        classes, _ = encode_labels(saved, len(saved))
+        classes = distinct_labels(saved, "classes")
         if classes.tolist() != saved:
             raise ValueError("the saved classes are not sorted and distinct")
         return classes

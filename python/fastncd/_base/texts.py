@@ -39,7 +39,7 @@ def as_bytes(texts: Texts, name: str = "texts") -> list[bytes]:
     Traceback (most recent call last):
     TypeError: queries[1] must be str or bytes, not None
     """
-    items: Iterable[Any] = texts if isinstance(texts, list | tuple) else _column(texts, name)
+    items = as_list(texts, name)
     try:
         data = [text if type(text) is bytes else str.encode(text) for text in items]
         if max(map(len, data), default=0) <= MAX_TEXT_BYTES:
@@ -50,8 +50,10 @@ def as_bytes(texts: Texts, name: str = "texts") -> list[bytes]:
     return [text_bytes(text, f"{name}[{position}]") for position, text in enumerate(items)]
 
 
-def _column(texts: Any, name: str) -> list[Any]:
-    """The items of one column, refusing what would iterate as something other than its texts."""
+def as_list(texts: Any, name: str = "texts") -> list[Any]:
+    """The items of one column, unchanged. What would iterate as something else is refused."""
+    if isinstance(texts, list | tuple):
+        return texts if isinstance(texts, list) else list(texts)
     if isinstance(texts, str | bytes | bytearray | memoryview):
         raise TypeError(f"{name} must be a collection of texts, not one text: put it in a list")
     if isinstance(texts, Mapping | set | frozenset):

@@ -9,19 +9,19 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
-from sklearn.base import BaseEstimator, TransformerMixin
-from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.base import BaseEstimator, TransformerMixin, clone
+from sklearn.feature_extraction.text import HashingVectorizer, TfidfVectorizer
 from sklearn.preprocessing import normalize
-from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from fastncd._base.extras import require
-from fastncd._base.text_estimator import TextEstimator
+from fastncd._base.text_transformer import TextTransformer
 from fastncd._base.texts import Texts, as_bytes
 from fastncd._base.words import word_character
 
 
-class Strings(TransformerMixin, TextEstimator):  # type: ignore[misc]
+# The vectorizers would take a DataFrame's column names for its texts, so no step returns one.
+class Strings(TextTransformer, auto_wrap_output_keys=None):  # type: ignore[call-arg]
     """Accept texts in every form that the compression methods accept, and refuse the same."""
 
     def fit(self, X: Texts, y: object = None) -> "Strings":
@@ -29,11 +29,6 @@ class Strings(TransformerMixin, TextEstimator):  # type: ignore[misc]
 
     def transform(self, X: Texts) -> list[str]:
         return [data.decode(errors="replace") for data in as_bytes(X, "X")]
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = False
-        return tags
 
 
 class _PackedVocabulary(BaseEstimator):  # type: ignore[misc]
@@ -59,7 +54,7 @@ class Terms(_PackedVocabulary, TfidfVectorizer):  # type: ignore[misc]
     """scikit-learn's ``TfidfVectorizer``, quick to save."""
 
     def fit_transform(self, raw_documents: list[str], y: object = None) -> Any:
-        if not any(map(self.build_analyzer(), raw_documents)):
+        if not self.finds_terms(raw_documents):
             raise ValueError(
                 "every training text is blank"
                 if self.analyzer == "char_wb"
@@ -67,8 +62,47 @@ class Terms(_PackedVocabulary, TfidfVectorizer):  # type: ignore[misc]
             )
         return super().fit_transform(raw_documents)
 
+    def finds_terms(self, texts: list[str]) -> bool:
+        """Whether fitting on `texts` would give a vocabulary."""
+        return any(map(self.build_analyzer(), texts))
 
-class WordVectors(TransformerMixin, _PackedVocabulary):  # type: ignore[misc]
+
+class HashedTerms(HashingVectorizer, auto_wrap_output_keys=None):  # type: ignore[misc,call-arg]
+    """scikit-learn's ``HashingVectorizer``, with names for its columns."""
+
+    def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
+        return _numbered("hash", self.n_features)
+
+
+class WordsAndCharacters(BaseEstimator):  # type: ignore[misc]
+    """The columns of two `Terms` side by side. Texts without any word get the characters' only."""
+
+    def __init__(self, words: Terms, characters: Terms) -> None:
+        self.words = words
+        self.characters = characters
+
+    def fit(self, X: list[str], y: object = None) -> "WordsAndCharacters":
+        self.fit_transform(X)
+        return self
+
+    def fit_transform(self, X: list[str], y: object = None) -> Any:
+        parts = {"word": clone(self.words)} if self.words.finds_terms(X) else {}
+        parts["char"] = clone(self.characters)
+        features = sparse.hstack([part.fit_transform(X) for part in parts.values()], "csr")
+        self.parts_ = parts
+        return features
+
+    def transform(self, X: list[str]) -> Any:
+        check_is_fitted(self)
+        return sparse.hstack([part.transform(X) for part in self.parts_.values()], "csr")
+
+    def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
+        check_is_fitted(self)
+        names = [f"{kind}__" + part.get_feature_names_out() for kind, part in self.parts_.items()]
+        return np.concatenate(names)
+
+
+class WordVectors(TransformerMixin, _PackedVocabulary, auto_wrap_output_keys=None):  # type: ignore[misc,call-arg]
     """The sum of a text's word vectors, scaled to length 1; zeros if no word is known.
 
     Once fitted it holds every vector, and no longer needs the file.
@@ -111,10 +145,18 @@ class WordVectors(TransformerMixin, _PackedVocabulary):  # type: ignore[misc]
         sums = normalize(sums)
         return sums if self.dense else sparse.csr_matrix(sums)
 
+    def get_feature_names_out(self, input_features: object = None) -> NDArray[Any]:
+        check_is_fitted(self)
+        return _numbered("vector", self.vectors_.shape[1])
+
     def _known_words(self, text: str) -> list[int]:
         find = self.vocabulary_.get
         rows = (find(word, find(word.lower())) for word in re.findall(word_character() + "+", text))
         return [row for row in rows if row is not None]
+
+
+def _numbered(prefix: str, count: int) -> NDArray[Any]:
+    return np.array([f"{prefix}{column}" for column in range(count)], object)
 
 
 def _gensim() -> Any:

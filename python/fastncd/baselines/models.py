@@ -2,21 +2,24 @@
 
 import math
 import threading
+from collections.abc import Mapping
 from concurrent.futures import Future, wait
 from numbers import Integral
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import softmax
 from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.multiclass import OneVsRestClassifier
 from sklearn.neighbors import NearestNeighbors
+from sklearn.preprocessing import LabelBinarizer
 from sklearn.svm import LinearSVC
 from sklearn.utils.validation import check_is_fitted
 
+from fastncd._base.arrays import softmax
 from fastncd._base.labels import Classes, Codes, Labels, encode_labels
+from fastncd._base.weights import check_class_weight_keys, check_sample_weight, class_factors
 from fastncd.neighbors.voting import Ballots, vote
 
 # The squared hinge loss estimates 2p - 1, and a logistic curve has that slope at 0 with a factor
@@ -37,9 +40,21 @@ class _Likeliest:
 class OneVsRest(_Likeliest, OneVsRestClassifier):  # type: ignore[misc]
     """One binary model a class."""
 
-    def fit(self, X: Any, y: Labels) -> "OneVsRest":
-        need_two_classes(y, X.shape[0], "logistic regression")
-        super().fit(X, y)
+    def fit(self, X: Any, y: Labels, sample_weight: Any = None) -> "OneVsRest":
+        classes, codes = need_two_classes(y, X.shape[0], "logistic regression")
+        binary, weights = clone(self.estimator), check_sample_weight(sample_weight, len(codes))
+        if isinstance(binary.class_weight, Mapping):
+            # A binary model sees the labels 0 and 1 only, so the classes' factors go on the rows.
+            check_class_weight_keys(binary.class_weight, classes)
+            factors = class_factors(binary.class_weight, classes, np.bincount(codes))
+            weights *= np.asarray(factors)[codes]
+            binary.set_params(class_weight=None)
+        positives = [1] if len(classes) == 2 else range(len(classes))
+        self.estimators_ = [
+            clone(binary).fit(X, (codes == code).astype(int), weights) for code in positives
+        ]
+        self.label_binarizer_ = LabelBinarizer(sparse_output=True).fit(y)
+        self.classes_, self.n_features_in_ = self.label_binarizer_.classes_, X.shape[1]
         return self
 
 
@@ -67,7 +82,7 @@ class LinearSVM(_Likeliest, LinearSVC):  # type: ignore[misc]
         margins = self.decision_function(X)
         if margins.ndim == 1:
             margins = np.column_stack([np.zeros_like(margins), margins])
-        return np.asarray(softmax(_MARGIN_TO_LOGIT * margins, axis=1))
+        return softmax(_MARGIN_TO_LOGIT * margins)
 
 
 class CosineNeighbors(_Likeliest, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
@@ -111,8 +126,9 @@ class CosineNeighbors(_Likeliest, ClassifierMixin, BaseEstimator):  # type: igno
         return vote(ballots, self.n_neighbors_).probabilities(len(self.classes_))
 
 
-def need_two_classes(y: Labels, rows: int, model: str) -> None:
-    """Check labels as the compression methods do, and that there is something to separate."""
-    classes, _ = encode_labels(y, rows)
+def need_two_classes(y: Labels, rows: int, model: str) -> tuple[Classes, Codes]:
+    """Encode labels as the compression methods do, and check that there are two to separate."""
+    classes, codes = encode_labels(y, rows)
     if len(classes) < 2:
         raise ValueError(f"{model} needs two classes, but every label is {classes.tolist()[0]!r}")
+    return classes, codes

@@ -9,6 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastncd._base.pipelines import final_step, prepared
+from fastncd._base.protocols import ProbabilisticClassifier
+from fastncd.neighbors.voting import Voter
 
 # Enough to rank by, and it hides the last bits, which in matrix products vary with the batch.
 _DECIMALS = 6
@@ -32,10 +34,10 @@ class Predictor:
 
     def __post_init__(self) -> None:
         final = final_step(self.model)
-        if not hasattr(final, "predict_proba"):
+        if not isinstance(final, ProbabilisticClassifier):
             raise ValueError(f"{type(final).__name__} is not a classifier with probabilities")
-        if self.neighbors and not hasattr(final, "vote"):
-            raise ValueError("--neighbors applies to the methods ncd and lz77 only")
+        if self.neighbors and not isinstance(final, Voter):
+            raise ValueError("`neighbors` applies to the methods ncd and lz77 only")
 
     @property
     def classes(self) -> list[Any]:
@@ -65,7 +67,7 @@ class Predictor:
     def _columns(self, texts: list[str | bytes]) -> list[list[Any]]:
         final, inputs = final_step(self.model), prepared(self.model, texts)
         extra = []
-        if hasattr(final, "vote"):
+        if isinstance(final, Voter):
             votes = final.vote(inputs)
             winners, confidence = votes.winners, votes.confidence
             if self.neighbors:

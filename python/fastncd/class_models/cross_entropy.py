@@ -4,14 +4,14 @@ from itertools import chain
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
 from fastncd import _native
+from fastncd._base.arguments import check_choice, thread_count, whole_number
 from fastncd._base.labels import Classes, Codes, Labels, encode_labels, merge_labels
 from fastncd._base.rwlock import reads, writes
+from fastncd._base.saved_state import SavedState, labelled_state
 from fastncd._base.texts import Text, Texts, as_bytes
-from fastncd.class_models.base import ClassModelClassifier, Floats, restore_training, training_state
-from fastncd.distance.options import check_choice, thread_count, whole_number
+from fastncd.class_models.base import ClassModelClassifier, Floats
 
 CLASS_COMPRESSORS = ("ppm", "zstd", "gzip")
 MAX_DICTIONARIES = 64
@@ -204,13 +204,13 @@ class CrossEntropyClassifier(ClassModelClassifier):
         )
 
     @reads
-    def _saved_state(self) -> dict[str, Any]:
-        check_is_fitted(self)
+    def saved_state(self) -> dict[str, Any]:
+        self.check_fitted()
         texts, codes = _gather(self._class_texts)
-        return training_state(texts, self.classes_, codes)
+        return labelled_state(texts, self.classes_, codes)
 
-    def _restore_state(self, state: dict[str, Any]) -> None:
-        self._start(*restore_training(state))
+    def restore_state(self, state: SavedState) -> None:
+        self._start(*state.labelled_texts())
 
 
 def _deal(texts: list[bytes], codes: Codes, class_texts: list[list[bytes]]) -> list[list[bytes]]:

@@ -15,7 +15,8 @@ from typing import Annotated
 
 import typer
 
-from fastncd.cli.options import expand_groups, flag_of
+from fastncd.cli.flags import as_flags, flag_of
+from fastncd.cli.options import expand_groups
 from fastncd.cli.terminal import note
 from fastncd.methods import OptionError
 
@@ -75,7 +76,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     # Being told to stop should tidy up as Ctrl-C does.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     with warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: note(f"Warning: {message}")
+        warnings.showwarning = lambda message, *_, **__: note(as_flags(f"Warning: {message}"))
         try:
             build_app()(arguments, prog_name="fastncd")
         except KeyboardInterrupt:
@@ -83,7 +84,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         except Exception as error:
             if os.environ.get("FASTNCD_TRACEBACK"):
                 raise
-            note(f"Error: {_describe(error)}")
+            note(f"Error: {as_flags(_describe(error))}")
             sys.exit(1)
         finally:
             signal.signal(signal.SIGTERM, previous)

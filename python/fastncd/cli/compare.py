@@ -9,6 +9,7 @@ from typer import Argument, Option
 
 from fastncd._base.atomic import atomic_path, check_output
 from fastncd._base.extras import require
+from fastncd.cli.flags import flag_of
 from fastncd.cli.options import (
     Cleaning,
     Distance,
@@ -16,7 +17,6 @@ from fastncd.cli.options import (
     Search,
     Vectors,
     Voting,
-    flag_of,
     show_notes,
 )
 from fastncd.cli.terminal import note, progress_bar, say, warn_if_slow

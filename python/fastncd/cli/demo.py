@@ -31,7 +31,7 @@ def _show_predictions(
     texts: list[str], labels: list[str], queries: list[str], truth: list[str]
 ) -> None:
     from fastncd.methods import make_method
-    from fastncd.neighbors.estimators import NCDClassifier
+    from fastncd.neighbors.classifier import NCDClassifier
 
     model = NCDClassifier().fit(texts, labels)
     predictions = model.predict(queries)
@@ -52,7 +52,7 @@ def _show_predictions(
 def _show_speed(texts: list[str], queries: list[str]) -> None:
     import numpy as np
 
-    from fastncd.distance.options import thread_count
+    from fastncd._base.arguments import thread_count
     from fastncd.distance.pairwise import cdist
 
     pairs = len(texts) * len(queries)

@@ -48,7 +48,6 @@ def command(
 
     from fastncd import __version__
     from fastncd.batch.checkpoint import checkpoint
-    from fastncd.distance.corpus import Corpus
 
     if dtype not in ("float64", "float32"):
         raise ValueError(f"--dtype is float64 or float32, not {dtype!r}")
@@ -78,7 +77,7 @@ def command(
                 f"a {shape[0]:,} x {shape[1]:,} matrix needs {size / 1e9:,.1f} GB, and the disk "
                 f"has {free / 1e9:,.1f} GB free"
             )
-        corpus = Corpus(columns, **distance.given())
+        corpus = distance.corpus(columns)
         if partial.saved is None:
             header = io.BytesIO()
             layout = {"descr": np.dtype(dtype).str, "fortran_order": False, "shape": shape}

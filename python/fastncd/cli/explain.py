@@ -44,7 +44,7 @@ def command(
     if text == "-":
         text = _standard_input()
     with progress_bar("Explaining"):
-        saved = read_model(model, bare=True, n_jobs=-1 if n_jobs is None else n_jobs)
+        saved = read_model(model, n_jobs=-1 if n_jobs is None else n_jobs)
         why = explain(saved.model, text, training_rows=saved.training_rows)
     if html is None:
         why.show(detail=detail, top=top, full=full)

@@ -13,30 +13,21 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from fastncd.cli.flags import OPTION_NAMES, as_flags, flag_of
 from fastncd.cli.terminal import note
 from fastncd.methods import METHODS_IN_WORDS, make_method
 
 if TYPE_CHECKING:
-    from sklearn.base import BaseEstimator
-
+    from fastncd._base.texts import Texts
+    from fastncd.distance.corpus import Corpus
     from fastncd.io.tables import Reader, Table
-
-_FLAGS = {"n_neighbors": "-k", "n_jobs": "--jobs", "random_state": "--seed"}
-
-
-def flag_of(parameter: str) -> str:
-    """The command-line spelling of an estimator's parameter."""
-    groups = (Distance, Search, Voting, Method)
-    if not any(field.name == parameter for group in groups for field in fields(group)):
-        return f"--param {parameter}"
-    return _FLAGS.get(parameter, "--" + parameter.replace("_", "-"))
 
 
 def show_notes(notes: Sequence[str]) -> None:
     """Print what a reader guessed or left out. A folder may have a note for every file."""
     distinct = list(dict.fromkeys(notes))
     for text in distinct[:5]:
-        note(f"Note: {text}.")
+        note(f"Note: {as_flags(text)}.")
     if distinct[5:]:
         note(f"Note: and {len(distinct) - 5:,} more like these.")
 
@@ -55,6 +46,7 @@ def expand_groups(command: Callable[..., None]) -> Callable[..., None]:
             values[name] = group(**{field.name: values.pop(field.name) for field in fields(group)})
         command(**values)
 
+    OPTION_NAMES.update(p.name for p in parameters if p.default is not p.empty)
     keywords = [p.replace(kind=p.KEYWORD_ONLY) for p in parameters]
     run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
     run.__annotations__ = {p.name: p.annotation for p in parameters}
@@ -180,6 +172,15 @@ class Distance(_Group):
     ] = None
     n_jobs: Jobs = None
 
+    def corpus(self, texts: "Texts", **search: Any) -> "Corpus":
+        """`texts`, prepared for measuring with these options."""
+        from fastncd.distance.corpus import Corpus
+        from fastncd.distance.options import DistanceOptions
+
+        options = self.given() | search
+        n_jobs = options.pop("n_jobs", -1)
+        return Corpus(texts, DistanceOptions(**options), n_jobs=n_jobs)
+
 
 @dataclass(frozen=True)
 class Search(_Group):
@@ -271,10 +272,12 @@ class Cleaning(_Group):
             if self.language:
                 raise ValueError("--language applies to --clean only")
             return None
+        from fastncd.io.misspellings import read_misspellings
         from fastncd.preprocessing import cleaner_from_steps
 
         steps = [step for listed in self.clean or () for step in listed.split(",")]
-        return cleaner_from_steps(steps, language=self.language, misspellings=self.misspellings)
+        table = None if self.misspellings is None else read_misspellings(self.misspellings)
+        return cleaner_from_steps(steps, language=self.language, misspellings=table)
 
 
 @dataclass(frozen=True)
@@ -298,13 +301,13 @@ class Method(_Group):
                 raise ValueError(f"--param takes NAME=NUMBER, not {setting!r}") from None
         return options
 
-    def build(self, cleaning: Cleaning, search: Search, *groups: _Group) -> "BaseEstimator":
+    def build(self, cleaning: Cleaning, search: Search, *groups: _Group) -> Any:
         """The unfitted estimator, with the options given in `groups`."""
         options = {
             name: value
             for group in (self, search, *groups)
             for name, value in group.given().items()
         }
-        model = make_method(options.pop("method"), clean=cleaning.cleaner(), bare=True, **options)
+        model = make_method(options.pop("method"), clean=cleaning.cleaner(), **options)
         search.check(model)
         return model

@@ -29,9 +29,9 @@ def command(
     INPUT may be larger than memory. After an interruption, the same command carries on where it
     stopped. --search and --candidates replace the model's own settings.
     """
+    from fastncd._base.arguments import thread_count
     from fastncd.batch import Predictor
     from fastncd.batch.job import Runner, run_here
-    from fastncd.distance.options import thread_count
     from fastncd.io.model_file import read_model
 
     # The threads that suited fitting say nothing about this machine.
@@ -40,7 +40,7 @@ def command(
     changes = search.given()
     with ExitStack() as stack:
         with progress_bar("Loading the model"):
-            saved = read_model(model, bare=True, n_jobs=threads, **changes)
+            saved = read_model(model, n_jobs=threads, **changes)
         search.check(saved.model)
         predictor = Predictor(saved.model, output.neighbors, saved.training_rows)
         reader = stack.enter_context(output.open(source, reading, model))

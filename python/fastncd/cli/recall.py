@@ -29,8 +29,8 @@ def command(
     neighbours that the index finds; a tie in distance counts as found.
     """
     from fastncd._base.pipelines import final_step, prepared
-    from fastncd.distance.corpus import Corpus
     from fastncd.io.model_file import is_model, read_model
+    from fastncd.neighbors.base import NeighborsBase
 
     with reading.open(source) as reader:
         draw = random.Random(0).random
@@ -44,12 +44,12 @@ def command(
         options["candidates"] = candidates
     with progress_bar("Searching both ways"):
         if is_model(references):
-            model = read_model(references, bare=True, **options).model
-            if not hasattr(final_step(model), "recall"):
+            model = read_model(references, **options).model
+            if not isinstance(final_step(model), NeighborsBase):
                 raise ValueError("recall applies to the methods ncd and lz77 only")
             corpus, texts = final_step(model).corpus_, prepared(model, texts)
         else:
-            corpus = Corpus(reading.read(references).texts, **options)
+            corpus = distance.corpus(reading.read(references).texts, **options)
         if not corpus:
             raise ValueError(f"{references} has no row with a text")
         k = min(k, len(corpus))

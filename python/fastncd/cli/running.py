@@ -126,9 +126,10 @@ def _stream(path: Path) -> Iterator[Callable[[bytes], object]]:
 def _advice(model: Any) -> str | None:
     from fastncd._base.pipelines import final_step
     from fastncd.distance.options import INDEXABLE
+    from fastncd.neighbors.voting import Voter
 
     final = final_step(model)
-    if not hasattr(final, "vote") or final.search != "exact":
+    if not isinstance(final, Voter) or final.search != "exact":
         return None
     switch = "" if final.compressor in INDEXABLE else " with --compressor lz77"
     return f"--search index{switch} is far faster, and `fastncd recall` shows what it would miss."
@@ -150,11 +151,12 @@ def _in_words(summary: "Summary", path: Path | None) -> str:
 def fit(model: Any, table: "Table") -> None:
     """Fit `model` behind a progress bar, and say what was chosen."""
     from fastncd._base.pipelines import final_step
+    from fastncd.neighbors.voting import Voter
 
     with progress_bar("Fitting"):
         model.fit(table.texts, table.labels)
     final = final_step(model)
-    k = f", k={final.n_neighbors_}" if hasattr(final, "vote") else ""
+    k = f", k={final.n_neighbors_}" if isinstance(final, Voter) else ""
     note(f"Fitted on {len(table):,} texts in {len(final.classes_):,} classes{k}.")
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from fastncd._base.arguments import thread_count, whole_number
 from fastncd._base.labels import Labels, encode_labels, merge_labels
 from fastncd._base.texts import Text, Texts, as_bytes
 from fastncd.comparison.entrants import DEFAULT_METHODS, MAJORITY, Entrant, Methods, enter
@@ -15,8 +16,7 @@ from fastncd.comparison.records import ShotScore
 from fastncd.comparison.result import Comparison
 from fastncd.comparison.rows import Rows, assign_folds, audit, group_equal
 from fastncd.comparison.trials import Advance, Trial, try_estimator, try_few_shots, try_majority
-from fastncd.distance.options import thread_count, whole_number
-from fastncd.neighbors.estimators import NCDClassifier
+from fastncd.neighbors.classifier import NCDClassifier
 from fastncd.preprocessing import TextCleaner
 
 __all__ = ["DEFAULT_METHODS", "MAX_DRAWS", "MAX_FOLDS", "Comparison", "compare"]

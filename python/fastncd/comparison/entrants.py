@@ -6,11 +6,12 @@ from typing import Any
 
 from sklearn.base import BaseEstimator, clone
 
+from fastncd._base.arguments import whole_number
 from fastncd.baselines import tuning_grid
+from fastncd.baselines.names import FEATURES
 from fastncd.comparison.trials import Grid
-from fastncd.distance.options import whole_number
-from fastncd.methods import FEATURES, OptionError, make_method
-from fastncd.neighbors.estimators import NCDClassifier
+from fastncd.methods import OptionError, make_method
+from fastncd.neighbors.classifier import NCDClassifier
 
 DEFAULT_METHODS = (
     "ncd",

@@ -7,22 +7,24 @@ folds alone.
 """
 
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import partial
 
 import numpy as np
 from sklearn.base import clone
 
+from fastncd._base.arguments import seed_from
+from fastncd._base.arrays import Floats, Ints
 from fastncd._base.texts import as_bytes
+from fastncd._base.weights import class_factors
 from fastncd.comparison.records import KCurves, Setting
 from fastncd.comparison.rows import Rows
 from fastncd.comparison.scores import paired_test
 from fastncd.comparison.trials import Advance, Trial
 from fastncd.distance.corpus import Corpus
-from fastncd.neighbors.choose_k import GRID, HeldOut, best_k, hold_out, sample_rows
-from fastncd.neighbors.classifier import class_factors, seed_from
-from fastncd.neighbors.estimators import NCDClassifier
-from fastncd.neighbors.voting import TIE_BREAKS, WEIGHTS, Ballots, Floats, Ints, Votes, vote
+from fastncd.neighbors.choose_k import GRID, HeldOut, best_k, sample_rows
+from fastncd.neighbors.classifier import NCDClassifier
+from fastncd.neighbors.voting import TIE_BREAKS, WEIGHTS, Ballots, Votes, vote
 
 _CURVE_KS = frozenset({*range(1, 11), *GRID})
 # Rows searched and counted at a time, which bounds the memory.
@@ -77,7 +79,11 @@ class _Run:
         with self.trial.fitting.running():
             corpus, held_out = self._prepare(train), None
             if self.model.n_neighbors == "auto" or self.free:
-                held_out = hold_out(corpus, voters.codes, self.model._costs(corpus), self.seed)
+                held_out = self.fitted.held_out()
+            if held_out is not None:
+                codes = self.rows.encode(self.fitted.classes_.tolist())
+                ballots = replace(held_out.ballots, codes=codes[held_out.ballots.codes])
+                held_out = HeldOut(ballots, codes[held_out.truth])
             self.trial.setting = self._choose(held_out, voters)
         meter = _Meter(lambda share: advance(_CHOOSING + (1 - _CHOOSING) * share), [(train, test)])
         for block in _blocks(test):
@@ -114,6 +120,7 @@ class _Run:
     def _prepare(self, part: Ints) -> Corpus:
         model = clone(self.model).set_params(n_neighbors=1)
         corpus: Corpus = model.fit(self._texts_at(part), self.rows.labels_at(part)).corpus_
+        self.fitted: NCDClassifier = model
         return corpus
 
     def _texts_at(self, part: Ints) -> list[bytes]:
@@ -159,7 +166,7 @@ class _Run:
         distances, indices = (
             np.vstack([table[:, :width] for table in part]) for part in zip(*found, strict=True)
         )
-        return self._ballots(block, (distances, indices)), self.rows.codes[block]
+        return HeldOut(self._ballots(block, (distances, indices)), self.rows.codes[block])
 
     def _choose(self, held_out: HeldOut | None, voters: _Electorate) -> Setting:
         """The classifier's own choice of k, under other rules only if they are clearly better."""

@@ -5,12 +5,12 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from fastncd._base.arrays import Ints
 from fastncd.comparison.entrants import MAJORITY
 from fastncd.comparison.records import Confusion, MethodResult, Mistake, ShotScore
 from fastncd.comparison.rows import Rows
 from fastncd.comparison.scores import paired_test, score
 from fastncd.comparison.trials import Trial
-from fastncd.neighbors.voting import Ints
 
 _MISTAKES_SHOWN = 10
 _CHARACTERS_SHOWN = 300

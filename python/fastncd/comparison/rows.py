@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from fastncd._base.arrays import Ints, Mask
 from fastncd._base.labels import Classes
 from fastncd._base.texts import Text
 from fastncd.comparison.records import Audit
-from fastncd.neighbors.voting import Ints, Mask
 
 Split = tuple[Ints, Ints]
 _ROWS_LISTED = 100

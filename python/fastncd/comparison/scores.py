@@ -10,8 +10,8 @@ import numpy as np
 from scipy.stats import binomtest, norm
 from sklearn.metrics import f1_score
 
+from fastncd._base.arrays import Ints, Mask
 from fastncd.comparison.records import PairedTest, Score
-from fastncd.neighbors.voting import Ints, Mask
 
 
 def score(truth: Ints, predicted: Ints, examples: Ints, rare: int | None) -> Score:

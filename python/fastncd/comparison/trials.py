@@ -11,10 +11,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, clone
 from sklearn.pipeline import Pipeline
 
+from fastncd._base.arrays import Ints
 from fastncd.baselines import set_model_parameters
 from fastncd.comparison.records import KCurves, Setting, ShotScore
 from fastncd.comparison.rows import Rows, assign_folds, fold_splits
-from fastncd.neighbors.voting import Ints
 
 #: Told what share of one method's work is done.
 Advance = Callable[[float], object]

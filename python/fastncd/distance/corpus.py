@@ -1,53 +1,31 @@
 """Reference texts, prepared once and searched many times."""
 
-import threading
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from fastncd import _native
+from fastncd._base.arguments import thread_count, whole_number
 from fastncd._base.memory import check_memory
-from fastncd._base.texts import Text, Texts, as_bytes
-from fastncd.distance.options import (
-    COMPRESSORS,
-    ENGINES,
-    INDEXABLE,
-    METRICS,
-    ORDERS,
-    SEARCHES,
-    Compressor,
-    check_choice,
-    measure,
-    thread_count,
-    whole_number,
-)
-
-__all__ = [
-    "COMPRESSORS",
-    "ENGINES",
-    "METRICS",
-    "ORDERS",
-    "SEARCHES",
-    "Compressor",
-    "Corpus",
-    "Progress",
-    "output_matrix",
-]
-
-Progress = Callable[[int, int], object]
+from fastncd._base.progress import Progress, reporting
+from fastncd._base.texts import Texts, as_bytes
+from fastncd.distance.options import INDEXABLE, DistanceOptions
 
 # What the kernel's tables take for each byte of a text, and for each text.
 _TABLE_BYTES = {"query-first": (4, 200), "reference-first": (4, 450), "symmetric": (8, 500)}
 _LONGEST_WITH_TABLES = 32_506
 
+_DEFAULT_OPTIONS = DistanceOptions()
+
 
 class Corpus:
-    """Reference texts and the distance to them. Many threads may search one corpus.
+    """Reference texts and the distance to them.
 
-    The options are those of `fastncd.cdist`, plus `search` and `candidates` as in
-    `fastncd.NearestNeighbors`. A `progress` function gets (pairs done, pairs in all).
+    Many threads may search one corpus, but not while another extends it: the estimators' lock sees
+    to that. A `progress` function gets (pairs done, pairs in all).
 
     >>> corpus = Corpus(["the cat sat on the mat", "shares fell on Monday"])
     >>> corpus.kneighbors(["shares fell on Friday"], 1)[1]
@@ -55,64 +33,35 @@ class Corpus:
     """
 
     def __init__(
-        self,
-        texts: Texts,
-        *,
-        compressor: Compressor = "auto",
-        level: int | None = None,
-        metric: str = "ncd",
-        separator: Text = " ",
-        order: str = "query-first",
-        engine: str = "auto",
-        search: str = "exact",
-        candidates: int | None = None,
-        n_jobs: int | None = -1,
+        self, texts: Texts, options: DistanceOptions = _DEFAULT_OPTIONS, *, n_jobs: int | None = -1
     ) -> None:
-        self._measure = measure(compressor, level, metric, separator, order, engine)
-        check_choice("search", search, SEARCHES)
-        if search == "index" and compressor not in INDEXABLE:
-            raise ValueError(
-                f"search='index' works with {', '.join(INDEXABLE)}, not compressor={compressor!r}"
-            )
-        if candidates is not None:
-            candidates = min(whole_number("candidates", candidates, least=1), 1 << 32)
-        self._options: dict[str, Any] = {
-            "compressor": compressor,
-            "level": level,
-            "metric": metric,
-            "separator": separator,
-            "order": order,
-            "engine": engine,
-            "search": search,
-            "candidates": candidates,
-        }
-        self.n_jobs = n_jobs
+        self.options, self.n_jobs = options, n_jobs
         self.texts: list[bytes] = []
-        self._extending = threading.Lock()
-        self._native = _native.Corpus(self._measure, search == "index")
+        self._measure = options.measure()
+        self._native = _native.Corpus(self._measure, options.search == "index")
         self.extend(texts)
 
     def __len__(self) -> int:
         return len(self.texts)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _rebuild, (self.texts, {**self._options, "n_jobs": self.n_jobs})
+        return partial(Corpus, n_jobs=self.n_jobs), (self.texts, self.options)
 
     def _threads(self) -> int:
         # A user's function may not be safe to call from several threads, so it must be asked for.
-        if self.n_jobs == -1 and callable(self._options["compressor"]):
+        if self.n_jobs == -1 and callable(self.options.compressor):
             return 1
         return thread_count(self.n_jobs)
 
     def _bytes_for(self, texts: list[bytes]) -> int:
         """About the memory that `texts` take once they are prepared."""
-        options, size = self._options, sum(map(len, texts))
+        options, size = self.options, sum(map(len, texts))
         needed = size + 50 * len(texts)
-        if options["compressor"] in INDEXABLE and options["engine"] != "flate2":
+        if options.compressor in INDEXABLE and options.engine != "flate2":
             short = sum([len(text) for text in texts if len(text) <= _LONGEST_WITH_TABLES])
-            a_byte, a_text = _TABLE_BYTES[options["order"]]
+            a_byte, a_text = _TABLE_BYTES[options.order]
             needed += a_byte * short + a_text * len(texts)
-            if options["search"] == "index":
+            if options.search == "index":
                 needed += 3 * short + 150 * len(texts)
         return needed
 
@@ -121,9 +70,8 @@ class Corpus:
         data = as_bytes(texts)
         advice = "Use fewer or shorter texts."
         check_memory(self._bytes_for(data), f"preparing {len(data):,} texts", advice)
-        with self._extending:
-            self._native.extend(data, self._threads())
-            self.texts.extend(data)
+        self._native.extend(data, self._threads())
+        self.texts.extend(data)
 
     def distances(
         self,
@@ -131,7 +79,7 @@ class Corpus:
         *,
         dtype: DTypeLike = np.float64,
         out: NDArray[Any] | None = None,
-        progress: Progress | None = None,
+        progress: Progress = None,
     ) -> NDArray[Any]:
         """The distance from each query (a row) to each reference (a column)."""
         data = as_bytes(queries, "queries")
@@ -143,7 +91,7 @@ class Corpus:
         self, queries: Texts
     ) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
         """The compressed lengths of the queries, of the references, and of each pair."""
-        if self._options["compressor"] == "auto":
+        if self.options.compressor == "auto":
             raise ValueError("lengths need one codec for every row: name a compressor")
         data = as_bytes(queries, "queries")
         pairs = output_matrix((len(data), len(self)), np.float64, None)
@@ -160,7 +108,7 @@ class Corpus:
         *,
         exclude: ArrayLike | None = None,
         exact: bool = False,
-        progress: Progress | None = None,
+        progress: Progress = None,
     ) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
         """The distances and indices of each query's `k` nearest references, nearest first.
 
@@ -175,7 +123,8 @@ class Corpus:
         if excluded is not None and len(excluded) != len(data):
             raise ValueError(f"exclude has {len(excluded)} entries for {len(data)} queries")
         found = np.empty((len(data), k)), np.empty((len(data), k), dtype=np.intp)
-        search = exact, self._options["candidates"]
+        candidates = self.options.candidates
+        search = exact, candidates and min(int(candidates), 1 << 32)
         self._search(self._native.nearest, data, excluded, search, found, progress=progress)
         return found
 
@@ -193,17 +142,13 @@ class Corpus:
         native: Callable[..., None],
         queries: list[bytes],
         *arguments: object,
-        progress: Progress | None,
+        progress: Progress,
     ) -> None:
         total = len(queries) * len(self)
-        report = None if progress is None else lambda done: progress(done, total)
-        native(queries, *arguments, self._threads(), report)
-        if progress is not None:
-            progress(total, total)
-
-
-def _rebuild(texts: list[bytes], options: dict[str, Any]) -> Corpus:
-    return Corpus(texts, **options)
+        with reporting(progress, "Measuring") as report:
+            native(queries, *arguments, self._threads(), report and (lambda n: report(n, total)))
+            if report:
+                report(total, total)
 
 
 def output_matrix(

@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from fastncd._base.arguments import thread_count
+from fastncd._base.progress import Progress
 from fastncd._base.texts import Text, Texts, as_bytes, text_bytes
-from fastncd.distance.corpus import Corpus, Progress, output_matrix
-from fastncd.distance.options import Compressor, measure, thread_count
+from fastncd.distance.corpus import Corpus, output_matrix
+from fastncd.distance.options import Compressor, DistanceOptions
 
 # So few pairs of such short texts take less time than preparing a corpus.
 _FEW_PAIRS = 3
@@ -36,8 +38,7 @@ def compressed_length(
     >>> compressed_length("to be or not to be")
     35
     """
-    distance = measure(compressor, level, "ncd", b"", "query-first", "auto")
-    length = distance.length(text_bytes(text))
+    length = DistanceOptions(compressor, level).measure().length(text_bytes(text))
     return int(length) if length.is_integer() and compressor != "lz77" else length
 
 
@@ -62,8 +63,8 @@ def ncd(
     """
     if n_jobs != -1:
         thread_count(n_jobs)
-    distance = measure(compressor, level, metric, separator, order, engine)
-    return distance.distance(text_bytes(x, "x"), text_bytes(y, "y"))
+    measure = DistanceOptions(compressor, level, metric, separator, order, engine).measure()
+    return measure.distance(text_bytes(x, "x"), text_bytes(y, "y"))
 
 
 def cdist(
@@ -79,7 +80,7 @@ def cdist(
     n_jobs: int | None = -1,
     dtype: DTypeLike = np.float64,
     out: NDArray[Any] | None = None,
-    progress: Progress | None = None,
+    progress: Progress = None,
 ) -> NDArray[Any]:
     """The distance from every query to every reference.
 
@@ -106,8 +107,9 @@ def cdist(
     dtype : float64 or float32
     out : ndarray, optional
         Where to write, such as a `numpy.memmap`. Its dtype wins over `dtype`.
-    progress : callable, optional
-        Called with (pairs done, pairs in all) about ten times a second, and at the end.
+    progress : bool or callable, optional
+        True shows a bar. A function is called with (pairs done, pairs in all) about ten times a
+        second, and at the end.
 
     Returns
     -------
@@ -122,20 +124,10 @@ def cdist(
     rows = as_bytes(queries, "queries")
     columns = rows if references is None else as_bytes(references, "references")
     out = output_matrix((len(rows), len(columns)), dtype, out)
-    if 0 < out.size <= _FEW_PAIRS and progress is None:
+    options = DistanceOptions(compressor, level, metric, separator, order, engine)
+    if 0 < out.size <= _FEW_PAIRS and not progress and max(map(len, rows + columns)) <= _SHORT_TEXT:
         thread_count(n_jobs)
-        distance = measure(compressor, level, metric, separator, order, engine).distance
-        if max(map(len, rows + columns)) <= _SHORT_TEXT:
-            out[...] = [[distance(x, y) for y in columns] for x in rows]
-            return out
-    corpus = Corpus(
-        columns,
-        compressor=compressor,
-        level=level,
-        metric=metric,
-        separator=separator,
-        order=order,
-        engine=engine,
-        n_jobs=n_jobs,
-    )
-    return corpus.distances(rows, out=out, progress=progress)
+        distance = options.measure().distance
+        out[...] = [[distance(x, y) for y in columns] for x in rows]
+        return out
+    return Corpus(columns, options, n_jobs=n_jobs).distances(rows, out=out, progress=progress)

@@ -6,8 +6,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastncd._base.pipelines import check_fitted, final_step, prepared
+from fastncd._base.protocols import ByteScorer
 from fastncd._base.texts import Text, as_bytes, text_bytes
-from fastncd.neighbors.classifier import NeighborClassifier
+from fastncd.neighbors.classifier import NCDClassifier
 
 from .base import Explanation
 from .classes import ClassExplanation, Pull, explain_classes
@@ -56,7 +57,7 @@ def explain(
     ('money', [' ra', ' interest rates'])
     """
     given, final = text_bytes(text), final_step(model)
-    if not (isinstance(final, NeighborClassifier) or hasattr(final, "byte_costs")):
+    if not isinstance(final, NCDClassifier | ByteScorer):
         raise TypeError(
             "explain works on classifiers that use compression (NCDClassifier, "
             f"CrossEntropyClassifier and MixtureClassifier), not on {type(final).__name__}"
@@ -64,7 +65,7 @@ def explain(
     check_fitted(final)
     (data,) = as_bytes(prepared(model, [text]), "the cleaned text")
     notes = ("Texts are shown as they are after cleaning.",) if data != given else ()
-    if isinstance(final, NeighborClassifier):
+    if isinstance(final, NCDClassifier):
         rows = None if training_rows is None else np.ravel(training_rows).tolist()
         return explain_vote(final, data, rows, notes)
     return explain_classes(final, data, notes)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from rich.console import Console, ConsoleOptions
 from rich.text import Text
 
-from fastncd.distance.options import whole_number
+from fastncd._base.arguments import whole_number
 
 from . import page, terminal
 from .layout import Block, Heading, Line

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterable, Iterator
 
-from rich.cells import cell_len
 from rich.text import Text
+
+from fastncd._base.printable import aligned
 
 from .layout import Block, Folded, Heading, Line, Marked, Table, printable
 
@@ -43,15 +44,6 @@ def _marked(block: Marked, color: bool) -> Text:
 
 
 def _table(table: Table) -> Iterator[Text]:
-    """Rich's own tables take seconds over the thousands of rows in a detail view."""
     rows = [[printable(cell) for cell in row] for row in (table.header, *table.rows)]
-    widths = [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
-
-    def padded(cell: str, width: int, side: str) -> str:
-        gap = " " * (width - cell_len(cell))
-        return cell + gap if side == "<" else gap + cell
-
-    for number, row in enumerate(rows):
-        yield Text(
-            "  ".join(map(padded, row, widths, table.align)).rstrip(), "" if number else "dim"
-        )
+    for number, line in enumerate(aligned(rows, table.align)):
+        yield Text(line, "" if number else "dim")

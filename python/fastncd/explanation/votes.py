@@ -8,7 +8,7 @@ import numpy as np
 from fastncd._base.texts import text_bytes
 from fastncd.distance.pairwise import ncd
 from fastncd.neighbors.choose_k import LONG_QUERY
-from fastncd.neighbors.classifier import NeighborClassifier
+from fastncd.neighbors.classifier import NCDClassifier
 from fastncd.neighbors.voting import Votes
 
 from .base import Explanation, Label
@@ -104,7 +104,7 @@ class VoteExplanation(Explanation):
 
 
 def explain_vote(
-    model: NeighborClassifier, query: bytes, rows: Sequence[int] | None, notes: tuple[str, ...]
+    model: NCDClassifier, query: bytes, rows: Sequence[int] | None, notes: tuple[str, ...]
 ) -> VoteExplanation:
     """Explain `model`'s vote on `query`, showing training text i as ``rows[i]``."""
     texts = model.corpus_.texts
@@ -145,7 +145,7 @@ def explain_vote(
     )
 
 
-def _codecs(model: NeighborClassifier, query: bytes) -> tuple[str, str]:
+def _codecs(model: NCDClassifier, query: bytes) -> tuple[str, str]:
     """The compressor that measured this query's row, and the one whose parse can be shown."""
     name, level = model.compressor, model.level
     if not isinstance(name, str):
@@ -159,9 +159,7 @@ def _codecs(model: NeighborClassifier, query: bytes) -> tuple[str, str]:
     return f"{name} below level 9", "lz77"
 
 
-def _query_came_first(
-    model: NeighborClassifier, query: bytes, text: bytes, distance: float
-) -> bool:
+def _query_came_first(model: NCDClassifier, query: bytes, text: bytes, distance: float) -> bool:
     if model.order != "symmetric":
         return model.order == "query-first"
     options = {

@@ -1,71 +1,42 @@
-"""Searching prepared training texts for a query's nearest neighbours."""
+"""What the neighbour models share: the distance options, prepared texts, and searching them."""
 
-import inspect
-from operator import attrgetter
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Literal, overload
 
 import numpy as np
 
+from fastncd._base.arguments import whole_number
+from fastncd._base.arrays import Floats, Ints
+from fastncd._base.estimator import Estimator
+from fastncd._base.progress import Progress
+from fastncd._base.rwlock import reads
 from fastncd._base.texts import Text, Texts, as_bytes
-from fastncd.distance.corpus import Compressor, Corpus, Progress
-from fastncd.distance.options import whole_number
-from fastncd.neighbors.voting import Floats, Ints
-
-_OPTIONS = (
-    "compressor",
-    "level",
-    "metric",
-    "separator",
-    "order",
-    "engine",
-    "search",
-    "candidates",
-)
-_options_of = attrgetter(*_OPTIONS)
+from fastncd.distance.corpus import Corpus
+from fastncd.distance.options import Compressor, DistanceOptions
 
 
-class NeighborsBase:
-    """What the neighbour models share: prepared training texts, and searching them."""
+@dataclass(eq=False, repr=False)
+class NeighborsBase(Estimator):
+    """An estimator that searches its training texts. Its fields are the constructor's arguments."""
 
-    def __init__(
-        self,
-        n_neighbors: Any = 5,
-        *,
-        search: str = "exact",
-        candidates: int | None = None,
-        compressor: Compressor = "auto",
-        level: int | None = None,
-        metric: str = "ncd",
-        separator: Text = " ",
-        order: str = "query-first",
-        engine: str = "auto",
-        n_jobs: int | None = -1,
-    ) -> None:
-        self.n_neighbors = n_neighbors
-        self.search = search
-        self.candidates = candidates
-        self.compressor = compressor
-        self.level = level
-        self.metric = metric
-        self.separator = separator
-        self.order = order
-        self.engine = engine
-        self.n_jobs = n_jobs
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The arguments of the constructor, by name."""
-        names = sorted(inspect.signature(type(self)).parameters)
-        return {name: getattr(self, name) for name in names}
+    n_neighbors: Any = 5
+    _: KW_ONLY
+    search: str = "exact"
+    candidates: int | None = None
+    compressor: Compressor = "auto"
+    level: int | None = None
+    metric: str = "ncd"
+    separator: Text = " "
+    order: str = "query-first"
+    engine: str = "auto"
+    n_jobs: int | None = -1
 
     @property
     def corpus_(self) -> Corpus:
-        """The prepared training texts. They follow any later `set_params`."""
-        if not self.__sklearn_is_fitted__():
-            from sklearn.exceptions import NotFittedError
-
-            raise NotFittedError(f"this {type(self).__name__} is not fitted yet: call fit first")
-        if self._corpus_options != _options_of(self):
-            self._adopt(self._prepare(self._corpus.texts))
+        """The prepared training texts. They are prepared again after `set_params` changes them."""
+        self.check_fitted()
+        if self._corpus.options != DistanceOptions.of(self):
+            self._corpus: Corpus = self._prepare(self._corpus.texts)
         self._corpus.n_jobs = self.n_jobs
         return self._corpus
 
@@ -81,7 +52,7 @@ class NeighborsBase:
         n_neighbors: int | None = None,
         return_distance: Literal[True] = True,
         *,
-        progress: Progress | None = None,
+        progress: Progress = None,
     ) -> tuple[Floats, Ints]: ...
 
     @overload
@@ -91,16 +62,17 @@ class NeighborsBase:
         n_neighbors: int | None = None,
         *,
         return_distance: Literal[False],
-        progress: Progress | None = None,
+        progress: Progress = None,
     ) -> Ints: ...
 
+    @reads
     def kneighbors(
         self,
         X: Texts | None = None,
         n_neighbors: int | None = None,
         return_distance: bool = True,
         *,
-        progress: Progress | None = None,
+        progress: Progress = None,
     ) -> tuple[Floats, Ints] | Ints:
         """Find each text's nearest training texts, without ever holding the distance matrix.
 
@@ -112,8 +84,8 @@ class NeighborsBase:
         n_neighbors : int, optional
             How many to find; by default, the estimator's own number.
         return_distance : bool
-        progress : callable, optional
-            Called now and then with (work done, work in all).
+        progress : bool or callable, optional
+            True shows a bar. A function is called now and then with (work done, work in all).
 
         Returns
         -------
@@ -131,6 +103,7 @@ class NeighborsBase:
             found = corpus.kneighbors(as_bytes(X, "X"), k, progress=progress)
         return found if return_distance else found[1]
 
+    @reads
     def recall(self, X: Texts, k: int = 10) -> float:
         """The share of the true `k` nearest neighbours of `X` that ``search="index"`` finds.
 
@@ -146,20 +119,7 @@ class NeighborsBase:
     def _prepare(self, texts: list[bytes]) -> Corpus:
         if not texts:
             raise ValueError(f"{type(self).__name__} needs at least one training text")
-        options = dict(zip(_OPTIONS, _options_of(self), strict=True))
-        return Corpus(texts, n_jobs=self.n_jobs, **options)
-
-    def _adopt(self, corpus: Corpus) -> None:
-        self._corpus, self._corpus_options = corpus, _options_of(self)
-
-    def _saved_state(self) -> dict[str, Any]:
-        return {"texts": self.corpus_.texts.copy()}
-
-    def _restore_state(self, state: dict[str, Any]) -> None:
-        texts = state.get("texts")
-        if not isinstance(texts, list) or set(map(type, texts)) != {bytes}:
-            raise ValueError("the saved training texts are missing or damaged")
-        self._adopt(self._prepare(texts))
+        return Corpus(texts, DistanceOptions.of(self), n_jobs=self.n_jobs)
 
     def __sklearn_is_fitted__(self) -> bool:
-        return "_corpus_options" in vars(self)
+        return "_corpus" in vars(self)

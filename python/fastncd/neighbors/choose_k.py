@@ -8,14 +8,23 @@ every machine.
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastncd.distance.corpus import Compressor, Corpus
-from fastncd.neighbors.voting import Ballots, Floats, Ints, Votes
+from fastncd._base.arrays import Floats, Ints, rank_within_class
+from fastncd.distance.corpus import Corpus
+from fastncd.distance.options import Compressor
+from fastncd.neighbors.voting import Ballots, Votes
 
-HeldOut = tuple[Ballots, Ints]
+
+class HeldOut(NamedTuple):
+    """The neighbours of a sample of the training texts, and the sample's true class numbers."""
+
+    ballots: Ballots
+    truth: Ints
+
 
 GRID = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50)
 _USUAL_K = 15
@@ -97,7 +106,7 @@ def hold_out(corpus: Corpus, codes: Ints, costs: Floats, seed: int) -> HeldOut |
     width = min(GRID[-1] + 1, len(corpus) - copies)
     if not len(rows) or width < 2:
         return None
-    return _search_without_copies(corpus, codes, rows, width, copies), codes[rows]
+    return HeldOut(_search_without_copies(corpus, codes, rows, width, copies), codes[rows])
 
 
 def best_k(held_out: HeldOut | None, codes: Ints, count: Callable[[Ballots, int], Votes]) -> int:
@@ -127,10 +136,7 @@ def sample_rows(texts: list[bytes], codes: Ints, costs: Floats, seed: int) -> tu
     """The rows to search for, and the most copies that any of their texts has."""
     rows = np.random.default_rng(seed).permutation(np.flatnonzero(costs * _MIN_SAMPLE <= _BUDGET))
     # Classes take turns in proportion to the root of their size: macro F1 needs the rare ones.
-    by_class = codes[rows].argsort(kind="stable")
-    grouped = codes[rows[by_class]]
-    turn = np.empty(len(rows))
-    turn[by_class] = np.arange(len(rows)) - grouped.searchsorted(grouped) + 0.5
+    turn = rank_within_class(codes[rows]) + 0.5
     rows = rows[(turn / np.sqrt(np.bincount(codes)[codes[rows]])).argsort(kind="stable")]
 
     counts = Counter(texts)

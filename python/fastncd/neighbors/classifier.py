@@ -1,32 +1,28 @@
 """Classifying a text by the votes of its nearest training texts."""
 
-import math
 from collections.abc import Callable, Mapping
-from dataclasses import fields
+from dataclasses import KW_ONLY, dataclass, fields
 from functools import partial
-from numbers import Real
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastncd._base.labels import (
-    Classes,
-    Labels,
-    encode_labels,
-    merge_labels,
-    restore_classes,
-    restore_codes,
-)
+from fastncd._base.arguments import seed_from
+from fastncd._base.arrays import Floats, Ints
+from fastncd._base.estimator import Classifier
+from fastncd._base.labels import Classes, Labels, encode_labels, merge_labels
+from fastncd._base.progress import Progress, Report, reporting
 from fastncd._base.rwlock import reads, writes
-from fastncd._base.texts import Text, Texts, as_bytes
-from fastncd.distance.corpus import Compressor, Corpus, Progress
-from fastncd.distance.options import whole_number
+from fastncd._base.saved_state import SavedState, labelled_state
+from fastncd._base.texts import Texts, as_bytes
+from fastncd._base.weights import check_class_weight_keys, class_factors
+from fastncd.distance.corpus import Corpus
 from fastncd.neighbors.base import NeighborsBase
-from fastncd.neighbors.choose_k import best_k, hold_out, search_costs
-from fastncd.neighbors.voting import Ballots, Floats, Ints, Votes, check_rules, vote
+from fastncd.neighbors.choose_k import HeldOut, best_k, hold_out, search_costs
+from fastncd.neighbors.voting import Ballots, Votes, check_rules, vote
 
-_Self = TypeVar("_Self", bound="NeighborClassifier")
+_Self = TypeVar("_Self", bound="NCDClassifier")
 
 # Queries are searched and counted in blocks of about this many neighbours, to bound memory.
 _BLOCK = 1 << 18
@@ -34,55 +30,61 @@ _BLOCK = 1 << 18
 _REGROWTH = 1.25
 
 
-class NeighborClassifier(NeighborsBase):
-    """All of `fastncd.NCDClassifier` but its scikit-learn base classes.
+@dataclass(eq=False, repr=False)
+class NCDClassifier(NeighborsBase, Classifier):
+    """Classify a text by the training texts that compress best together with it.
 
-    The commands use it bare: importing scikit-learn takes longer than classifying a small file.
+    Parameters
+    ----------
+    n_neighbors : int or "auto", default="auto"
+        How many neighbours vote. ``"auto"`` chooses by leave-one-out on accuracy and macro F1
+        together, from a sample that takes a few seconds at most. A number costs nothing at fit.
+    weights : {"linear", "uniform", "distance"}, default="linear"
+        A neighbour at distance d weighs ``d[k+1] - d``, 1, or ``1 / d``. Weights that are undefined
+        or all zero become uniform. Except under ``"uniform"``, neighbours identical to the query
+        decide the vote alone.
+    tie_break : {"decrement", "nearest", "distance", "prior", "random"}, default="decrement"
+        Drop the furthest neighbour until one class leads; or take the class with the nearest
+        neighbour, the least summed distance or the most training texts; or draw lots. A tie that
+        remains goes to the nearer neighbour.
+    class_weight : "balanced" or dict, optional
+        A factor on the votes for each class. ``"balanced"`` is inverse to the class's size.
+    search, candidates
+        As in `NearestNeighbors`.
+    random_state : int, RandomState or None, default=0
+        Seeds the sample for ``"auto"`` and random tie-breaks.
+    compressor, level, metric, separator, order, engine, n_jobs
+        As in `fastncd.cdist`. ``compressor="lz77"`` is faster than the default and usually more
+        accurate, but its numbers are not gzip's.
+
+    Attributes
+    ----------
+    classes_ : ndarray of shape (n_classes,)
+        The sorted labels.
+    class_count_ : ndarray of shape (n_classes,)
+        The training texts in each class.
+    n_neighbors_ : int
+        The number of neighbours that vote.
+
+    Examples
+    --------
+    >>> texts = ["the striker scored a late goal", "the bank raised interest rates"]
+    >>> model = NCDClassifier().fit(texts, ["sport", "money"])
+    >>> model.predict(["interest rates fell at the bank"])
+    array(['money'], dtype=object)
     """
 
-    classes_: Classes
-    _chosen_k: int | None
-    _chosen_at: int
-
-    def __init__(
-        self,
-        n_neighbors: int | str = "auto",
-        *,
-        weights: str = "linear",
-        tie_break: str = "decrement",
-        class_weight: str | Mapping[Any, float] | None = None,
-        search: str = "exact",
-        candidates: int | None = None,
-        random_state: int | np.random.RandomState | None = 0,
-        compressor: Compressor = "auto",
-        level: int | None = None,
-        metric: str = "ncd",
-        separator: Text = " ",
-        order: str = "query-first",
-        engine: str = "auto",
-        n_jobs: int | None = -1,
-    ) -> None:
-        super().__init__(
-            n_neighbors,
-            search=search,
-            candidates=candidates,
-            compressor=compressor,
-            level=level,
-            metric=metric,
-            separator=separator,
-            order=order,
-            engine=engine,
-            n_jobs=n_jobs,
-        )
-        self.weights = weights
-        self.tie_break = tie_break
-        self.class_weight = class_weight
-        self.random_state = random_state
+    n_neighbors: int | str = "auto"
+    _: KW_ONLY
+    weights: str = "linear"
+    tie_break: str = "decrement"
+    class_weight: str | Mapping[Any, float] | None = None
+    random_state: "int | np.random.RandomState | None" = 0
 
     @property
     def n_neighbors_(self) -> int:
         """The number of neighbours that vote."""
-        self.corpus_  # noqa: B018 (raises NotFittedError)
+        self.check_fitted()
         return self._k()
 
     @writes
@@ -92,11 +94,7 @@ class NeighborClassifier(NeighborsBase):
         classes, codes = encode_labels(y, len(texts))
         if (k := self._given_k()) is not None:
             _check_k(k, len(texts))
-        if isinstance(self.class_weight, Mapping):
-            labels = set(classes.tolist())
-            # A fold may lack a class, so a stray key is a slip only if a class lacks a key too.
-            if (stray := self.class_weight.keys() - labels) and labels - self.class_weight.keys():
-                raise ValueError(f"class_weight names {stray.pop()!r}, which is not a label")
+        check_class_weight_keys(self.class_weight, classes)
         self._start(texts, classes, codes)
         return self
 
@@ -120,8 +118,8 @@ class NeighborClassifier(NeighborsBase):
         corpus.extend(texts)
         self._set_labels(merged, codes)
         if self._given_k() is None and len(corpus) >= _REGROWTH * self._chosen_at:
-            self._chosen_k = self._choose_k(corpus, merged, codes, self._seed)
-            self._chosen_at = len(corpus)
+            self._chosen_k: int | None = self._choose_k(corpus, merged, codes, self._seed)
+            self._chosen_at: int = len(corpus)
         return self
 
     @reads
@@ -140,7 +138,7 @@ class NeighborClassifier(NeighborsBase):
         return np.concatenate(tables)
 
     @reads
-    def vote(self, X: Texts, *, progress: Progress | None = None) -> Votes:
+    def vote(self, X: Texts, *, progress: Progress = None) -> Votes:
         """Return predictions, their confidence and the neighbours behind them, from one search.
 
         Examples
@@ -151,12 +149,42 @@ class NeighborClassifier(NeighborsBase):
         >>> model.classes_[votes.winners], votes.confidence, votes.indices
         (array(['plant'], dtype=object), array([1.]), array([[1]]))
         """
-        blocks = self._in_blocks(X, lambda votes: votes, progress)
+        with reporting(progress, "Predicting") as report:
+            blocks = self._in_blocks(X, lambda votes: votes, report)
         columns = ([getattr(block, field.name) for block in blocks] for field in fields(Votes))
         return Votes(*map(np.concatenate, columns))
 
+    @reads
+    def ballots(self, X: Texts, k: int, *, progress: Progress = None) -> Ballots:
+        """Search once for neighbours that `count_votes` can count for any number up to `k`."""
+        corpus, queries = self.corpus_, as_bytes(X, "X")
+        _check_k(k, len(corpus))
+        found = corpus.kneighbors(queries, min(k + 1, len(corpus)), progress=progress)
+        return Ballots.gather(queries, corpus.texts, self._codes, *found)
+
+    def count_votes(
+        self, ballots: Ballots, k: int, *, weights: str | None = None, tie_break: str | None = None
+    ) -> Votes:
+        """Count `ballots` as this model would with that `k`, weighting and tie rule."""
+        count = self._counter(self.classes_, self.class_count_, self._seed)
+        return count(
+            ballots, k, weights=weights or self.weights, tie_break=tie_break or self.tie_break
+        )
+
+    @reads
+    def held_out(self) -> HeldOut | None:
+        """The leave-one-out search from which k is chosen, or None if there can be none."""
+        return hold_out(self.corpus_, self._codes, self._costs(self.corpus_), self._seed)
+
+    def choose_k(
+        self, held_out: HeldOut | None, *, weights: str | None = None, tie_break: str | None = None
+    ) -> int:
+        """The k that ``n_neighbors="auto"`` chooses under that weighting and tie rule."""
+        count = partial(self.count_votes, weights=weights, tie_break=tie_break)
+        return best_k(held_out, self._codes, count)
+
     def _in_blocks(
-        self, X: Texts, keep: Callable[[Votes], Any], progress: Progress | None = None
+        self, X: Texts, keep: Callable[[Votes], Any], progress: Report | None = None
     ) -> list[Any]:
         corpus, k = self.corpus_, self._k()
         _check_k(k, len(corpus))
@@ -173,7 +201,7 @@ class NeighborClassifier(NeighborsBase):
             kept.append(keep(count(Ballots.gather(block, corpus.texts, self._codes, *found), k)))
         return kept
 
-    def _counter(self, classes: Classes, sizes: Ints, seed: int) -> Callable[[Ballots, int], Votes]:
+    def _counter(self, classes: Classes, sizes: Ints, seed: int) -> Callable[..., Votes]:
         return partial(
             vote,
             weights=self.weights,
@@ -198,8 +226,6 @@ class NeighborClassifier(NeighborsBase):
 
     def _check_parameters(self, classes: Classes, codes: Ints) -> None:
         self._given_k()
-        if not isinstance(self.random_state, np.random.RandomState | None):
-            seed_from(self.random_state)
         check_rules(self.weights, self.tie_break)
         class_factors(self.class_weight, classes, np.bincount(codes, minlength=len(classes)))
 
@@ -209,9 +235,10 @@ class NeighborClassifier(NeighborsBase):
         seed = seed_from(self.random_state)
         corpus = self._prepare(texts)
         chosen = None if self._given_k() else self._choose_k(corpus, classes, codes, seed)
-        self._seed, self._chosen_k, self._chosen_at = seed, chosen, len(texts) if chosen else 0
+        self._seed, self._chosen_k = seed, chosen
+        self._chosen_at = len(texts) if chosen else 0
         self._set_labels(classes, codes)
-        self._adopt(corpus)
+        self._corpus = corpus
 
     def _set_labels(self, classes: Classes, codes: Ints) -> None:
         self.classes_, self._codes = classes, codes
@@ -235,27 +262,27 @@ class NeighborClassifier(NeighborsBase):
         )
 
     @reads
-    def _saved_state(self) -> dict[str, Any]:
-        return super()._saved_state() | {
-            "classes": self.classes_.tolist(),
-            "codes": self._codes.astype(np.int32),
+    def saved_state(self) -> dict[str, Any]:
+        """What a model file holds beside the parameters."""
+        state = labelled_state(self.corpus_.texts.copy(), self.classes_, self._codes)
+        return state | {
             "seed": self._seed,
             "chosen_k": self._chosen_k,
             "chosen_at": self._chosen_at,
         }
 
-    def _restore_state(self, state: dict[str, Any]) -> None:
-        super()._restore_state(state)
-        n_texts = self.n_samples_fit_
-        classes = restore_classes(state.get("classes"))
-        codes = restore_codes(state.get("codes"), n_texts, len(classes))
+    def restore_state(self, state: SavedState) -> None:
+        """Become fitted from a model file."""
+        texts, classes, codes = state.labelled_texts()
+        seed_from(self.random_state)
         self._check_parameters(classes, codes)
         self._set_labels(classes, codes)
-        self._seed = _saved_number(state, "seed", 0, 2**32 - 1)
-        self._chosen_at = _saved_number(state, "chosen_at", 0, n_texts)
+        self._seed = state.integer("seed", 0, 2**32 - 1)
+        self._chosen_at = state.integer("chosen_at", 0, len(texts))
         self._chosen_k = None
-        if state.get("chosen_k") is not None or self._given_k() is None:
-            self._chosen_k = _saved_number(state, "chosen_k", 1, n_texts)
+        if "chosen_k" in state or self._given_k() is None:
+            self._chosen_k = state.integer("chosen_k", 1, len(texts))
+        self._corpus = self._prepare(texts)
 
 
 def _check_k(k: int, n_texts: int) -> None:
@@ -263,35 +290,5 @@ def _check_k(k: int, n_texts: int) -> None:
         raise ValueError(f"n_neighbors is {k}, but there are only {n_texts} training texts")
 
 
-def _report(progress: Progress, before: int, total: int, done: int, _: int) -> None:
+def _report(progress: Report, before: int, total: int, done: int, _: int) -> None:
     progress(before + done, total)
-
-
-def seed_from(random_state: int | np.random.RandomState | None) -> int:
-    """A 32-bit seed, drawn once so that a fitted model repeats itself."""
-    if random_state is None:
-        return int(np.random.default_rng().integers(2**32))
-    if isinstance(random_state, np.random.RandomState):
-        return int(random_state.randint(2**32, dtype=np.int64))
-    return whole_number("random_state", random_state, least=0) % 2**32
-
-
-def class_factors(class_weight: object, classes: Classes, sizes: Ints) -> Floats | None:
-    """The factor that `class_weight` puts on the votes for each class."""
-    if class_weight is None:
-        return None
-    if isinstance(class_weight, Mapping):
-        factors = [class_weight.get(label, 1.0) for label in classes.tolist()]
-        if not all(isinstance(x, Real) and 0 < float(x) < math.inf for x in factors):
-            raise ValueError("the values of class_weight must be positive numbers")
-        return np.array(factors, np.float64)
-    if not isinstance(class_weight, str) or class_weight != "balanced":
-        raise ValueError(f"class_weight must be 'balanced', a dict or None, not {class_weight!r}")
-    return np.asarray(sizes.sum() / (np.count_nonzero(sizes) * np.maximum(sizes, 1)))
-
-
-def _saved_number(state: dict[str, Any], key: str, least: int, most: int) -> int:
-    value = state.get(key)
-    if type(value) is not int or not least <= value <= most:
-        raise ValueError(f"the saved {key} is missing or out of range")
-    return value

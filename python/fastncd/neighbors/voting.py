@@ -7,14 +7,18 @@ does not grow with the number of classes and no decision depends on how the clas
 
 import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
-Ints = NDArray[np.intp]
-Mask = NDArray[np.bool_]
+from fastncd._base.arguments import check_choice
+from fastncd._base.arrays import Floats, Ints, Mask
+from fastncd._base.labels import Classes
+from fastncd._base.progress import Progress
+from fastncd._base.texts import Texts
+from fastncd.distance.options import Compressor
 
 WEIGHTS = ("linear", "uniform", "distance")
 TIE_BREAKS = ("decrement", "nearest", "distance", "prior", "random")
@@ -49,6 +53,17 @@ class Ballots:
     codes: Ints
     identical: Mask
     fingerprints: NDArray[np.uint64]
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def __getitem__(self, queries: Mask) -> "Ballots":
+        return Ballots(*(getattr(self, field.name)[queries] for field in fields(self)))
+
+    @property
+    def max_k(self) -> int:
+        """The most neighbours that can vote."""
+        return int(self.codes.shape[1])
 
     @classmethod
     def gather(
@@ -108,6 +123,10 @@ class Votes:
         """The winner's share of each vote."""
         return np.asarray(self.shares.max(axis=1))
 
+    def leads(self, codes: Ints) -> Mask:
+        """Whether each query's class in `codes` had the highest tally, before ties were broken."""
+        return np.asarray((self.leading & (self.codes == codes[:, None])).any(axis=1))
+
     def probabilities(self, n_classes: int) -> Floats:
         """Every class's share of each vote. The argmax of a row is its winner."""
         table = np.zeros((len(self.winners), n_classes))
@@ -116,11 +135,26 @@ class Votes:
         return table
 
 
+@runtime_checkable
+class Voter(Protocol):
+    """A classifier that decides by a vote of training texts, and can say which ones voted."""
+
+    if TYPE_CHECKING:  # At run time only methods are checked, which works before fitting too.
+        classes_: Classes
+        compressor: Compressor
+        search: str
+
+        @property
+        def n_neighbors_(self) -> int: ...
+
+    def vote(self, X: Texts, *, progress: Progress = None) -> Votes:
+        """Return the outcome of each text's vote."""
+
+
 def check_rules(weights: str, tie_break: str) -> None:
     """Refuse a weighting or a tie rule that does not exist."""
-    for name, value, known in ("weights", weights, WEIGHTS), ("tie_break", tie_break, TIE_BREAKS):
-        if value not in known:
-            raise ValueError(f"{name} must be one of {', '.join(known)}; got {value!r}")
+    check_choice("weights", weights, WEIGHTS)
+    check_choice("tie_break", tie_break, TIE_BREAKS)
 
 
 def vote(

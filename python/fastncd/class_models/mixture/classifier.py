@@ -5,16 +5,16 @@ from hashlib import blake2b
 from typing import Any
 
 import numpy as np
-from sklearn.utils.validation import check_is_fitted
 
+from fastncd._base.arguments import thread_count
 from fastncd._base.labels import Codes, Labels, encode_labels
 from fastncd._base.rwlock import reads, writes
+from fastncd._base.saved_state import SavedState, labelled_state
 from fastncd._base.texts import Text, Texts, as_bytes
-from fastncd.class_models.base import ClassModelClassifier, Floats, restore_training, training_state
+from fastncd.class_models.base import ClassModelClassifier, Floats
 from fastncd.class_models.mixture.calibration import calibrated
 from fastncd.class_models.mixture.evidence import N_FEATURES, Evidence
 from fastncd.class_models.mixture.weights import Learned, learn_weights
-from fastncd.distance.options import thread_count
 
 
 class MixtureClassifier(ClassModelClassifier):
@@ -77,13 +77,13 @@ class MixtureClassifier(ClassModelClassifier):
         return calibrated(scores, calibration)
 
     @reads
-    def _saved_state(self) -> dict[str, Any]:
-        check_is_fitted(self)
-        state = training_state(self._evidence.texts, self.classes_, self._evidence.codes)
+    def saved_state(self) -> dict[str, Any]:
+        self.check_fitted()
+        state = labelled_state(self._evidence.texts, self.classes_, self._evidence.codes)
         return state | self._learned._asdict()
 
-    def _restore_state(self, state: dict[str, Any]) -> None:
-        texts, classes, codes = restore_training(state)
+    def restore_state(self, state: SavedState) -> None:
+        texts, classes, codes = state.labelled_texts()
         learned = Learned(
             _saved_numbers(state, "weights", N_FEATURES, 1e6),
             _saved_numbers(state, "biases", len(classes), 1e6),
@@ -111,7 +111,7 @@ def _distinct_rows(texts: list[bytes], codes: Codes) -> tuple[list[bytes], Codes
     return [rows[row][0] for row in order], kept[order]
 
 
-def _saved_numbers(state: dict[str, Any], key: str, count: int, largest: float) -> Floats:
+def _saved_numbers(state: SavedState, key: str, count: int, largest: float) -> Floats:
     """No fit comes near `largest`, and beyond it a score could overflow."""
     values = state.get(key)
     if not (

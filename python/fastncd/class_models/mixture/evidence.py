@@ -11,6 +11,7 @@ from fastncd import _native
 from fastncd._base.labels import Codes
 from fastncd.class_models.base import Floats
 from fastncd.distance.corpus import Corpus
+from fastncd.distance.options import DistanceOptions
 
 N_SAVINGS = _native.Phrasebook.FEATURES
 N_FEATURES = N_SAVINGS + 5
@@ -43,7 +44,9 @@ class Evidence:
         rows = codes.argsort(kind="stable")
         self._book.learn([texts[row] for row in rows], codes[rows].tolist(), False, threads)
         self._corpus = Corpus(
-            _heads(texts), compressor="lz77", search="index", candidates=_CANDIDATES, n_jobs=threads
+            _heads(texts),
+            DistanceOptions("lz77", search="index", candidates=_CANDIDATES),
+            n_jobs=threads,
         )
         self._log_sizes = np.log(np.maximum(np.bincount(codes, minlength=n_classes), 1))
 

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastncd._base.arguments import whole_number
+from fastncd._base.arrays import Floats, Ints
 from fastncd._base.labels import encode_labels
 from fastncd._base.texts import as_bytes
 from fastncd.distance.corpus import Corpus
-from fastncd.distance.options import whole_number
-from fastncd.neighbors.voting import Ballots, Floats, Ints, vote
+from fastncd.distance.options import DistanceOptions
+from fastncd.neighbors.voting import Ballots, vote
 
 from .compressors.base import BaseCompressor, _native_options
 from .distance import Distance
@@ -127,11 +129,12 @@ class KnnClassifier:
         if metric not in known:
             raise UnsupportedDistanceMetricException(metric, known, "KnnClassifier")
         codec = _native_options(self.compressor) or {"compressor": _LengthOf(self.compressor)}
-        options: dict[str, Any] = codec | {"metric": "ncd" if metric == "mse" else metric}
+        metric = "ncd" if metric == "mse" else metric
+        options = DistanceOptions(**codec, metric=metric, order="reference-first")
         key, prepared = (options, texts.tolist()), self._prepared
         if prepared is None or prepared[0] != key:
             data = as_bytes(texts, "training_inputs")
-            corpus = Corpus(data, order="reference-first", n_jobs=self.n_jobs, **options)
+            corpus = Corpus(data, options, n_jobs=self.n_jobs)
             prepared = self._prepared = key, corpus
         prepared[1].n_jobs = self.n_jobs
         return prepared[1]

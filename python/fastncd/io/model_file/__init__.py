@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastncd._base.atomic import PathLike, atomic_path
 from fastncd._base.pipelines import check_fitted
+from fastncd.io.model_file import foreign
 from fastncd.io.model_file.archive import MAX_MODEL_BYTES, is_model, reading, writing
 from fastncd.io.model_file.values import check_saveable, decode, encode
 
@@ -28,12 +29,14 @@ class Saved:
 def save(model: Any, path: PathLike, *, training_rows: ArrayLike | None = None) -> None:
     """Write a fitted model to one file. If this fails, an earlier file of that name is kept.
 
-    A neighbour model contains its training texts.
+    The file of a neighbour model, or of any class model but the compact mixture, contains the
+    training texts.
 
     Parameters
     ----------
     model : estimator
-        One of fastncd's estimators or baselines, or a pipeline of them.
+        One of fastncd's estimators or baselines; or a ``Pipeline``, ``ColumnTransformer``,
+        ``FeatureUnion`` or ``OneVsRestClassifier`` of them.
     path : str or path
     training_rows : array of int, optional
         The number by which the commands refer to each training text. The default counts from 1.
@@ -64,14 +67,13 @@ def load(path: PathLike) -> Any:
     return read_model(path).model
 
 
-def read_model(path: PathLike, *, bare: bool = False, **parameters: Any) -> Saved:
-    """Read a model file. `parameters` replace the saved ones in every step that has them.
-
-    `bare` is as in `fastncd.methods.make_method`.
-    """
+def read_model(path: PathLike, **parameters: Any) -> Saved:
+    """Read a model file. `parameters` replace the saved ones in every step that has them."""
     with reading(path) as archive:
-        model = decode(archive.manifest["model"], archive, parameters, bare)
-        check_fitted(model)
+        with foreign.version_checked(archive.manifest.get("scikit-learn"), path):
+            model = decode(archive.manifest["model"], archive, parameters)
+            check_fitted(model)
+            foreign.try_baseline(model)
         rows = decode(archive.manifest.get("training_rows"), archive, {})
         if rows is not None and (rows.dtype.kind != "i" or rows.ndim != 1):
             raise ValueError("the training rows are not a list of numbers")

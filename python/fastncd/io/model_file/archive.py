@@ -10,10 +10,10 @@ from pathlib import Path
 from typing import IO, Any
 
 from fastncd._base.atomic import PathLike
+from fastncd._base.saved_state import FORMAT_VERSION
 from fastncd._native import __version__
 
 FORMAT = "fastncd-model"
-VERSION = 1
 MAX_MODEL_BYTES = 16 << 30
 # Parsed JSON takes up to 30 times its size, and all that is bulky lives outside it.
 MAX_JSON_BYTES = 32 << 20
@@ -23,16 +23,16 @@ _MARK = "fastncd-model"
 _TOO_LARGE = f"the limit for a model is {MAX_MODEL_BYTES >> 30} GiB"
 
 
-class _Refusal(ValueError):
-    """A message that is complete as it is."""
+class RefusedModel(ValueError):
+    """A file is refused for a cause other than damage, which the message states in full."""
 
 
-class Writing:
+class ArchiveWriter:
     """An archive being written. `manifest` is stored when it closes."""
 
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive, self._size = archive, 0
-        self.manifest: dict[str, Any] = {"format": FORMAT, "version": VERSION}
+        self.manifest: dict[str, Any] = {"format": FORMAT, "version": FORMAT_VERSION}
         self.manifest["written_by"] = __version__
 
     def add(self, *pieces: bytes | memoryview, name: str | None = None) -> str:
@@ -51,10 +51,10 @@ class Writing:
 
 
 @contextmanager
-def writing(path: Path) -> Iterator[Writing]:
+def writing(path: Path) -> Iterator[ArchiveWriter]:
     """Write an archive to `path`."""
     with zipfile.ZipFile(path, "w") as file:
-        archive = Writing(file)
+        archive = ArchiveWriter(file)
         archive.add(name=_MARK)
         yield archive
         manifest = json.dumps(archive.manifest).encode()
@@ -83,7 +83,7 @@ def read_member(archive: zipfile.ZipFile, name: str) -> bytes:
     return archive.read(name)
 
 
-class Reading:
+class ArchiveReader:
     """An archive being read."""
 
     def __init__(self, archive: zipfile.ZipFile) -> None:
@@ -114,7 +114,7 @@ def is_model(path: PathLike) -> bool:
 
 
 @contextmanager
-def reading(path: PathLike) -> Iterator[Reading]:
+def reading(path: PathLike) -> Iterator[ArchiveReader]:
     """Open the archive at `path`. Whatever then goes wrong is blamed on the file."""
     with open(path, "rb") as file:
         size = os.fstat(file.fileno()).st_size
@@ -122,13 +122,13 @@ def reading(path: PathLike) -> Iterator[Reading]:
             raise ValueError(f"{path} has {size / 2**30:,.1f} GiB, and {_TOO_LARGE}")
         try:
             if not is_model(path) and not _has_manifest(file):
-                raise _Refusal(f"{path} is not a fastncd model, or is damaged or truncated")
+                raise RefusedModel(f"{path} is not a fastncd model, or is damaged or truncated")
             with open_stored(file, size) as zipped:
-                archive = Reading(zipped)
+                archive = ArchiveReader(zipped)
                 _check_version(archive.manifest, path)
                 archive.take(_MARK)
                 yield archive
-        except (_Refusal, MemoryError, ModuleNotFoundError):
+        except (RefusedModel, MemoryError, ModuleNotFoundError):
             raise
         except Exception as error:
             cause = f"{error} is missing" if isinstance(error, KeyError) else error
@@ -145,8 +145,8 @@ def _check_version(manifest: Any, path: PathLike) -> None:
     version = manifest["version"]
     if manifest["format"] != FORMAT or type(version) is not int or version < 1:
         raise ValueError("its manifest names another format")
-    if version > VERSION:
-        raise _Refusal(
+    if version > FORMAT_VERSION:
+        raise RefusedModel(
             f"{path} has format version {version}, from a newer fastncd; this one reads up to "
-            f"version {VERSION}. Upgrade fastncd"
+            f"version {FORMAT_VERSION}. Upgrade fastncd"
         )

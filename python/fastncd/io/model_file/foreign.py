@@ -1,16 +1,24 @@
 """scikit-learn's and LightGBM's estimators, through skops.
 
 skops runs no code from a file, but it trusts hundreds of types and bounds no sizes. A file
-passes here first, and may hold only what a baseline does.
+passes here first, and may hold only the parts of a baseline and a few common steps.
 """
 
+import copy
 import io
 import json
+import re
+import warnings
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
+from fastncd._base.atomic import PathLike
 from fastncd._base.extras import require
-from fastncd.io.model_file.archive import open_stored, read_member
+from fastncd._base.pipelines import is_pipeline
+from fastncd.io.model_file.archive import RefusedModel, open_stored, read_member
 
 _PLAIN_NODES = {
     *("DefaultDictNode", "DictNode", "DTypeNode", "JsonNode", "ListNode", "NdArrayNode"),
@@ -19,7 +27,22 @@ _PLAIN_NODES = {
 _SCIKIT_LEARN = {
     *("GaussianNB", "HashingVectorizer", "KNeighborsClassifier", "KNeighborsRegressor"),
     *("LabelBinarizer", "LabelEncoder", "LogisticRegression", "MultinomialNB", "TfidfTransformer"),
+    *("CountVectorizer", "LinearRegression", "LinearSVC", "MaxAbsScaler", "MinMaxScaler"),
+    *("OneHotEncoder", "Ridge", "SimpleImputer", "StandardScaler", "TfidfVectorizer"),
 }
+# What a saved baseline holds beside the types that skops trusts by itself.
+_TRUSTED = [
+    *(
+        f"fastncd.baselines.features.{name}"
+        for name in ("HashedTerms", "Strings", "Terms", "WordsAndCharacters", "WordVectors")
+    ),
+    *(f"fastncd.baselines.models.{name}" for name in ("CosineNeighbors", "LinearSVM", "OneVsRest")),
+    "fastncd.baselines.trees.BoostedTrees",
+    "collections.OrderedDict",
+    "lightgbm.basic.Booster",
+    "numpy.dtype",
+    "scipy.sparse._csr.csr_matrix",
+]
 
 
 def skops() -> Any:
@@ -27,14 +50,13 @@ def skops() -> Any:
     return require("skops.io", "skops", "Saving or loading a baseline")
 
 
-def _trusted() -> list[str]:
-    from fastncd.baselines import TRUSTED_TYPES
-
-    return list(TRUSTED_TYPES)
-
-
 def dumps(estimator: Any) -> bytes:
     """The estimator as a skops file that `loads` will accept."""
+    from fastncd.baselines.features import WordVectors
+
+    if isinstance(estimator, WordVectors):
+        # The folders above the file would tell others about this machine and its user.
+        estimator = copy.copy(estimator).set_params(path=Path(estimator.path).name)
     data = _uncompressed(skops().dumps(estimator))
     try:
         _check(data)
@@ -46,10 +68,44 @@ def dumps(estimator: Any) -> bytes:
 def loads(data: bytes) -> Any:
     """The estimator in an untrusted skops file."""
     _check(data)
-    estimator = skops().loads(data, trusted=_trusted())
-    if getattr(estimator, "input", "content") != "content":
-        raise ValueError("it would take texts for the names of files")
-    return estimator
+    return skops().loads(data, trusted=_TRUSTED)
+
+
+def try_baseline(model: Any) -> None:
+    """Predict one text with a loaded baseline, so that one that cannot run here fails at load."""
+    if is_pipeline(model) and any(type(step).__name__ == "Strings" for _, step in model.steps):
+        (model.predict if hasattr(model, "predict") else model.transform)(["a text"])
+
+
+@contextmanager
+def version_checked(saved_under: object, path: PathLike) -> Iterator[None]:
+    """Around the loading of a model: say so if another release of scikit-learn saved it.
+
+    scikit-learn's estimators change their attributes from one release to the next.
+    """
+    if saved_under is None:
+        yield
+        return
+
+    from sklearn import __version__ as installed
+
+    saved_release, installed_release = _release(str(saved_under)), _release(installed)
+    mismatch = f"{path} was saved under scikit-learn {saved_under!s:.20}, and this is {installed}"
+    try:
+        yield
+    except (AttributeError, ImportError, KeyError, TypeError) as error:
+        if saved_release == installed_release:
+            raise
+        raise RefusedModel(
+            f"{mismatch}, which cannot run it ({error!s:.200}). Install that version, or fit the "
+            "model again"
+        ) from error
+    if saved_release > installed_release:
+        warnings.warn(f"{mismatch}. Upgrade scikit-learn, or predictions may differ", stacklevel=5)
+
+
+def _release(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"\d{1,9}", version)[:2]]
 
 
 def _uncompressed(data: bytes) -> bytes:
@@ -64,7 +120,6 @@ def _uncompressed(data: bytes) -> bytes:
 
 def _check(data: bytes) -> None:
     archive = open_stored(io.BytesIO(data), len(data))
-    trusted = _trusted()
     sizes: dict[int, int] = {}
     owners: dict[str, int] = {}
 
@@ -74,8 +129,9 @@ def _check(data: bytes) -> None:
             return 1 + sum(map(walk, node)) if isinstance(node, list) else 1
         size = 1 + sum(map(walk, node.values()))
         if "__loader__" not in node:
+            _check_input(node.get("input"))
             return size
-        _check_type(node, trusted)
+        _check_type(node)
         # skops writes a shared object out in full each time, so a short reference to a large
         # object, or a second owner of a member, serves only to multiply the work of loading.
         identity = node["__id__"]
@@ -91,13 +147,21 @@ def _check(data: bytes) -> None:
     walk(json.loads(read_member(archive, "schema.json")))
 
 
-def _check_type(node: dict[str, Any], trusted: list[str]) -> None:
+def _check_type(node: dict[str, Any]) -> None:
     loader, module, name = node["__loader__"], node["__module__"], node["__class__"]
-    known = f"{module}.{name}" in trusted or (
+    known = f"{module}.{name}" in _TRUSTED or (
         module.startswith("sklearn.") and name in _SCIKIT_LEARN
     )
     if loader not in _PLAIN_NODES and not (loader == "ObjectNode" and known):
-        raise ValueError(f"it holds a {module}.{name}, which is no part of a baseline")
+        raise ValueError(f"it holds a {module}.{name}, which a model file may not hold")
+
+
+def _check_input(setting: Any) -> None:
+    """Refuse a vectorizer, at any depth, whose ``input`` would make it open files."""
+    if isinstance(setting, dict) and setting.get("__loader__") == "JsonNode":
+        value = json.loads(setting["content"])
+        if isinstance(value, str) and value != "content":
+            raise ValueError("it would take texts for the names of files")
 
 
 def _check_member(member: bytes) -> None:

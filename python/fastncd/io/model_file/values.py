@@ -1,11 +1,13 @@
 """Models and their contents as JSON, with the bulky parts in members of the archive.
 
 Numbers, strings, booleans, null and lists stand for themselves. Every other value is an object
-whose ``type`` says what it is. Decoding builds only the classes that are named here.
+whose ``type`` says what it is. Decoding builds only the classes that the table of methods, or
+`composites`, or `foreign` names.
 """
 
 import os
 import re
+from collections import UserList
 from collections.abc import Mapping, Set
 from itertools import pairwise
 from typing import Any
@@ -13,38 +15,26 @@ from typing import Any
 import numpy as np
 
 from fastncd._base.pipelines import is_pipeline
+from fastncd._base.saved_state import SavedState
 from fastncd.io.model_file import foreign
-from fastncd.io.model_file.archive import Reading, Writing
-from fastncd.methods import model_class
-from fastncd.neighbors.classifier import NeighborClassifier
+from fastncd.io.model_file.archive import ArchiveReader, ArchiveWriter
+from fastncd.methods import saved_class
 
-_CLASSES = {
-    "CrossEntropyClassifier": "class_models.cross_entropy.CrossEntropyClassifier",
-    "MixtureClassifier": "class_models.mixture.MixtureClassifier",
-    "NCDClassifier": "neighbors.estimators.NCDClassifier",
-    "NCDTransformer": "neighbors.estimators.NCDTransformer",
-    "NearestNeighbors": "neighbors.estimators.NearestNeighbors",
-    "TextCleaner": "preprocessing.TextCleaner",
-}
 _NUMERIC = re.compile(r"[<|](b1|[iu][1248]|f[248])")
 
 
-def _own_type(value: Any) -> str | None:
-    """The ``type`` under which one of our own models is saved."""
-    if type(value) is NeighborClassifier:
-        return "NCDClassifier"
-    name = type(value).__name__
-    return name if name in _CLASSES and type(value) is model_class(_CLASSES[name]) else None
+def _is_ours(value: Any) -> bool:
+    return type(value) is saved_class(type(value).__name__)
 
 
 def check_saveable(model: Any) -> None:
     """Fail before fitting, not after, if saving `model` will need a package that is missing."""
     steps = model.named_steps.values() if is_pipeline(model) else [model]
-    if not all(map(_own_type, steps)):
+    if not all(map(_is_ours, steps)):
         foreign.skops()
 
 
-def encode(value: Any, archive: Writing) -> Any:
+def encode(value: Any, archive: ArchiveWriter) -> Any:
     """The JSON for `value`."""
 
     def each(values: Any) -> list[Any]:
@@ -60,6 +50,10 @@ def encode(value: Any, archive: Writing) -> Any:
             return value
         case np.random.RandomState():
             return None  # A fitted model keeps the seed that it drew.
+        case slice():
+            return {"type": "slice", "items": each([value.start, value.stop, value.step])}
+        case UserList():
+            return each(value.data)
         case os.PathLike():
             return os.fspath(value)
         case bytes():
@@ -86,26 +80,34 @@ def encode(value: Any, archive: Writing) -> Any:
                 "dtype": array.dtype.str,
                 "shape": array.shape,
             }
-    if name := _own_type(value):
-        parameters = by_name(value.get_params(deep=False))
-        return {"type": name, "parameters": parameters, "state": by_name(value._saved_state())}
+    if _is_ours(value):
+        # An unfitted estimator is saved only as the template inside a composite.
+        state = by_name(value.saved_state()) if value.__sklearn_is_fitted__() else None
+        parameters = by_name(value.get_params())
+        return {"type": type(value).__name__, "parameters": parameters, "state": state}
 
+    import sklearn
     from sklearn.base import BaseEstimator
     from sklearn.pipeline import Pipeline
 
-    if type(value) is Pipeline:
+    from fastncd.baselines.features import Strings
+    from fastncd.baselines.pipeline import Baseline
+    from fastncd.io.model_file.composites import is_composite
+
+    if type(value) in (Pipeline, Baseline):
         return {"type": "pipeline", "steps": by_name(dict(value.steps))}
-    if isinstance(value, BaseEstimator):
+    archive.manifest["scikit-learn"] = sklearn.__version__
+    if is_composite(value):
+        name, attributes = type(value).__name__, by_name(vars(value))
+        return {"type": "composite", "class": name, "attributes": attributes}
+    if isinstance(value, BaseEstimator | Strings):
         return {"type": "skops", "member": archive.add(foreign.dumps(value))}
     what = "a Python function" if callable(value) else f"a {type(value).__name__}"
     raise ValueError(f"a model that holds {what} cannot be saved: a model file is data, not code")
 
 
-def decode(node: Any, archive: Reading, overrides: Mapping[str, Any], bare: bool = False) -> Any:
-    """The value that untrusted JSON describes. `overrides` replace estimators' parameters.
-
-    `bare` applies to the outermost value only: a pipeline's steps must be estimators.
-    """
+def decode(node: Any, archive: ArchiveReader, overrides: Mapping[str, Any]) -> Any:
+    """The value that untrusted JSON describes. `overrides` replace estimators' parameters."""
 
     def each(nodes: Any) -> list[Any]:
         return [decode(item, archive, overrides) for item in nodes]
@@ -124,6 +126,8 @@ def decode(node: Any, archive: Reading, overrides: Mapping[str, Any], bare: bool
             return _split(archive.take(member), decode(lengths, archive, overrides))
         case {"type": "tuple", "items": list(items)}:
             return tuple(each(items))
+        case {"type": "slice", "items": list(items)}:
+            return slice(*each(items))
         case {"type": "set", "items": list(items)}:
             return set(each(items))
         case {"type": "dict", "keys": list(keys), "values": list(values)}:
@@ -140,30 +144,27 @@ def decode(node: Any, archive: Reading, overrides: Mapping[str, Any], bare: bool
             # An empty array may claim any number of rows, and a loop over them would not end.
             if max(stored.shape, default=0) > max(stored.size, 1 << 20):
                 raise ValueError("an array's shape does not match its data")
-            return stored.astype(stored.dtype.newbyteorder("="))
+            return stored.astype(stored.dtype.newbyteorder("="), copy=False)
         case {"type": "pipeline", "steps": dict(steps)} if steps:
-            return _pipeline(by_name(steps))
+            from fastncd.io.model_file.composites import restore_pipeline
+
+            return restore_pipeline(by_name(steps))
+        case {"type": "composite", "class": str(name), "attributes": dict(attributes)}:
+            from fastncd.io.model_file.composites import restore_composite
+
+            return restore_composite(name, by_name(attributes))
         case {"type": "skops", "member": str(member)}:
             return foreign.loads(archive.take(member))
-        case {"type": str(name), "parameters": dict(saved), "state": dict(state)} if (
-            name in _CLASSES
+        case {"type": str(name), "parameters": dict(saved), "state": dict() | None as state} if (
+            cls := saved_class(name)
         ):
             parameters = by_name(saved)
             parameters |= {key: value for key, value in overrides.items() if key in parameters}
-            estimator = model_class(_CLASSES[name], bare)(**parameters)
-            estimator._restore_state(by_name(state))
+            estimator = cls(**parameters)
+            if state is not None:
+                estimator.restore_state(SavedState(by_name(state), archive.manifest["version"]))
             return estimator
     raise ValueError(f"it holds a value of no known type: {node!r:.80}")
-
-
-def _pipeline(steps: dict[str, Any]) -> Any:
-    from sklearn.base import BaseEstimator
-    from sklearn.pipeline import Pipeline
-
-    for step in steps.values():
-        if not (isinstance(step, BaseEstimator) or step is None or step == "passthrough"):
-            raise ValueError("a step of the pipeline is not an estimator")
-    return Pipeline(list(steps.items()))
 
 
 def _split(data: bytes, lengths: Any) -> list[bytes]:

@@ -1,0 +1,17 @@
+from . import baselines as baselines
+from . import compat as compat
+from . import preprocessing as preprocessing
+from ._native import __version__ as __version__
+from .class_models.cross_entropy import CrossEntropyClassifier as CrossEntropyClassifier
+from .class_models.mixture import MixtureClassifier as MixtureClassifier
+from .comparison import compare as compare
+from .distance.pairwise import cdist as cdist
+from .distance.pairwise import compressed_length as compressed_length
+from .distance.pairwise import ncd as ncd
+from .explanation import explain as explain
+from .io.model_file import load as load
+from .io.model_file import save as save
+from .io.tables import read_table as read_table
+from .neighbors.classifier import NCDClassifier as NCDClassifier
+from .neighbors.finder import NearestNeighbors as NearestNeighbors
+from .neighbors.transformer import NCDTransformer as NCDTransformer

@@ -1,0 +1,49 @@
+"""scikit-learn's estimators that hold other estimators, which may be ours.
+
+skops cannot store our estimators. So these few classes are saved attribute by attribute, as plain
+data, and each estimator inside them is saved in its own way.
+"""
+
+from importlib import import_module
+from typing import Any
+
+from sklearn.base import BaseEstimator
+from sklearn.pipeline import Pipeline
+
+from fastncd._base.estimator import Estimator
+from fastncd.baselines.features import Strings
+from fastncd.baselines.pipeline import Baseline
+
+_MODULE_OF = {
+    "ColumnTransformer": "sklearn.compose",
+    "FeatureUnion": "sklearn.pipeline",
+    "OneVsRestClassifier": "sklearn.multiclass",
+    # What the classes above make of "passthrough", and of a label that every text has or lacks.
+    "FunctionTransformer": "sklearn.preprocessing",
+    "_ConstantPredictor": "sklearn.multiclass",
+}
+
+
+def is_composite(value: Any) -> bool:
+    """Whether `value` is saved by its attributes."""
+    name = type(value).__name__
+    return name in _MODULE_OF and type(value) is getattr(import_module(_MODULE_OF[name]), name)
+
+
+def restore_composite(name: str, attributes: dict[str, Any]) -> Any:
+    """The estimator of that class with those attributes, none of which can be a function."""
+    cls = getattr(import_module(_MODULE_OF[name]), name)
+    estimator = cls.__new__(cls)
+    vars(estimator).update(attributes)
+    if "n_jobs" in attributes:
+        estimator.n_jobs = None  # A file must not be able to start processes.
+    return estimator
+
+
+def restore_pipeline(steps: dict[str, Any]) -> Pipeline:
+    """The pipeline of `steps`. It is a baseline if it starts as one."""
+    for step in steps.values():
+        if not (isinstance(step, BaseEstimator | Estimator) or step in (None, "passthrough")):
+            raise ValueError("a step of the pipeline is not an estimator")
+    is_baseline = isinstance(next(iter(steps.values())), Strings)
+    return (Baseline if is_baseline else Pipeline)(list(steps.items()))
