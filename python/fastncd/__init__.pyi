@@ -2,6 +2,7 @@ from . import baselines as baselines
 from . import compat as compat
 from . import preprocessing as preprocessing
 from ._native import __version__ as __version__
+from .auditing import audit as audit
 from .class_models.cross_entropy import CrossEntropyClassifier as CrossEntropyClassifier
 from .class_models.mixture import MixtureClassifier as MixtureClassifier
 from .comparison import compare as compare
