@@ -9,6 +9,7 @@ from .comparison import compare as compare
 from .distance.pairwise import cdist as cdist
 from .distance.pairwise import compressed_length as compressed_length
 from .distance.pairwise import ncd as ncd
+from .evaluation import evaluate as evaluate
 from .explanation import explain as explain
 from .io.model_file import load as load
 from .io.model_file import save as save
