@@ -6,6 +6,12 @@ from numpy.typing import NDArray
 
 __version__: str
 
+COMPRESSORS: tuple[str, ...]
+INDEXABLE: tuple[str, ...]
+METRICS: tuple[str, ...]
+ORDERS: tuple[str, ...]
+ENGINES: tuple[str, ...]
+
 _Report = Callable[[int], object] | None
 
 def cores() -> int: ...
@@ -24,6 +30,10 @@ class Measure:
     ) -> Measure: ...
     def length(self, text: bytes) -> float: ...
     def distance(self, query: bytes, reference: bytes) -> float: ...
+    def search_costs_ns(
+        self, queries: list[int], references: list[int], indexed: bool, candidates: int | None
+    ) -> list[float]: ...
+    def corpus_bytes(self, sizes: list[int], indexed: bool) -> int: ...
 
 @final
 class Corpus:
@@ -47,11 +57,13 @@ class Corpus:
 
 @final
 class Parse:
-    tokens: list[tuple[int, int, int, float, int]]
+    tokens: NDArray[np.int64]
+    code_bits: NDArray[np.float64]
     overhead_bits: float
-    block: str
+    blocks: list[str]
+    is_own: bool
 
-def parse(data: bytes, gzip: bool) -> Parse: ...
+def parse(data: bytes, compressor: str, level: int | None) -> Parse: ...
 
 @final
 class Ppm:

@@ -15,9 +15,15 @@ use crate::threads::Run;
 pub trait Codec: Send + Sync {
     fn length(&self, data: &[u8], run: &Run) -> Result<f64>;
 
-    /// Rough nanoseconds for one call on `bytes` bytes. It decides how many threads to start.
-    fn work(&self, bytes: u64) -> u64 {
-        3000 + 20 * bytes
+    /// Rough nanoseconds for one call on `bytes` bytes. It decides how many threads to start,
+    /// and how large a sample the choice of k can afford.
+    fn cost_ns(&self, bytes: u64) -> u64 {
+        6000 + 30 * bytes
+    }
+
+    /// Whether lengths are exact bits, with no rounding to bytes and no code tables.
+    fn counts_bits(&self) -> bool {
+        false
     }
 }
 
@@ -34,6 +40,11 @@ impl Deflate {
 
     pub const fn gzip(level: u32) -> Self {
         Self { level, container: Self::GZIP_CONTAINER }
+    }
+
+    /// The length in bytes of a stream of `bits` bits in this container.
+    pub fn length_of_stream(self, bits: u64) -> f64 {
+        (bits.div_ceil(8) + u64::from(self.container)) as f64
     }
 }
 
@@ -75,7 +86,7 @@ pub struct Zstd {
 impl Zstd {
     /// Longer inputs also get long-distance matching: without it, zstd's tables forget the start
     /// of a long text however wide the window is.
-    pub const LONG: usize = 16 * 1024;
+    const LONG: usize = 16 * 1024;
 }
 
 impl Codec for Zstd {
@@ -108,6 +119,11 @@ impl Codec for Zstd {
         STATE.set(Some((context, output)));
         Ok(length as f64)
     }
+
+    fn cost_ns(&self, bytes: u64) -> u64 {
+        // From level 11 on, zstd searches binary trees.
+        if self.level < 11 { 5000 + 15 * bytes } else { 10_000 + 200 * bytes }
+    }
 }
 
 /// What Python's `bz2.compress` writes.
@@ -124,7 +140,7 @@ impl Codec for Bz2 {
         Ok(feed(encoder, data, run)?.finish()?.0 as f64)
     }
 
-    fn work(&self, bytes: u64) -> u64 {
+    fn cost_ns(&self, bytes: u64) -> u64 {
         20_000 + 100 * bytes
     }
 }
@@ -143,7 +159,7 @@ impl Codec for Lzma {
         Ok(feed(encoder, data, run)?.finish()?.0 as f64)
     }
 
-    fn work(&self, bytes: u64) -> u64 {
+    fn cost_ns(&self, bytes: u64) -> u64 {
         500_000 + 300 * bytes
     }
 }
@@ -171,7 +187,7 @@ impl Codec for Lz4 {
         Ok(length as f64)
     }
 
-    fn work(&self, bytes: u64) -> u64 {
+    fn cost_ns(&self, bytes: u64) -> u64 {
         300 + 2 * bytes
     }
 }

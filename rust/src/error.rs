@@ -12,6 +12,9 @@ pub enum Error {
     /// Raised by the caller's own code: a watcher or a custom codec.
     #[error(transparent)]
     Caller(Box<dyn std::error::Error + Send + Sync>),
+    /// A panic, with its message.
+    #[error("fastncd hit an internal error; please report it: {0}")]
+    Panic(String),
     /// Another thread of the same run failed, and holds the cause.
     #[error("stopped")]
     Stopped,

@@ -8,6 +8,7 @@ pub mod codecs;
 pub mod compressor;
 pub mod corpus;
 pub mod error;
+pub mod estimates;
 mod index;
 pub mod kernel;
 pub mod lz77;

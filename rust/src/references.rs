@@ -2,8 +2,9 @@
 
 use std::cmp::Reverse;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use crate::compressor::{Compressor, Query, Text};
+use crate::compressor::{Compressor, Order, Query, Text, Transposed};
 use crate::error::Result;
 use crate::metric::{Lengths, Metric};
 use crate::threads::{Run, WORK_PER_THREAD, lock};
@@ -16,6 +17,12 @@ const PARTS_PER_THREAD: u64 = 4;
 
 /// Queries handled at a time, which bounds the memory spent on them.
 pub const QUERIES_AT_ONCE: usize = 4096;
+
+/// The most pairs whose lengths in one direction wait for those in the other.
+const WAITING_PAIRS: usize = 1 << 22;
+
+/// Takes the lengths of one query, given by its number, against some documents.
+type Take<'a> = &'a (dyn Fn(usize, &[u32], &[Lengths]) + Sync);
 
 pub struct References {
     compressor: Box<dyn Compressor>,
@@ -31,6 +38,11 @@ impl References {
 
     pub fn metric(&self) -> Metric {
         self.metric
+    }
+
+    /// Whether lengths are exact bits, with no rounding to bytes and no code tables.
+    pub fn counts_bits(&self) -> bool {
+        self.compressor.codec().counts_bits()
     }
 
     pub fn texts(&self) -> &[Text] {
@@ -60,13 +72,14 @@ impl References {
     }
 
     pub fn query<'a>(&'a self, query: &'a [u8], run: &Run) -> Result<Box<dyn Query + 'a>> {
-        self.compressor.query(&self.texts, query, run)
+        self.compressor.query(&self.texts, query, self.compressor.order(), run)
     }
 
     /// Rough nanoseconds to measure `query` against `count` documents.
     pub fn work(&self, query: &[u8], count: usize) -> u64 {
         let mean = self.bytes / self.texts.len().max(1) as u64;
-        self.compressor.work(query.len() as u64, mean).saturating_mul(count as u64)
+        let pairs = count * self.compressor.order().directions().len();
+        self.compressor.pair_cost_ns(query.len() as u64, mean).saturating_mul(pairs as u64)
     }
 
     /// Measures one query against `documents` on this thread, and hands over the lengths in chunks.
@@ -95,89 +108,143 @@ impl References {
         run: &Run,
         take: impl Fn(usize, &[u32], &[Lengths]) + Sync,
     ) -> Result<()> {
+        let order = self.compressor.order();
         for (batch, queries) in queries.chunks(QUERIES_AT_ONCE).enumerate() {
-            let take = |query, documents: &[u32], lengths: &[Lengths]| {
+            let take: Take = &|query, documents, lengths| {
                 take(batch * QUERIES_AT_ONCE + query, documents, lengths)
             };
-            match self.compressor.mirror(queries, documents.len()) {
-                Some(mirror) => self.sweep_columns(mirror, queries, documents, run, take)?,
-                None => {
-                    let start = |row: usize| self.query(queries[row], run);
-                    self.sweep_rows(queries, start, documents, run, take)?
+            let transposed = (order.directions().iter())
+                .map(|&order| {
+                    self.compressor.transposed(&self.texts, queries, documents, order, run)
+                })
+                .collect::<Result<Vec<_>>>()?;
+            let pass = |order, transposed, share| Pass {
+                references: self,
+                queries,
+                order,
+                transposed,
+                share,
+                run,
+            };
+            match &transposed[..] {
+                [first, second] if first.is_some() || second.is_some() => {
+                    let passes = [
+                        pass(Order::QueryFirst, first.as_deref(), 2),
+                        pass(Order::ReferenceFirst, second.as_deref(), 2),
+                    ];
+                    take_shorter(passes, documents, take)?
                 }
+                _ => pass(order, transposed[0].as_deref(), 1).sweep(documents, take)?,
             }
         }
         Ok(())
     }
+}
 
-    /// Prepares the queries instead, and runs each document against them.
-    fn sweep_columns(
-        &self,
-        mirror: Box<dyn Compressor>,
-        queries: &[&[u8]],
-        documents: &[u32],
-        run: &Run,
-        take: impl Fn(usize, &[u32], &[Lengths]) + Sync,
-    ) -> Result<()> {
-        let mut mirror = Self::new(mirror, self.metric);
-        mirror.extend(queries.iter().map(|&query| query.into()).collect(), run)?;
+/// Runs two passes over the same pairs, and hands over the shorter length of each pair.
+fn take_shorter([first, second]: [Pass; 2], documents: &[u32], take: Take) -> Result<()> {
+    let (rows, end) =
+        (first.queries.len(), documents.iter().max().map_or(0, |&last| last as usize + 1));
+    let width = (WAITING_PAIRS / rows).min(end).max(1);
+    let waiting: Vec<_> = (0..rows * width).map(|_| AtomicU64::new(0)).collect();
+    let cell = |row: usize, document: u32| &waiting[row * width + document as usize % width];
+    for tile in 0..end.div_ceil(width) {
+        let documents: Vec<_> =
+            documents.iter().copied().filter(|&it| it as usize / width == tile).collect();
+        // The pass that hands over its lengths runs last, and is the one that usually goes by rows.
+        second.sweep(&documents, &|row, documents, lengths| {
+            for (&document, lengths) in documents.iter().zip(lengths) {
+                cell(row, document).store(lengths.pair.to_bits(), Relaxed);
+            }
+        })?;
+        first.sweep(&documents, &|row, documents, lengths| {
+            let shorter = documents.iter().zip(lengths).map(|(&document, &lengths)| {
+                let other = f64::from_bits(cell(row, document).load(Relaxed));
+                Lengths { pair: lengths.pair.min(other), ..lengths }
+            });
+            take(row, documents, &shorter.collect::<Vec<_>>());
+        })?;
+    }
+    Ok(())
+}
+
+/// One measuring of a batch of queries against the references, by rows or by columns.
+struct Pass<'a> {
+    references: &'a References,
+    queries: &'a [&'a [u8]],
+    order: Order,
+    transposed: Option<&'a dyn Transposed>,
+    /// The number of passes that share the progress of each pair.
+    share: u64,
+    run: &'a Run<'a>,
+}
+
+impl<'a> Pass<'a> {
+    fn sweep(&self, documents: &[u32], take: Take) -> Result<()> {
+        let Self { references, queries, order, run, .. } = *self;
+        let References { compressor, texts, .. } = references;
+        let Some(transposed) = self.transposed else {
+            let cost = |row: usize| references.work(queries[row], documents.len());
+            let start = |row: usize| compressor.query(texts, queries[row], order, run);
+            return self.on_threads(queries.len(), cost, start, documents, take);
+        };
         let mut rows: Vec<_> = (0..queries.len() as u32).collect();
-        mirror.sort_longest_first(&mut rows);
+        rows.sort_by_key(|&row| Reverse(queries[row as usize].len()));
         // In the order of the columns, so that a matrix on disk is written a page at a time.
         let mut columns = documents.to_vec();
         columns.sort_unstable();
-        let texts: Vec<_> = columns.iter().map(|&column| &*self.texts[column as usize]).collect();
+        let mean = queries.iter().map(|query| query.len() as u64).sum::<u64>() / rows.len() as u64;
+        let cost = |column: usize| {
+            let bytes = texts[columns[column] as usize].len() as u64;
+            compressor.pair_cost_ns(bytes, mean).saturating_mul(rows.len() as u64)
+        };
+        let start = |column: usize| transposed.column(columns[column], run);
         // Threads take turns at whole chunks, rather than contend for every row.
         let turn = Mutex::new(());
-        let start = |column: usize| {
-            let knowledge = self.compressor.knowledge(columns[column]);
-            mirror.compressor.known_query(&mirror.texts, texts[column], knowledge, run)
-        };
-        mirror.sweep_rows(&texts, start, &rows, run, |column, rows, lengths| {
+        self.on_threads(columns.len(), cost, start, &rows, &|column, rows, lengths| {
             let _turn = lock(&turn);
             for (&row, &Lengths { query, reference, pair }) in rows.iter().zip(lengths) {
-                take(
-                    row as usize,
-                    &[columns[column]],
-                    &[Lengths { query: reference, reference: query, pair }],
-                );
+                let lengths = Lengths { query: reference, reference: query, pair };
+                take(row as usize, &[columns[column]], &[lengths]);
             }
         })
     }
 
-    /// `start` prepares the query of a row.
-    fn sweep_rows<'a>(
+    /// Measures `lines` rows or columns against `targets`. `start` prepares the query of a line, and
+    /// `cost_ns` estimates the whole line.
+    fn on_threads(
         &self,
-        queries: &[&[u8]],
+        lines: usize,
+        cost_ns: impl Fn(usize) -> u64 + Sync,
         start: impl Fn(usize) -> Result<Box<dyn Query + 'a>> + Sync,
-        documents: &[u32],
-        run: &Run,
-        take: impl Fn(usize, &[u32], &[Lengths]) + Sync,
+        targets: &[u32],
+        take: Take,
     ) -> Result<()> {
-        let count = documents.len();
+        let (run, count) = (self.run, targets.len());
         if count == 0 {
             return Ok(());
         }
-        let work =
-            queries.iter().fold(0u64, |sum, query| sum.saturating_add(self.work(query, count)));
-        let part_work = match run.threads_for(work) as u64 {
+        let total_ns = (0..lines).map(&cost_ns).fold(0, u64::saturating_add);
+        let part_ns = match run.threads_for(total_ns) as u64 {
             1 => u64::MAX,
-            threads => (work / (threads * PARTS_PER_THREAD)).max(WORK_PER_THREAD),
+            threads => (total_ns / (threads * PARTS_PER_THREAD)).max(WORK_PER_THREAD),
         };
-        let tasks = queries.iter().enumerate().flat_map(|(row, query)| {
-            let parts = (self.work(query, count).div_ceil(part_work) as usize).clamp(1, count);
-            (0..parts).map(move |part| (row, part, parts))
+        let tasks = (0..lines).flat_map(|line| {
+            // Each part prepares the query anew, so a line has no more parts than there are threads.
+            let most = count.min(run.threads_for(u64::MAX));
+            let parts = (cost_ns(line).div_ceil(part_ns) as usize).clamp(1, most);
+            (0..parts).map(move |part| (line, part, parts))
         });
-        run.for_each(work, tasks, |(row, part, parts)| {
-            let mut query = start(row)?;
+        run.for_each(total_ns, tasks, |(line, part, parts)| {
+            let mut query = start(line)?;
             // Parts take turns, so each gets its share of the long documents. A turn is a power of
             // two, so that it fills the kernel's lanes whenever it is large enough.
             let turn =
                 if parts == 1 { CHUNK } else { (1 << (count / parts).ilog2()).min(CHUNK / 4) };
-            documents.chunks(turn).skip(part).step_by(parts).try_for_each(|documents| {
-                self.measure(&mut *query, documents, run, |documents, lengths| {
-                    take(row, documents, lengths);
-                    run.advance(documents.len() as u64);
+            targets.chunks(turn).skip(part).step_by(parts).try_for_each(|targets| {
+                self.references.measure(&mut *query, targets, run, |targets, lengths| {
+                    take(line, targets, lengths);
+                    run.advance(targets.len() as u64 / self.share);
                 })
             })
         })

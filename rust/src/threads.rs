@@ -3,7 +3,7 @@
 //! Each call starts scoped threads of its own and works beside them. With no pool that outlives a
 //! call, a forked child has nothing to inherit, and a short call never queues behind a long one.
 
-use std::panic::resume_unwind;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError, mpsc};
 use std::thread::{self, ThreadId};
@@ -47,9 +47,9 @@ impl<'a> Run<'a> {
         Self::new(threads, &|_| Ok(()))
     }
 
-    /// The number of threads worth using on `work` rough nanoseconds.
-    pub fn threads_for(&self, work: u64) -> usize {
-        (work / WORK_PER_THREAD).clamp(1, self.threads as u64) as usize
+    /// The number of threads worth using on a job of `cost_ns` rough nanoseconds.
+    pub fn threads_for(&self, cost_ns: u64) -> usize {
+        (cost_ns / WORK_PER_THREAD).clamp(1, self.threads as u64) as usize
     }
 
     /// Counts finished work, in whatever unit the watcher expects.
@@ -72,20 +72,20 @@ impl<'a> Run<'a> {
         Ok(())
     }
 
-    /// Runs `job` on every task. `work` is their total cost in rough nanoseconds.
+    /// Runs `job` on every task. `cost_ns` is their total cost in rough nanoseconds.
     pub fn for_each<T>(
         &self,
-        work: u64,
+        cost_ns: u64,
         tasks: impl Iterator<Item = T> + Send,
         job: impl Fn(T) -> Result<()> + Sync,
     ) -> Result<()> {
         let most = tasks.size_hint().1.unwrap_or(usize::MAX);
-        let helpers = self.threads_for(work).min(most).saturating_sub(1);
+        let helpers = self.threads_for(cost_ns).min(most).saturating_sub(1);
         let tasks = Mutex::new(tasks);
         let stop = |_: &Error| self.stopped.store(true, Relaxed);
         let drain = || {
-            std::iter::from_fn(|| lock(&tasks).next())
-                .try_for_each(|task| self.check().and_then(|()| job(task)))
+            let mut tasks = std::iter::from_fn(|| lock(&tasks).next());
+            catch_panic(|| tasks.try_for_each(|task| self.check().and_then(|()| job(task))))
                 .inspect_err(stop)
         };
         if helpers == 0 {
@@ -111,7 +111,7 @@ impl<'a> Run<'a> {
                 outcome = self.check().inspect_err(stop);
             }
             for helper in helpers {
-                let theirs = helper.join().unwrap_or_else(|panic| resume_unwind(panic));
+                let theirs = helper.join().unwrap_or(Err(Error::Stopped));
                 if theirs.is_err() && matches!(outcome, Ok(()) | Err(Error::Stopped)) {
                     outcome = theirs;
                 }
@@ -123,17 +123,26 @@ impl<'a> Run<'a> {
     /// Like [`Run::for_each`], and returns the results in the order of the tasks.
     pub fn map<T, U: Send>(
         &self,
-        work: u64,
+        cost_ns: u64,
         tasks: impl ExactSizeIterator<Item = T> + Send,
         job: impl Fn(T) -> Result<U> + Sync,
     ) -> Result<Vec<U>> {
         let mut results: Vec<Option<U>> = (0..tasks.len()).map(|_| None).collect();
-        self.for_each(work, tasks.zip(&mut results), |(task, result)| {
+        self.for_each(cost_ns, tasks.zip(&mut results), |(task, result)| {
             *result = Some(job(task)?);
             Ok(())
         })?;
         Ok(results.into_iter().flatten().collect())
     }
+}
+
+/// Runs `job`, and turns a panic into an error, so that callers stop and roll back as for any other.
+pub fn catch_panic<T>(job: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(job)).unwrap_or_else(|panic| {
+        let message = panic.downcast_ref::<&str>().copied();
+        let message = message.or(panic.downcast_ref::<String>().map(String::as_str));
+        Err(Error::Panic(message.unwrap_or("no message").into()))
+    })
 }
 
 /// Locks `mutex`. A panic on another thread is reported by that thread, not here.
@@ -159,6 +168,15 @@ mod tests {
             _ => Ok(()),
         });
         assert_eq!(outcome.unwrap_err().to_string(), "the cause");
+    }
+
+    #[test]
+    fn a_panic_stops_the_other_threads_and_keeps_its_message() {
+        let outcome = Run::unwatched(4).for_each(u64::MAX, 0.., |n: u64| {
+            assert!(n != 5000, "task {n} broke");
+            Ok(())
+        });
+        assert!(matches!(outcome, Err(Error::Panic(message)) if message == "task 5000 broke"));
     }
 
     #[test]

@@ -36,8 +36,8 @@ fn check_with(name: &str, level: Option<i64>, separator: &[u8], texts: &Texts) {
             for (place, &expected) in pairs.iter().enumerate() {
                 let (x, y) = (place / texts.len(), place % texts.len());
                 let place = if order == Order::QueryFirst { place } else { y * texts.len() + x };
-                let [x, y] = [x, y].map(|text| texts[text].escape_ascii());
-                assert_eq!(got.1[place], expected, "{context}\nx = {x}\ny = {y}");
+                let [x, y] = [x, y].map(|text| texts[text].escape_ascii().to_string());
+                assert_eq!(got.1[place], expected, "{context}\nx = {x:.300}\ny = {y:.300}");
             }
         }
     }
@@ -46,6 +46,9 @@ fn check_with(name: &str, level: Option<i64>, separator: &[u8], texts: &Texts) {
 fn check(texts: &Texts) {
     check_with("gzip", None, b" ", texts);
     check_with("lz77", None, b" ", texts);
+    if texts.iter().any(|text| text.len() > 16_000) {
+        check_with("auto", None, b" ", texts);
+    }
 }
 
 fn check_every_separator(texts: &Texts) {
@@ -171,7 +174,9 @@ fn fibonacci_counts_that_overflow_the_literal_code() {
             }
         }
         // The tree wanted to be deeper: the limit gives the three rarest bytes one length.
-        let steps = trace(&text, true, &Run::unwatched(1)).unwrap().steps;
+        let steps = trace(Spec::named("gzip", None).unwrap().parser().0, &text, &Run::unwatched(1))
+            .unwrap()
+            .steps;
         assert!(steps.iter().all(|step| text[step.start] > 2 || step.code_bits == 15.0));
         text
     });
@@ -242,15 +247,15 @@ fn traced_bits_add_up_to_the_compressed_length() {
     let mut kinds = std::collections::BTreeSet::new();
     for text in [many(12, 30, 400, prose), many(13, 10, 400, noise)].concat() {
         for (name, bits_per_unit) in [("gzip", 8.0), ("lz77", 1.0)] {
-            let traced = trace(&text, name == "gzip", &run).unwrap();
+            let traced = trace(Spec::named(name, None).unwrap().parser().0, &text, &run).unwrap();
             let bits: f64 =
                 traced.steps.iter().map(|step| step.code_bits + f64::from(step.extra_bits)).sum();
-            let length = Spec::named(name, None).unwrap().codec(0).length(&text, &run).unwrap();
+            let length = Spec::named(name, None).unwrap().codec().length(&text, &run).unwrap();
             assert!((bits + traced.overhead_bits - length * bits_per_unit).abs() < 1e-6);
             assert!((0.0..800.0).contains(&traced.overhead_bits));
             assert_eq!(traced.steps.iter().map(|step| step.length).sum::<usize>(), text.len());
-            kinds.insert(traced.block);
+            kinds.extend(traced.blocks);
         }
     }
-    assert_eq!(kinds, ["dynamic", "fixed", "lz77", "stored"].into());
+    assert_eq!(kinds, ["dynamic", "fixed", "stored"].into());
 }

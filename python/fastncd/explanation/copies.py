@@ -6,15 +6,17 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fastncd import _native
 
 from .characters import byte_offsets, can_split, decode
 from .layout import Block, Line, Table
 
-# The bytes that each format wraps around DEFLATE. The parser counts gzip's.
 WRAPPERS = {"gzip": 18, "zlib": 6, "deflate": 0}
-# More than a DEFLATE block holds, so that an exact parse is always listed whole.
+#: Each text of a pair is parsed up to this size. Parsing and marking 8 MiB takes a few seconds.
+MAX_PAIR_TEXT = 8 << 20
+# More than a DEFLATE block holds, so that a pair within gzip's window is listed whole.
 _MAX_LISTED = 20_000
 _MAX_QUOTED = 40
 
@@ -47,15 +49,16 @@ class Pair:
     ----------
     query_first : bool
         Which text comes first, and so is the one copied from.
-    codec : str
-        The format whose bits are wanted: gzip, zlib, deflate or lz77.
+    compressor, level
+        As in `fastncd.cdist`, but for a function, which has no parse to show.
     """
 
     query: bytes = field(repr=False)
     neighbor: bytes = field(repr=False)
     separator: bytes
     query_first: bool
-    codec: str
+    compressor: str
+    level: int | None = None
 
     @property
     def data(self) -> bytes:
@@ -63,35 +66,36 @@ class Pair:
         return self.separator.join((self.query, self.neighbor)[:: 1 if self.query_first else -1])
 
     @property
-    def block(self) -> str:
-        """DEFLATE's kind of block (dynamic, fixed or stored), or "lz77" for the lz77 parse.
+    def is_own_parse(self) -> bool:
+        """Whether the symbols are the compressor's own. If not, the lz77 parse stands in."""
+        return self._parse.is_own
 
-        The latter stands in whenever the kernel did not measure the pair.
-        """
-        return self._parse.block
+    @property
+    def block(self) -> str:
+        """The kind of DEFLATE's blocks (dynamic, fixed, stored or mixed), or else "lz77"."""
+        kinds = set(self._parse.blocks)
+        return "mixed" if len(kinds) > 1 else next(iter(kinds), "lz77")
 
     @property
     def symbols(self) -> list[Symbol]:
         """The literals and references, which cover `data` from end to end."""
-        return list(map(Symbol._make, self._parse.tokens))
+        return self._first_symbols(None)
 
     @property
     def overhead_bits(self) -> float:
-        """All that is not a symbol: headers, code tables, the end of the block and padding."""
-        unused = 0 if self.block == "lz77" else WRAPPERS["gzip"] - WRAPPERS[self.codec]
-        return self._parse.overhead_bits - 8 * unused
+        """All that is not a symbol: headers, code tables, the ends of blocks and padding."""
+        return self._parse.overhead_bits
 
     @property
     def total_bits(self) -> float:
         """The symbols and the overhead. Unless `block` is "lz77", this is 8 times the length."""
-        return sum(token[3] + token[4] for token in self._parse.tokens) + self.overhead_bits
+        return float(self._parse.code_bits.sum() + self._tokens[:, 3].sum() + self.overhead_bits)
 
     @cached_property
     def passages(self) -> list[Passage]:
         """What the second text copies from the first, in whole characters and in its own order."""
         first, second = (self.query, self.neighbor)[:: 1 if self.query_first else -1]
-        copies = np.array([token[:3] for token in self._parse.tokens if token[2]], np.int64)
-        start, length, distance = copies.reshape(-1, 3).T
+        start, length, distance, _ = self._tokens[self._tokens[:, 2] > 0].T
         # A reference may run over the seam at either end. Keep what is read from the first text
         # and written to the second.
         seam = len(first) + len(self.separator)
@@ -121,12 +125,22 @@ class Pair:
 
     @cached_property
     def _parse(self) -> _native.Parse:
-        return _native.parse(self.data, self.codec != "lz77")
+        return _native.parse(self.data, self.compressor, self.level)
+
+    @property
+    def _tokens(self) -> NDArray[np.int64]:
+        """A row for each symbol: its start, length, distance and extra bits."""
+        return self._parse.tokens.reshape(-1, 4)
+
+    def _first_symbols(self, count: int | None) -> list[Symbol]:
+        start, length, distance, extra = self._tokens[:count].T.tolist()
+        code = self._parse.code_bits[:count].tolist()
+        return list(map(Symbol, start, length, distance, code, extra))
 
     def listing(self, full: bool) -> Iterator[Block]:
         """The detail view: each symbol with its bits, and their sum."""
-        data, tokens, total = self.data, self._parse.tokens, self.total_bits
-        shown = tokens if full else tokens[:_MAX_LISTED]
+        data, tokens, total = self.data, self._tokens, self.total_bits
+        shown = self._first_symbols(None if full else _MAX_LISTED)
         rows = [
             (
                 str(start),
@@ -143,9 +157,12 @@ class Pair:
             yield Line(f"{len(tokens) - len(shown):,} more symbols are counted but not listed.")
         parts = f"{_bits(total - self.overhead_bits)} bits of symbols"
         if self.block != "lz77":
+            count = len(self._parse.blocks)
+            blocks = f"{self.block} block" if count == 1 else f"{count:,} {self.block} blocks"
             yield Line(
-                f"{parts} ({self.block} block) + {_bits(self.overhead_bits)} of headers and padding"
-                f" = {_bits(total)} bits = {total / 8:.0f} bytes, the pair's {self.codec} length."
+                f"{parts} ({blocks}) + {_bits(self.overhead_bits)} of headers and padding"
+                f" = {_bits(total)} bits = {total / 8:.0f} bytes,"
+                f" the pair's {self.compressor} length."
             )
         else:
             yield Line(

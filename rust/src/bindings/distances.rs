@@ -1,18 +1,19 @@
 //! Bindings of distances and neighbours. `fastncd.distance.corpus` checks the arguments first.
 
-use std::sync::{Arc, PoisonError, RwLock, RwLockReadGuard};
+use std::sync::Arc;
 
 use numpy::{Element, PyReadwriteArray2, PyUntypedArrayMethods};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyTuple};
 
 use super::{detached, slices};
 use crate::codecs::Codec;
-use crate::compressor::{Engine, Join, Order, Spec};
+use crate::compressor::{COMPRESSORS, Engine, Join, Order, Spec};
 use crate::corpus::{self, Search};
 use crate::error::Result;
+use crate::estimates::{corpus_bytes, search_costs_ns};
 use crate::metric::{Lengths, Metric};
 use crate::threads::Run;
 
@@ -36,10 +37,23 @@ impl Codec for Callable {
         })
         .map_err(Into::into)
     }
+
+    fn cost_ns(&self, bytes: u64) -> u64 {
+        15_000 + 40 * bytes
+    }
 }
 
-fn unknown<T>(option: &str, name: &str) -> PyResult<T> {
-    Err(PyValueError::new_err(format!("unknown {option} '{name}'")))
+const METRICS: [(&str, Metric); 3] =
+    [("ncd", Metric::Ncd), ("cdm", Metric::Cdm), ("clm", Metric::Clm)];
+const ORDERS: [(&str, Order); 3] = [
+    ("query-first", Order::QueryFirst),
+    ("reference-first", Order::ReferenceFirst),
+    ("symmetric", Order::Symmetric),
+];
+
+fn choose<T: Copy>(option: &str, name: &str, choices: &[(&str, T)]) -> PyResult<T> {
+    let chosen = choices.iter().find(|(known, _)| *known == name).map(|&(_, value)| value);
+    chosen.ok_or_else(|| PyValueError::new_err(format!("unknown {option} '{name}'")))
 }
 
 /// Everything that defines a distance.
@@ -63,33 +77,47 @@ impl Measure {
         engine: &str,
     ) -> PyResult<Self> {
         let spec = match compressor.is_callable() {
-            true => Spec::Other(Arc::new(Callable(compressor.unbind()))),
+            true => Spec::Other(Arc::new(Callable(compressor.clone().unbind()))),
             false => Spec::named(compressor.extract()?, level)?,
         };
-        let metric = match metric {
-            "ncd" => Metric::Ncd,
-            "cdm" => Metric::Cdm,
-            "clm" => Metric::Clm,
-            name => return unknown("metric", name),
-        };
-        let order = match order {
-            "query-first" => Order::QueryFirst,
-            "reference-first" => Order::ReferenceFirst,
-            "symmetric" => Order::Symmetric,
-            name => return unknown("order", name),
-        };
+        let (metric, order) =
+            (choose("metric", metric, &METRICS)?, choose("order", order, &ORDERS)?);
+        let is_deflate = matches!(spec, Spec::Kernel(coding) if coding.deflate().is_some());
+        if engine == "flate2" && !is_deflate {
+            let message =
+                format!("engine='flate2' computes DEFLATE only, not compressor={compressor:?}");
+            return Err(PyValueError::new_err(message));
+        }
         let engine = Engine::named(engine)?;
         Ok(Self { spec, metric, join: Join { separator: separator.into(), order }, engine })
     }
 
     fn length(&self, py: Python<'_>, text: &[u8]) -> PyResult<f64> {
-        detached(py, 1, None, |run| self.spec.codec(text.len()).length(text, run))
+        detached(py, 1, None, |run| self.spec.codec().length(text, run))
     }
 
     fn distance(&self, py: Python<'_>, query: &[u8], reference: &[u8]) -> PyResult<f64> {
         let lengths =
             detached(py, 1, None, |run| self.spec.pair(&self.join, query, reference, run))?;
         Ok(self.metric.distance(lengths))
+    }
+
+    /// Rough nanoseconds of one core for each query's search, from the sizes of the texts. The
+    /// engine is left out of the estimate, since it must not change a result.
+    fn search_costs_ns(
+        &self,
+        queries: Vec<usize>,
+        references: Vec<usize>,
+        indexed: bool,
+        candidates: Option<u64>,
+    ) -> PyResult<Vec<f64>> {
+        let compressor = self.spec.compressor(&self.join, Engine::named("auto")?);
+        Ok(search_costs_ns(&*compressor, &queries, &references, indexed.then_some(candidates)))
+    }
+
+    /// Roughly the memory that texts of these sizes take in a corpus.
+    fn corpus_bytes(&self, sizes: Vec<usize>, indexed: bool) -> usize {
+        corpus_bytes(&*self.spec.compressor(&self.join, self.engine), &sizes, indexed)
     }
 }
 
@@ -99,15 +127,11 @@ enum Matrix<'py> {
     Single(PyReadwriteArray2<'py, f32>),
 }
 
-#[pyclass(frozen, module = "fastncd._native")]
-struct Corpus(RwLock<corpus::Corpus>);
+/// The Python layer's lock keeps `extend` apart from the searches.
+#[pyclass(module = "fastncd._native")]
+struct Corpus(corpus::Corpus);
 
 impl Corpus {
-    /// Call this without the GIL: the thread that holds the lock may be waiting for the GIL.
-    fn read(&self) -> RwLockReadGuard<'_, corpus::Corpus> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner)
-    }
-
     fn fill<T: Element>(
         &self,
         queries: &[PyBackedBytes],
@@ -119,7 +143,7 @@ impl Corpus {
         let py = out.py();
         let (columns, mut out) = (out.shape()[1], out.as_array_mut());
         detached(py, threads, progress, |run| {
-            let corpus = self.read();
+            let corpus = &self.0;
             let metric = corpus.metric();
             corpus.matrix(
                 &slices(queries),
@@ -137,13 +161,13 @@ impl Corpus {
     #[new]
     fn new(measure: &Measure, indexed: bool) -> Self {
         let compressor = measure.spec.compressor(&measure.join, measure.engine);
-        Self(RwLock::new(corpus::Corpus::new(compressor, measure.metric, indexed)))
+        Self(corpus::Corpus::new(compressor, measure.metric, indexed))
     }
 
-    fn extend(&self, py: Python<'_>, texts: Vec<PyBackedBytes>, threads: usize) -> PyResult<()> {
+    fn extend(&mut self, py: Python<'_>, texts: Vec<PyBackedBytes>, threads: usize) -> PyResult<()> {
         detached(py, threads, None, |run| {
             let texts = texts.iter().map(|text| Box::from(&**text)).collect();
-            self.0.write().unwrap_or_else(PoisonError::into_inner).extend(texts, run)
+            self.0.extend(texts, run)
         })
     }
 
@@ -171,7 +195,7 @@ impl Corpus {
     ) -> PyResult<(Vec<f64>, Vec<f64>)> {
         let (columns, mut out) = (out.shape()[1], out.as_array_mut());
         detached(py, threads, None, |run| {
-            self.read().lengths(&slices(&queries), out.outer_iter_mut(), columns, run)
+            self.0.lengths(&slices(&queries), out.outer_iter_mut(), columns, run)
         })
     }
 
@@ -196,12 +220,25 @@ impl Corpus {
             }
         };
         detached(py, threads, progress, |run| {
-            self.read().nearest(&slices(&queries), k, exclude.as_deref(), search, found, run)
+            self.0.nearest(&slices(&queries), k, exclude.as_deref(), search, found, run)
         })
     }
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    let names = COMPRESSORS.map(|compressor| compressor.name);
+    let in_kernel = |name: &&str| matches!(Spec::named(name, None), Ok(Spec::Kernel(_)));
+    let indexable: Vec<_> = names.into_iter().filter(in_kernel).collect();
+    let lists: [(_, &[_]); _] = [
+        ("COMPRESSORS", &names),
+        ("INDEXABLE", &indexable),
+        ("METRICS", &METRICS.map(|(name, _)| name)),
+        ("ORDERS", &ORDERS.map(|(name, _)| name)),
+        ("ENGINES", &Engine::NAMES),
+    ];
+    for (name, list) in lists {
+        module.add(name, PyTuple::new(module.py(), list)?)?;
+    }
     module.add_class::<Measure>()?;
     module.add_class::<Corpus>()
 }

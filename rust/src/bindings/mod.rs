@@ -4,14 +4,12 @@ mod class_models;
 mod distances;
 mod trace;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
 use crate::error::{Error, Result};
-use crate::threads::Run;
+use crate::threads::{Run, catch_panic};
 
 impl From<PyErr> for Error {
     fn from(error: PyErr) -> Self {
@@ -28,7 +26,9 @@ impl From<Error> for PyErr {
                 Ok(raised) => *raised,
                 Err(cause) => PyRuntimeError::new_err(cause.to_string()),
             },
-            Error::Codec(_) | Error::Stopped => PyRuntimeError::new_err(error.to_string()),
+            Error::Codec(_) | Error::Panic(_) | Error::Stopped => {
+                PyRuntimeError::new_err(error.to_string())
+            }
         }
     }
 }
@@ -50,9 +50,7 @@ fn detached<T: Send>(
             Ok(())
         })
     };
-    py.detach(|| catch_unwind(AssertUnwindSafe(|| job(&Run::new(threads, &watcher)))))
-        .map_err(|_| PyRuntimeError::new_err("fastncd hit an internal error; please report it"))?
-        .map_err(PyErr::from)
+    Ok(py.detach(|| catch_panic(|| job(&Run::new(threads, &watcher))))?)
 }
 
 fn slices(texts: &[PyBackedBytes]) -> Vec<&[u8]> {

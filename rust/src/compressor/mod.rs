@@ -1,20 +1,22 @@
 //! The one interface between compressors and searches: prepare a corpus, then give the lengths of
 //! a query against some of its documents.
 
-mod auto;
+mod kernel;
 mod plain;
 mod spec;
+mod transposed;
 
-use std::any::Any;
+pub use spec::{COMPRESSORS, Engine, Spec};
 
-pub use spec::{Engine, Spec};
-
+use crate::codecs::Codec;
 use crate::error::Result;
 use crate::metric::Lengths;
 use crate::threads::Run;
 
 pub type Text = Box<[u8]>;
 
+/// In each method, `texts` are all the prepared documents, and `order` is the compressor's own
+/// order or one of its directions.
 pub trait Compressor: Send + Sync {
     /// Prepares documents that follow those it has.
     fn prepare(&mut self, texts: &[Text], run: &Run) -> Result<()>;
@@ -22,38 +24,47 @@ pub trait Compressor: Send + Sync {
     /// Forgets all but the first `len` documents.
     fn truncate(&mut self, len: usize);
 
-    /// Does the work that one query needs once. `texts` are all the prepared documents.
+    /// The order that the documents are prepared for.
+    fn order(&self) -> Order;
+
+    /// The codec whose lengths these are.
+    fn codec(&self) -> &dyn Codec;
+
+    /// Does the work that one query needs once.
     fn query<'a>(
         &'a self,
         texts: &'a [Text],
         query: &'a [u8],
+        order: Order,
         run: &Run,
     ) -> Result<Box<dyn Query + 'a>>;
 
-    /// Rough nanoseconds for a query of `query` bytes against one document of `reference` bytes.
-    fn work(&self, query: u64, reference: u64) -> u64;
-
-    /// An empty compressor that gives the same lengths with queries and documents trading places,
-    /// if that is the quicker way to measure these queries against this many documents.
-    fn mirror(&self, _queries: &[&[u8]], _documents: usize) -> Option<Box<dyn Compressor>> {
-        None
-    }
-
-    /// What it knows of a document, for its mirror's [`Compressor::known_query`].
-    fn knowledge(&self, _document: u32) -> &dyn Any {
-        &()
-    }
-
-    /// [`Compressor::query`], spared the work that the mirror's source has done already.
-    fn known_query<'a>(
+    /// Prepares `queries`, if running each of `documents` against them is quicker than running each
+    /// query against the documents. `order` is a single direction.
+    fn transposed<'a>(
         &'a self,
-        texts: &'a [Text],
-        query: &'a [u8],
-        _knowledge: &'a dyn Any,
-        run: &Run,
-    ) -> Result<Box<dyn Query + 'a>> {
-        self.query(texts, query, run)
+        _texts: &'a [Text],
+        _queries: &[&[u8]],
+        _documents: &[u32],
+        _order: Order,
+        _run: &Run,
+    ) -> Result<Option<Box<dyn Transposed + 'a>>> {
+        Ok(None)
     }
+
+    /// Rough nanoseconds for one direction of a pair whose texts have these sizes in bytes.
+    fn pair_cost_ns(&self, query: u64, reference: u64) -> u64;
+
+    /// Roughly the memory that preparing a text of this many bytes takes, besides the text.
+    fn prepared_bytes(&self, _text: usize) -> usize {
+        0
+    }
+}
+
+/// Queries that are prepared as documents, numbered from 0.
+pub trait Transposed: Sync {
+    /// One of the compressor's own documents, as a query against them.
+    fn column(&self, document: u32, run: &Run) -> Result<Box<dyn Query + '_>>;
 }
 
 pub trait Query {
@@ -72,12 +83,12 @@ pub enum Order {
 }
 
 impl Order {
-    /// For each join to measure, whether the query comes first in it.
-    pub fn query_firsts(self) -> &'static [bool] {
+    /// The one or two ways in which a pair is joined.
+    pub fn directions(self) -> &'static [Self] {
         match self {
-            Self::QueryFirst => &[true],
-            Self::ReferenceFirst => &[false],
-            Self::Symmetric => &[true, false],
+            Self::QueryFirst => &[Self::QueryFirst],
+            Self::ReferenceFirst => &[Self::ReferenceFirst],
+            Self::Symmetric => &[Self::QueryFirst, Self::ReferenceFirst],
         }
     }
 

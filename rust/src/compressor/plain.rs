@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::{Compressor, Join, Query, Text};
+use super::{Compressor, Join, Order, Query, Text};
 use crate::codecs::Codec;
 use crate::error::Result;
 use crate::metric::Lengths;
@@ -21,16 +21,17 @@ impl Plain {
     }
 }
 
-/// The length of `query` and `reference`, joined as `join` says.
+/// The length of `query` and `reference`, joined in the shorter direction of `order`.
 pub fn pair_length(
     codec: &dyn Codec,
-    join: &Join,
+    (join, order): (&Join, Order),
     query: &[u8],
     reference: &[u8],
     run: &Run,
 ) -> Result<f64> {
-    join.order.query_firsts().iter().try_fold(f64::INFINITY, |least, &query_first| {
-        Ok(least.min(codec.length(&join.pair(query, reference, query_first), run)?))
+    order.directions().iter().try_fold(f64::INFINITY, |least, &direction| {
+        let pair = join.pair(query, reference, direction == Order::QueryFirst);
+        Ok(least.min(codec.length(&pair, run)?))
     })
 }
 
@@ -44,18 +45,27 @@ impl Compressor for Plain {
         self.own.truncate(len);
     }
 
+    fn codec(&self) -> &dyn Codec {
+        &*self.codec
+    }
+
+    fn order(&self) -> Order {
+        self.join.order
+    }
+
     fn query<'a>(
         &'a self,
         texts: &'a [Text],
         query: &'a [u8],
+        order: Order,
         run: &Run,
     ) -> Result<Box<dyn Query + 'a>> {
         let own = self.codec.length(query, run)?;
-        Ok(Box::new(PlainQuery { plain: self, texts, query, own }))
+        Ok(Box::new(PlainQuery { plain: self, texts, query, order, own }))
     }
 
-    fn work(&self, query: u64, reference: u64) -> u64 {
-        self.codec.work(query + reference)
+    fn pair_cost_ns(&self, query: u64, reference: u64) -> u64 {
+        self.codec.cost_ns(query + reference)
     }
 }
 
@@ -63,6 +73,7 @@ struct PlainQuery<'a> {
     plain: &'a Plain,
     texts: &'a [Text],
     query: &'a [u8],
+    order: Order,
     own: f64,
 }
 
@@ -83,7 +94,7 @@ impl Query for PlainQuery<'_> {
                     *own.get_or_init(|| length)
                 }
             };
-            let pair = pair_length(&**codec, join, self.query, text, run)?;
+            let pair = pair_length(&**codec, (join, self.order), self.query, text, run)?;
             *out = Lengths { query: self.own, reference, pair };
         }
         Ok(())

@@ -5,16 +5,51 @@ use std::sync::Arc;
 
 use fearless_simd::Level;
 
-use super::auto::{self, Auto};
+use super::kernel::Kernel;
 use super::plain::{Plain, pair_length};
 use super::{Compressor, Join};
 use crate::codecs::{Bz2, Codec, Deflate, Lz4, Lzma, Zstd};
 use crate::error::{Error, Result};
-use crate::kernel::{Kernel, Price, instruction_sets};
-use crate::lz77::entropy::Lz77;
+use crate::kernel::long::Parser;
+use crate::kernel::{Coding, instruction_sets};
 use crate::lz77::parse::Rules;
 use crate::metric::Lengths;
 use crate::threads::Run;
+
+/// A compressor that users can name.
+pub struct Named {
+    pub name: &'static str,
+    /// Its levels and the default, which is that of its Python module.
+    levels: Option<(RangeInclusive<i64>, u32)>,
+    at_level: fn(u32) -> Spec,
+}
+
+/// A new compressor is a [`Codec`] and one line here.
+#[rustfmt::skip]
+pub const COMPRESSORS: [Named; 9] = [
+    named("auto", 1..=9, 9, |level| Spec::Kernel(Coding::Windowless(Deflate::gzip(level)))),
+    named("gzip", 1..=9, 9, |level| deflate(level, Deflate::GZIP_CONTAINER)),
+    named("zlib", 1..=9, 6, |level| deflate(level, Deflate::ZLIB_CONTAINER)),
+    named("deflate", 1..=9, 6, |level| deflate(level, 0)),
+    Named { name: "lz77", levels: None, at_level: |_| Spec::Kernel(Coding::Entropy) },
+    named("zstd", 1..=22, 3, |level| Spec::Other(Arc::new(Zstd { level: level as i32 }))),
+    named("lz4", 0..=12, 0, |level| Spec::Other(Arc::new(Lz4 { level: level as i32 }))),
+    named("bz2", 1..=9, 9, |level| Spec::Other(Arc::new(Bz2 { level }))),
+    named("lzma", 0..=9, 6, |preset| Spec::Other(Arc::new(Lzma { preset }))),
+];
+
+const fn named(
+    name: &'static str,
+    levels: RangeInclusive<i64>,
+    default: u32,
+    at_level: fn(u32) -> Spec,
+) -> Named {
+    Named { name, levels: Some((levels, default)), at_level }
+}
+
+fn deflate(level: u32, container: u32) -> Spec {
+    Spec::Kernel(Coding::Deflate(Deflate { level, container }))
+}
 
 /// What computes DEFLATE and `lz77` lengths. The choice changes the speed and never a number.
 #[derive(Clone, Copy)]
@@ -25,6 +60,9 @@ pub enum Engine {
 }
 
 impl Engine {
+    /// Every name, whether or not this processor can run it.
+    pub const NAMES: [&str; 6] = ["auto", "flate2", "avx512", "avx2", "sse4.2", "portable"];
+
     pub fn named(name: &str) -> Result<Self> {
         match name {
             "auto" => Ok(Self::Kernel(Level::new())),
@@ -40,79 +78,69 @@ impl Engine {
 
 #[derive(Clone)]
 pub enum Spec {
-    Auto(Deflate),
-    Deflate(Deflate),
-    Lz77,
+    /// A compressor that the kernel can stand in for, and so one that the index works with.
+    Kernel(Coding),
     Other(Arc<dyn Codec>),
 }
 
 impl Spec {
-    /// Without a level, each compressor takes the default of its Python module.
     pub fn named(name: &str, level: Option<i64>) -> Result<Self> {
-        let level_in = |range: RangeInclusive<i64>, default: u32| match level {
-            None => Ok(default),
-            Some(level) if range.contains(&level) => Ok(level as u32),
-            Some(level) => Err(Error::Invalid(format!(
+        let Some(Named { levels, at_level, .. }) =
+            COMPRESSORS.into_iter().find(|it| it.name == name)
+        else {
+            return Err(Error::Invalid(format!("unknown compressor '{name}'")));
+        };
+        match (levels, level) {
+            (None, None) => Ok(at_level(0)),
+            (None, Some(_)) => Err(Error::Invalid(format!("compressor='{name}' has no levels"))),
+            (Some((_, default)), None) => Ok(at_level(default)),
+            (Some((range, _)), Some(level)) if range.contains(&level) => Ok(at_level(level as u32)),
+            (Some((range, _)), Some(level)) => Err(Error::Invalid(format!(
                 "level must be from {} to {} for compressor='{name}', not {level}",
                 range.start(),
                 range.end()
             ))),
-        };
-        let deflate =
-            |container, default| level_in(1..=9, default).map(|level| Deflate { level, container });
-        Ok(match name {
-            "auto" => Self::Auto(deflate(Deflate::GZIP_CONTAINER, 9)?),
-            "gzip" => Self::Deflate(deflate(Deflate::GZIP_CONTAINER, 9)?),
-            "zlib" => Self::Deflate(deflate(Deflate::ZLIB_CONTAINER, 6)?),
-            "deflate" => Self::Deflate(deflate(0, 6)?),
-            "lz77" if level.is_none() => Self::Lz77,
-            "lz77" => return Err(Error::Invalid("compressor='lz77' has no levels".into())),
-            "bz2" => Self::Other(Arc::new(Bz2 { level: level_in(1..=9, 9)? })),
-            "lzma" => Self::Other(Arc::new(Lzma { preset: level_in(0..=9, 6)? })),
-            "zstd" => Self::Other(Arc::new(Zstd { level: level_in(1..=22, 3)? as i32 })),
-            "lz4" => Self::Other(Arc::new(Lz4 { level: level_in(0..=12, 0)? as i32 })),
-            _ => return Err(Error::Invalid(format!("unknown compressor '{name}'"))),
-        })
+        }
     }
 
-    /// The codec that measures the row of a query of this many bytes.
-    pub fn codec(&self, query: usize) -> &dyn Codec {
+    pub fn codec(&self) -> &dyn Codec {
         match self {
-            Self::Auto(_) if auto::is_long(query) => &auto::LONG_CODEC,
-            Self::Auto(deflate) | Self::Deflate(deflate) => deflate,
-            Self::Lz77 => &Lz77,
+            Self::Kernel(coding) => coding,
             Self::Other(codec) => &**codec,
         }
     }
 
     /// One pair on its own, where preparing anything would cost more than it saves.
     pub fn pair(&self, join: &Join, query: &[u8], reference: &[u8], run: &Run) -> Result<Lengths> {
-        let codec = self.codec(query.len());
+        let codec = self.codec();
         Ok(Lengths {
             query: codec.length(query, run)?,
             reference: codec.length(reference, run)?,
-            pair: pair_length(codec, join, query, reference, run)?,
+            pair: pair_length(codec, (join, join.order), query, reference, run)?,
         })
+    }
+
+    /// The parser that gives this compressor's own tokens, or else that of `lz77`; and which it is.
+    pub fn parser(&self) -> (Parser, bool) {
+        let own = match *self {
+            Self::Kernel(coding) => coding.long_rules().map(|rules| (coding, rules)),
+            Self::Other(_) => None,
+        };
+        let (coding, rules) = own.unwrap_or((Coding::Entropy, Rules::BEST));
+        (Parser { coding, rules, level: Level::new() }, own.is_some())
     }
 
     /// A compressor with no documents yet.
     pub fn compressor(&self, join: &Join, engine: Engine) -> Box<dyn Compressor> {
-        let plain = |codec: Arc<dyn Codec>| Box::new(Plain::new(codec, join.clone()));
-        let kernel = |price, level| Box::new(Kernel::new(price, level, join.clone()));
-        match (self, engine) {
-            (Self::Auto(deflate), _) => Box::new(Auto {
-                short: Self::Deflate(*deflate).compressor(join, engine),
-                long: plain(Arc::new(auto::LONG_CODEC)),
-            }),
-            (Self::Deflate(deflate), _) => match (engine, Rules::of_level(deflate.level)) {
-                (Engine::Kernel(level), Some(rules)) => {
-                    kernel(Price::Deflate(*deflate, rules), level)
-                }
-                _ => plain(Arc::new(*deflate)),
-            },
-            (Self::Lz77, Engine::Kernel(level)) => kernel(Price::Entropy, level),
-            (Self::Lz77, Engine::Plain) => plain(Arc::new(Lz77)),
-            (Self::Other(codec), _) => plain(codec.clone()),
+        if let (&Self::Kernel(coding), Engine::Kernel(level)) = (self, engine)
+            && let Some(kernel) = Kernel::new(coding, level, join.clone())
+        {
+            return Box::new(kernel);
         }
+        let codec = match self {
+            Self::Kernel(coding) => Arc::new(*coding),
+            Self::Other(codec) => codec.clone(),
+        };
+        Box::new(Plain::new(codec, join.clone()))
     }
 }

@@ -7,8 +7,8 @@
 //! A state stands for strings that start at the same positions of the query. They are prefixes of
 //! its longest one, down to one byte more than the longest string of its link.
 
-use super::halves::{NEARNESS_BITS, Words, byte};
 use super::lanes::{LANES, Row};
+use super::prepared::{Entries, NEARNESS_BITS, byte};
 use crate::lz77::MAX_MATCH;
 
 /// A step's result holds a bound on the match length above this many bits, and a label below.
@@ -59,9 +59,9 @@ impl Columns {
     }
 }
 
-/// The automaton as it grows, with its states in the order of their making.
+/// The automaton while it is built, with its states in the order in which they were made.
 #[derive(Default)]
-struct Draft {
+struct Builder {
     states: Vec<State>,
     /// The columns in which each state has an edge. The other cells of `edges` hold anything.
     filled: Vec<Columns>,
@@ -76,21 +76,20 @@ pub struct Automaton {
     pub states: Vec<State>,
     /// The state of the query's whole suffix at each position.
     pub suffixes: Vec<u16>,
-    later: Vec<State>,
     /// Each byte's column in the table. Bytes that the query lacks share column 0.
     columns: [u16; 256],
     table: Vec<Edge>,
-    draft: Draft,
+    builder: Builder,
 }
 
 impl Default for Automaton {
     fn default() -> Self {
-        let (states, suffixes, later, table, draft) = Default::default();
-        Self { states, suffixes, later, columns: [0; 256], table, draft }
+        let (states, suffixes, table, builder) = Default::default();
+        Self { states, suffixes, columns: [0; 256], table, builder }
     }
 }
 
-impl Draft {
+impl Builder {
     fn reset(&mut self, len: usize, width: usize) {
         self.states.clear();
         self.filled.clear();
@@ -152,7 +151,7 @@ impl Draft {
 
 impl Automaton {
     /// Rough nanoseconds to build the automaton of `text`.
-    pub fn work(text: &[u8]) -> u64 {
+    pub fn cost_ns(text: &[u8]) -> u64 {
         let mut seen = [false; 256];
         text.iter().for_each(|&byte| seen[usize::from(byte)] = true);
         text.len() as u64 * (30 + seen.iter().filter(|&&seen| seen).count() as u64)
@@ -163,40 +162,39 @@ impl Automaton {
     }
 
     /// Rebuilds for the strings of `query` that start at `first` or later.
-    pub fn build(&mut self, query: &Words, first: usize, label: Label) {
-        let words = query.all();
+    pub fn build(&mut self, query: &Entries, first: usize, label: Label) {
+        let entries = query.all();
         self.columns = [0; 256];
         let mut width = 1;
-        for &word in words {
-            let column = &mut self.columns[usize::from(byte(word))];
+        for &entry in entries {
+            let column = &mut self.columns[usize::from(byte(entry))];
             if *column == 0 {
                 (*column, width) = (width as u16, width + 1);
             }
         }
-        self.draft.reset(words.len(), width);
+        self.builder.reset(entries.len(), width);
         self.suffixes.clear();
-        self.suffixes.resize(words.len(), 0);
+        self.suffixes.resize(entries.len(), 0);
         let mut whole = 0;
-        for at in (first..words.len()).rev() {
-            let column = self.columns[usize::from(byte(words[at]))];
-            whole = self.draft.prepend(whole, at, column.into(), width);
+        for at in (first..entries.len()).rev() {
+            let column = self.columns[usize::from(byte(entries[at]))];
+            whole = self.builder.prepend(whole, at, column.into(), width);
             self.suffixes[at] = whole as u16;
         }
         self.number_states();
         self.fill_table(width, label);
-        self.find_later_matches();
     }
 
     /// Numbers the states by length, so that passes over them run in order and the short ones,
     /// which walks visit most, lie together.
     fn number_states(&mut self) {
-        let Self { states, suffixes, draft, .. } = self;
-        draft.sort_by_length(suffixes.len());
-        suffixes.iter_mut().for_each(|state| *state = draft.ranks[usize::from(*state)]);
+        let Self { states, suffixes, builder, .. } = self;
+        builder.sort_by_length(suffixes.len());
+        suffixes.iter_mut().for_each(|state| *state = builder.ranks[usize::from(*state)]);
         states.clear();
-        for &drafted in &draft.by_length {
-            let mut state = draft.states[usize::from(drafted)];
-            state.link = draft.ranks[usize::from(state.link)];
+        for &built in &builder.by_length {
+            let mut state = builder.states[usize::from(built)];
+            state.link = builder.ranks[usize::from(state.link)];
             // Matches stop at MAX_MATCH, so beyond it the nearest source is that of the first bytes.
             let link = states.get(usize::from(state.link)).copied().unwrap_or_default();
             if usize::from(link.longest) >= MAX_MATCH {
@@ -207,18 +205,18 @@ impl Automaton {
     }
 
     fn fill_table(&mut self, width: usize, label: Label) {
-        let Self { states, table, draft, .. } = self;
+        let Self { states, table, builder, .. } = self;
         if table.len() < states.len() * width {
             table.resize(states.len() * width, Edge::default());
         }
         table[..width].fill(Edge::default());
-        for (index, (state, &drafted)) in states.iter().zip(&draft.by_length).enumerate() {
+        for (index, (state, &built)) in states.iter().zip(&builder.by_length).enumerate() {
             let (row, link) = (index * width, usize::from(state.link) * width);
             table.copy_within(link..link + width, row);
             let bound = (i32::from(state.longest) + 1).min(MAX_MATCH as i32) << LABEL_BITS;
-            draft.filled[usize::from(drafted)].for_each(|column| {
-                let target = draft.edges[usize::from(drafted) * width + column];
-                let target = draft.ranks[usize::from(target)];
+            builder.filled[usize::from(built)].for_each(|column| {
+                let target = builder.edges[usize::from(built) * width + column];
+                let target = builder.ranks[usize::from(target)];
                 let last = states[usize::from(target)].last;
                 let label = if label == Label::State { target } else { last };
                 table[row + column] = Edge {
@@ -229,38 +227,21 @@ impl Automaton {
         }
     }
 
-    /// The longest string at position `at` of the query that also starts at a later position, and
-    /// the last such position. Its length is 0 if there is none.
-    pub fn later_match(&self, at: usize) -> State {
-        self.later[at]
-    }
-
-    fn find_later_matches(&mut self) {
-        self.later.clear();
-        self.later.resize(self.suffixes.len(), State::default());
-        // The states that share a last position form a path of links, which one link leaves.
-        for state in &self.states[1..] {
-            let link = self.states[usize::from(state.link)];
-            if link.last != state.last {
-                self.later[usize::from(state.last)] = link;
-            }
-        }
-    }
-
-    /// Walks sixteen documents, laid side by side as words, from their `ends` to their start.
+    /// Walks sixteen documents, laid side by side as entries, from their `ends` to their start.
     /// Results past a document's end mean nothing.
     #[inline(never)]
-    pub fn walk(&self, words: &[Row], ends: &Row, results: &mut [Row]) {
+    pub fn walk(&self, entries: &[Row], ends: &Row, results: &mut [Row]) {
         assert!(!self.table.is_empty(), "the automaton is not built");
         // Sixteen independent chains of look-ups hide each other's cache misses.
         let mut states = [0u32; LANES];
-        let mut end = words.len();
+        let mut end = entries.len();
         while end > 0 {
             let shorter = ends.0.iter().map(|&end| end as usize).filter(|&other| other < end);
             let start = shorter.max().unwrap_or(0);
-            for (words, results) in words[start..end].iter().zip(&mut results[start..end]).rev() {
+            for (entries, results) in entries[start..end].iter().zip(&mut results[start..end]).rev()
+            {
                 for (lane, state) in states.iter_mut().enumerate() {
-                    let column = self.columns[usize::from(byte(words.0[lane]))];
+                    let column = self.columns[usize::from(byte(entries.0[lane]))];
                     // SAFETY: `build` gave each state `width` edges in the table. A column is below
                     // `width`, and a state here is 0 or the `next` of such an edge: a row's start.
                     let edge =

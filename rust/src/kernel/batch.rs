@@ -1,92 +1,202 @@
-//! One pass of the kernel: sixteen texts or pairs in, their lengths out.
+//! Texts and pairs within zlib's window, measured sixteen at a time.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
+use std::sync::LazyLock;
 
 use fearless_simd::Level;
 
-use super::automaton::Automaton;
-use super::block::Coder;
-use super::halves::{Extent, Head, Tail, Words};
-use super::lanes::LANES;
-use super::price::Price;
-use super::sheet::Sheet;
-use super::tally::Tally;
+use super::automaton::{Automaton, Label};
+use super::block::{BLOCK_TOKENS, BlockCoder};
+use super::coding::Coding;
+use super::histogram::Histogram;
+use super::lanes::{LANES, in_lanes};
+use super::match_table::MatchTable;
+use super::prepared::{self, Entries, Head, Size, Tail};
+use crate::lz77::WINDOW;
+use crate::lz77::entropy::{HEADER_BITS, PARTS_PER_BIT, weighted_log};
+use crate::lz77::parse::Rules;
+use crate::lz77::symbols::extra_bits;
 
-/// Each lane's length, or `None` if the kernel cannot prove it.
-pub type Proven = [Option<f64>; LANES];
+/// A thread keeps automata up to this size for its next query, to spare the page faults.
+const KEPT_BYTES: usize = 32 << 20;
 
-#[derive(Clone, Copy)]
-pub struct Batch {
-    pub price: Price,
-    pub level: Level,
-    /// The bytes that a head and a tail share.
-    pub overlap: usize,
-}
-
+/// The buffers that each thread reuses.
 #[derive(Default)]
-struct Scratch {
-    sheet: Sheet,
-    tally: Tally,
-    coder: Coder,
+pub(super) struct Scratch {
+    table: MatchTable,
+    pub histogram: Histogram,
+    pub coder: BlockCoder,
 }
 
 thread_local! {
-    static SCRATCH: RefCell<Scratch> = RefCell::default();
+    static SCRATCH: Cell<Option<Box<Scratch>>> = const { Cell::new(None) };
+    static SPARE_AUTOMATA: RefCell<Vec<Automaton>> = RefCell::default();
+}
+
+/// Lends out this thread's buffers. After a panic they are dropped, since they may be half written.
+pub(super) fn with_scratch(job: impl FnOnce(&mut Scratch)) {
+    let mut scratch = SCRATCH.take().unwrap_or_default();
+    job(&mut scratch);
+    SCRATCH.set(Some(scratch));
+}
+
+/// A query as the head or the tail of its pairs, with the automaton that finds their matches.
+pub struct Probe<Half> {
+    half: Half,
+    automaton: Automaton,
+}
+
+impl Probe<Head> {
+    pub fn of_head(half: Head) -> Self {
+        Self { automaton: build(&half.entries, 1, Label::LastPosition), half }
+    }
+
+    /// Rough nanoseconds to make a probe of `text`.
+    pub fn cost_ns(text: &[u8]) -> u64 {
+        Automaton::cost_ns(text)
+    }
+}
+
+impl Probe<Tail> {
+    pub fn of_tail(half: Tail) -> Self {
+        Self { automaton: build(&half.entries, 0, Label::State), half }
+    }
+}
+
+fn build(entries: &Entries, first: usize, label: Label) -> Automaton {
+    let mut automaton = SPARE_AUTOMATA.with_borrow_mut(Vec::pop).unwrap_or_default();
+    automaton.build(entries, first, label);
+    automaton
+}
+
+impl<Half> Drop for Probe<Half> {
+    fn drop(&mut self) {
+        if self.automaton.bytes_held() <= KEPT_BYTES {
+            SPARE_AUTOMATA.with_borrow_mut(|spare| spare.push(std::mem::take(&mut self.automaton)));
+        }
+    }
+}
+
+/// Each method returns a length for each item, or `None` for an item that is missing, is too long,
+/// or on which zlib may reach one of its limits.
+#[derive(Clone, Copy)]
+pub struct Batch {
+    coding: Coding,
+    pub rules: Rules,
+    level: Level,
+    /// The bytes that a head and a tail share.
+    overlap: usize,
 }
 
 impl Batch {
-    pub fn texts(&self, texts: [&Words; LANES]) -> Proven {
-        self.measure(texts.map(Words::extent), |sheet, tally| {
-            sheet.of_texts(self.level, texts);
-            tally.clear();
-        })
+    pub fn new(coding: Coding, rules: Rules, level: Level, separator: &[u8]) -> Self {
+        Self { coding, rules, level, overlap: prepared::overlap(separator) }
     }
 
-    pub fn tails(&self, automaton: &Automaton, head: &Head, tails: [&Tail; LANES]) -> Proven {
-        self.measure(tails.map(|tail| Extent::of_pair(head, tail, self.overlap)), |sheet, tally| {
-            sheet.of_tails(self.level, automaton, head, tails, self.overlap);
-            tally.start_all(head);
-        })
-    }
-
-    pub fn heads(&self, automaton: &Automaton, heads: [&Head; LANES], tail: &Tail) -> Proven {
-        self.measure(heads.map(|head| Extent::of_pair(head, tail, self.overlap)), |sheet, tally| {
-            sheet.of_heads(self.level, automaton, heads, tail, self.overlap);
-            tally.start_each(heads);
-        })
-    }
-
-    fn measure(
+    /// Texts on their own.
+    pub fn texts<'a>(
         &self,
-        extents: [Extent; LANES],
-        start: impl FnOnce(&mut Sheet, &mut Tally),
-    ) -> Proven {
-        SCRATCH.with_borrow_mut(|Scratch { sheet, tally, coder }| {
-            start(sheet, tally);
-            tally.add(self.level, sheet, self.price.rules());
-            let lengths = self.price.lengths(self.level, coder, tally, extents);
-            std::array::from_fn(|lane| lengths[lane].filter(|_| sheet.abandoned >> lane & 1 == 0))
+        texts: impl ExactSizeIterator<Item = Option<&'a Entries>>,
+    ) -> Vec<Option<f64>> {
+        self.measure(texts, Entries::size, |texts, table, histogram| {
+            table.of_texts(self.level, texts);
+            histogram.clear();
+        })
+    }
+
+    /// One head before each of the `tails`.
+    pub fn tails<'a>(
+        &self,
+        Probe { half: head, automaton }: &Probe<Head>,
+        tails: impl ExactSizeIterator<Item = Option<&'a Tail>>,
+    ) -> Vec<Option<f64>> {
+        let size = |tail| Size::of_pair(head, tail, self.overlap);
+        self.measure(tails, size, |tails, table, histogram| {
+            table.of_tails(self.level, automaton, head, tails, self.overlap);
+            histogram.start_all(head);
+        })
+    }
+
+    /// One tail after each of the `heads`.
+    pub fn heads<'a>(
+        &self,
+        heads: impl ExactSizeIterator<Item = Option<&'a Head>>,
+        Probe { half: tail, automaton }: &Probe<Tail>,
+    ) -> Vec<Option<f64>> {
+        let size = |head| Size::of_pair(head, tail, self.overlap);
+        self.measure(heads, size, |heads, table, histogram| {
+            table.of_heads(self.level, automaton, heads, tail, self.overlap);
+            histogram.start_each(heads);
+        })
+    }
+
+    /// Whether the lanes have a fair chance of proving a length.
+    fn admits(&self, Size { bytes, max_chain, unmatched }: Size) -> bool {
+        let is_within_limits = max_chain < self.rules.chain && unmatched < BLOCK_TOKENS as u32;
+        (1..=WINDOW).contains(&bytes) && (is_within_limits || !self.coding.has_zlib_limits(bytes))
+    }
+
+    /// `start` fills the table of matches, and starts the histogram, for sixteen items.
+    fn measure<T: Copy>(
+        &self,
+        items: impl ExactSizeIterator<Item = Option<T>>,
+        size: impl Fn(T) -> Size,
+        start: impl Fn([T; LANES], &mut MatchTable, &mut Histogram),
+    ) -> Vec<Option<f64>> {
+        let mut lengths = vec![None; items.len()];
+        let admitted = items.enumerate().filter_map(|(place, item)| {
+            item.filter(|&item| self.admits(size(item))).map(|item| (place, item))
+        });
+        with_scratch(|Scratch { table, histogram, coder }| {
+            in_lanes(admitted, |batch, filled| {
+                let items = batch.map(|(_, item)| item);
+                start(items, table, histogram);
+                histogram.add(self.level, table, self.rules);
+                let found = self.lengths(coder, histogram, items.map(&size));
+                for (lane, &(place, _)) in batch[..filled].iter().enumerate() {
+                    lengths[place] = found[lane].filter(|_| table.unproven >> lane & 1 == 0);
+                }
+            })
+        });
+        lengths
+    }
+
+    fn lengths(
+        &self,
+        coder: &mut BlockCoder,
+        histogram: &mut Histogram,
+        sizes: [Size; LANES],
+    ) -> [Option<f64>; LANES] {
+        let Some(deflate) = self.coding.deflate() else { return entropy(histogram).map(Some) };
+        let blocks = coder.measure(self.level, histogram);
+        std::array::from_fn(|lane| {
+            let Size { bytes, max_chain, .. } = sizes[lane];
+            let is_proven = blocks.is_proven(lane, histogram, max_chain);
+            is_proven.then(|| deflate.length_of_stream(blocks.append(lane, bytes, 0).1))
         })
     }
 }
 
-/// Runs `measure` on the `items` sixteen at a time, and hands `found` each proven length with its
-/// item's place. The last batch is filled up with repeats.
-pub fn in_lanes<T: Copy>(
-    items: impl Iterator<Item = (usize, T)>,
-    mut measure: impl FnMut([T; LANES]) -> Proven,
-    mut found: impl FnMut(usize, f64),
-) {
-    let mut items = items.fuse();
-    while let Some(first) = items.next() {
-        let (mut batch, mut len) = ([first; LANES], 1);
-        for (slot, item) in batch[1..].iter_mut().zip(&mut items) {
-            (*slot, len) = (item, len + 1);
-        }
-        for (&(place, _), length) in batch[..len].iter().zip(measure(batch.map(|(_, item)| item))) {
-            if let Some(length) = length {
-                found(place, length);
+/// [`crate::lz77::entropy::bits`] of each lane.
+fn entropy(histogram: &Histogram) -> [f64; LANES] {
+    const COUNTS: usize = WINDOW.next_power_of_two();
+    static WEIGHTED_LOGS: LazyLock<[i32; COUNTS]> =
+        LazyLock::new(|| std::array::from_fn(|count| weighted_log(count as u32) as i32));
+    let logs = &*WEIGHTED_LOGS;
+    let (mut parts, mut extra) = ([0; LANES], [HEADER_BITS as i32; LANES]);
+    for symbols in histogram.alphabets() {
+        let mut totals = [0; LANES];
+        for symbol in symbols.iter().map(|&symbol| usize::from(symbol)) {
+            let (counts, bits) = (&histogram.counts[symbol].0, extra_bits(symbol) as i32);
+            (0..LANES).for_each(|lane| parts[lane] -= logs[counts[lane] as usize % COUNTS]);
+            (0..LANES).for_each(|lane| totals[lane] += counts[lane]);
+            if bits > 0 {
+                (0..LANES).for_each(|lane| extra[lane] += counts[lane] * bits);
             }
         }
+        (0..LANES).for_each(|lane| parts[lane] += logs[totals[lane] as usize % COUNTS]);
     }
+    std::array::from_fn(|lane| {
+        f64::from(parts[lane]) / f64::from(PARTS_PER_BIT) + f64::from(extra[lane])
+    })
 }

@@ -3,9 +3,9 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
-use super::huffman::Forest;
+use super::histogram::Histogram;
+use super::huffman::HuffmanTrees;
 use super::lanes::{LANES, Row, Vector, splat};
-use super::tally::Tally;
 use crate::lz77::symbols::{FIRST_DISTANCE, extra_bits, fixed_bits};
 
 /// zlib ends a block at this many literals and matches.
@@ -23,7 +23,7 @@ const HEADER_ORDER: [usize; HEADER_SYMBOLS] =
 
 /// A block's size in bits under each code, its three-bit type included.
 #[derive(Default)]
-pub struct Blocks {
+pub struct BlockBits {
     pub fixed: Row,
     pub dynamic: Row,
     /// Literals and matches.
@@ -37,54 +37,67 @@ pub enum Kind {
     Dynamic,
 }
 
-impl Blocks {
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Stored => "stored",
+            Self::Fixed => "fixed",
+            Self::Dynamic => "dynamic",
+        }
+    }
+}
+
+impl BlockBits {
     /// Whether zlib too makes one block of a lane, from the same tokens, given that none of its hash
-    /// chains is longer than `crowd`.
-    pub fn is_proven(&self, lane: usize, tally: &Tally, crowd: u32) -> bool {
-        self.tokens.0[lane] < BLOCK_TOKENS && (crowd as i32) < tally.safe_chain.0[lane]
+    /// chains is longer than `max_chain`.
+    pub fn is_proven(&self, lane: usize, histogram: &Histogram, max_chain: u32) -> bool {
+        self.tokens.0[lane] < BLOCK_TOKENS && (max_chain as i32) < histogram.safe_chain.0[lane]
     }
 
-    /// The kind and size in bytes of a lane's block, which holds `bytes` bytes of text.
-    pub fn choose(&self, lane: usize, bytes: usize) -> (Kind, usize) {
-        let [fixed, dynamic] =
-            [self.fixed, self.dynamic].map(|bits| (bits.0[lane] as usize).div_ceil(8));
-        // zlib leaves the stored block's first byte out of this comparison.
-        match fixed.min(dynamic) {
-            coded if bytes + 4 <= coded => (Kind::Stored, bytes + 5),
-            coded if coded == fixed => (Kind::Fixed, coded),
-            coded => (Kind::Dynamic, coded),
+    /// Adds a lane's block, which holds `bytes` bytes of text, to a stream of `before` bits. Returns
+    /// the block's kind and the bits of the stream after it.
+    pub fn append(&self, lane: usize, bytes: usize, before: u64) -> (Kind, u64) {
+        let [fixed, dynamic] = [self.fixed, self.dynamic].map(|bits| bits.0[lane] as u64);
+        // zlib compares whole bytes, and leaves out the stored block's first byte.
+        match fixed.min(dynamic).div_ceil(8) {
+            coded if bytes as u64 + 4 <= coded => {
+                (Kind::Stored, (before + 3).next_multiple_of(8) + 32 + 8 * bytes as u64)
+            }
+            coded if coded == fixed.div_ceil(8) => (Kind::Fixed, before + fixed),
+            _ => (Kind::Dynamic, before + dynamic),
         }
     }
 }
 
 #[derive(Default)]
-pub struct Coder {
-    data: Forest,
-    header: Forest,
+pub struct BlockCoder {
+    data: HuffmanTrees,
+    header: HuffmanTrees,
     /// For each symbol, the plain code lengths that it adds to the header.
     spelled: Vec<Row>,
 }
 
-impl Coder {
-    /// The dynamic code's lengths by symbol, from the last call of [`Coder::measure`].
+impl BlockCoder {
+    /// The dynamic code's lengths by symbol, from the last call of [`BlockCoder::measure`].
     pub fn lengths(&self) -> &[Row] {
         self.data.lengths()
     }
 
-    /// Leaves `tally` fit only to be cleared.
-    pub fn measure(&mut self, level: Level, tally: &mut Tally) -> Blocks {
-        let (mut blocks, extra) = dispatch!(level, simd => fixed_cost(simd, tally));
-        for lane in (0..LANES).filter(|&lane| blocks.tokens.0[lane] >= BLOCK_TOKENS) {
-            // The lane is lost already, and its counts could overflow the nodes of a tree.
-            tally.counts.iter_mut().for_each(|counts| counts.0[lane] = counts.0[lane].min(1));
+    /// The bits of each lane's block. This changes `histogram`, which must be cleared afterwards.
+    pub fn measure(&mut self, level: Level, histogram: &mut Histogram) -> BlockBits {
+        let (mut blocks, extra) = dispatch!(level, simd => fixed_cost(simd, histogram));
+        for lane in (0..LANES).filter(|&lane| blocks.tokens.0[lane] > BLOCK_TOKENS) {
+            // The lane holds more than a block, so it is unproven, and its counts
+            // could overflow the nodes of a tree.
+            histogram.counts.iter_mut().for_each(|counts| counts.0[lane] = counts.0[lane].min(1));
         }
-        let padding = dispatch!(level, simd => pad_distances(simd, tally));
+        let padding = dispatch!(level, simd => pad_distances(simd, histogram));
         let mut header = [Row::ZERO; HEADER_SYMBOLS];
         let mut coded = extra;
-        for (symbols, first) in tally.alphabets().into_iter().zip([0, FIRST_DISTANCE]) {
-            let longest = self.data.build(level, symbols, &tally.counts[..], 15);
+        for (symbols, first) in histogram.alphabets().into_iter().zip([0, FIRST_DISTANCE]) {
+            let longest = self.data.build(level, symbols, &histogram.counts[..], 15);
             dispatch!(level, simd => {
-                add_coded(simd, symbols, &tally.counts[..], self.data.lengths(), &mut coded);
+                add_coded(simd, symbols, &histogram.counts[..], self.data.lengths(), &mut coded);
                 self.count_header(simd, symbols, first, longest, &mut header);
             });
         }
@@ -157,16 +170,16 @@ impl Coder {
 
 /// The blocks under the fixed code, and the bits that every code shares: the type and extra bits.
 #[inline(always)]
-fn fixed_cost<S: Simd>(simd: S, tally: &Tally) -> (Blocks, Row) {
+fn fixed_cost<S: Simd>(simd: S, histogram: &Histogram) -> (BlockBits, Row) {
     let (mut fixed, mut extra, mut tokens) = (splat(simd, 0), splat(simd, 3), splat(simd, -1));
-    for symbol in tally.used.iter().map(|&symbol| usize::from(symbol)) {
-        let counts = tally.counts[symbol].get(simd);
+    for symbol in histogram.used.iter().map(|&symbol| usize::from(symbol)) {
+        let counts = histogram.counts[symbol].get(simd);
         fixed += counts * fixed_bits(symbol) as i32;
         extra += counts * extra_bits(symbol) as i32;
         tokens += counts & -i32::from(symbol < FIRST_DISTANCE);
     }
     (
-        Blocks { fixed: Row::of(fixed + extra), dynamic: Row::ZERO, tokens: Row::of(tokens) },
+        BlockBits { fixed: Row::of(fixed + extra), dynamic: Row::ZERO, tokens: Row::of(tokens) },
         Row::of(extra),
     )
 }
@@ -175,25 +188,27 @@ fn fixed_cost<S: Simd>(simd: S, tally: &Tally) -> (Blocks, Row) {
 /// in use, if that is among the first two, or else the first. Returns how many each lane got; each
 /// has a one-bit code that is never written.
 #[inline(always)]
-fn pad_distances<S: Simd>(simd: S, tally: &mut Tally) -> Row {
+fn pad_distances<S: Simd>(simd: S, histogram: &mut Histogram) -> Row {
     let (zero, one) = (splat(simd, 0), splat(simd, 1));
     let mut missing = splat(simd, 2);
-    for &symbol in tally.alphabets()[1] {
-        missing -= tally.counts[usize::from(symbol)].get(simd).min(one);
+    for &symbol in histogram.alphabets()[1] {
+        missing -= histogram.counts[usize::from(symbol)].get(simd).min(one);
     }
     let missing = missing.max(zero);
     if missing.simd_gt(0).any_true() {
-        let counts = &mut tally.counts[FIRST_DISTANCE..];
+        let counts = &mut histogram.counts[FIRST_DISTANCE..];
         let (first, second) = (counts[0].get(simd).simd_gt(0), counts[1].get(simd).simd_gt(0));
         let (lacks, has_none) = (missing.simd_gt(0), missing.simd_eq(2));
         let added = [lacks & !first & !second, has_none | (lacks & first), lacks & second];
         for (counts, added) in counts.iter_mut().zip(added) {
             counts.set(added.select(one, counts.get(simd)));
         }
-        let start = tally.alphabets()[0].len();
-        let listed =
-            tally.used[start..].partition_point(|&symbol| usize::from(symbol) < FIRST_DISTANCE + 3);
-        tally.used.splice(start..start + listed, FIRST_DISTANCE as u16..FIRST_DISTANCE as u16 + 3);
+        let start = histogram.alphabets()[0].len();
+        let listed = histogram.used[start..]
+            .partition_point(|&symbol| usize::from(symbol) < FIRST_DISTANCE + 3);
+        histogram
+            .used
+            .splice(start..start + listed, FIRST_DISTANCE as u16..FIRST_DISTANCE as u16 + 3);
     }
     Row::of(missing)
 }

@@ -9,7 +9,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
 use super::lanes::{LANES, Row, Vector, splat};
-use crate::lz77::symbols::FIRST_DISTANCE;
+use crate::lz77::symbols::{FIRST_DISTANCE, SYMBOLS};
 
 /// A node is its frequency, its depth and its name, from the top bits down. Names do not compare.
 const NAME_BITS: u32 = 10;
@@ -21,13 +21,13 @@ const DEPTH: i32 = (1 << FREQUENCY_SHIFT) - 1 - NAME;
 const EMPTY: i32 = i32::MAX;
 
 /// A leaf is named by its symbol, and the node made from a heap of size `n` is `FIRST_INNER + n`.
-const FIRST_INNER: usize = 320;
+const FIRST_INNER: usize = SYMBOLS;
 const NAMES: usize = 1 << NAME_BITS;
 
 /// Room for the largest alphabet; a power of two, so that masking an index proves it in bounds.
 const HEAP: usize = (FIRST_DISTANCE + 2).next_power_of_two();
 
-pub struct Forest {
+pub struct HuffmanTrees {
     /// Slot 0 is no node, and takes what idle lanes write.
     heap: Box<[Row; HEAP]>,
     /// The names of the two nodes taken from the heap of each size. Before that, scratch space.
@@ -36,7 +36,7 @@ pub struct Forest {
     depths: Box<[Row; NAMES]>,
 }
 
-impl Default for Forest {
+impl Default for HuffmanTrees {
     fn default() -> Self {
         Self {
             heap: Box::new([Row::ZERO; HEAP]),
@@ -46,7 +46,7 @@ impl Default for Forest {
     }
 }
 
-impl Forest {
+impl HuffmanTrees {
     /// Code lengths by symbol. They hold until a later tree uses the same symbols.
     pub fn lengths(&self) -> &[Row] {
         &self.depths[..]

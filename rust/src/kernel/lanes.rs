@@ -95,3 +95,16 @@ pub fn instruction_sets() -> Vec<(&'static str, Level)> {
     let all = wider.into_iter().chain([("portable", Some(Level::baseline()))]);
     all.filter_map(|(name, level)| Some((name, level?))).collect()
 }
+
+/// Hands `take` the `items` sixteen at a time, and how many of the sixteen are real: the last batch
+/// is filled up with copies of its first item.
+pub fn in_lanes<T: Copy>(items: impl Iterator<Item = T>, mut take: impl FnMut([T; LANES], usize)) {
+    let mut items = items.fuse();
+    while let Some(first) = items.next() {
+        let (mut batch, mut filled) = ([first; LANES], 1);
+        for (slot, item) in batch[1..].iter_mut().zip(&mut items) {
+            (*slot, filled) = (item, filled + 1);
+        }
+        take(batch, filled);
+    }
+}

@@ -1,32 +1,32 @@
 //! Matches that run across the seam between a head and a tail.
 //!
 //! Every other match lies within one half, or copies from within the head to within the tail. Those
-//! that cross lie at the distances of the halves' echoes, and real text has few.
+//! that cross lie at the distances of the halves' repeats, and real text has few.
 
-use super::halves::{Head, Tail, byte, key};
+use super::prepared::{Head, Tail, byte, key};
 use crate::lz77::MAX_MATCH;
 
 /// Offers each crossing match to `offer(position in the pair, key)`. Returns false, having given
 /// up, if the pair is so periodic that compressing it is cheaper.
 #[inline]
 pub fn cross(head: &Head, tail: &Tail, overlap: usize, offer: impl FnMut(usize, i32)) -> bool {
-    let (x, y) = (head.words.all(), tail.words.all());
+    let (x, y) = (head.entries.all(), tail.entries.all());
     let Some(&first) = y.get(overlap) else { return true };
     let (last, first) = (byte(x[x.len() - overlap - 1]), byte(first));
-    if head.echoes.may_answer(first) | tail.echoes.may_answer(last) {
-        return follow_echoes(head, tail, overlap, (last, first), offer);
+    if head.repeats.may_continue_with(first) | tail.repeats.may_continue_with(last) {
+        return follow_repeats(head, tail, overlap, (last, first), offer);
     }
     true
 }
 
-fn follow_echoes(
+fn follow_repeats(
     head: &Head,
     tail: &Tail,
     overlap: usize,
     (last, first): (u8, u8),
     mut offer: impl FnMut(usize, i32),
 ) -> bool {
-    let (x, y) = (head.words.all(), tail.words.all());
+    let (x, y) = (head.entries.all(), tail.entries.all());
     let seam = x.len();
     let mut budget = 1024 + 4 * (x.len() + y.len()) as isize;
     // The bytes `distance` apart agree from `before` bytes before position `at` to `after` after.
@@ -39,17 +39,17 @@ fn follow_echoes(
     };
 
     // The copy crosses the seam.
-    let copies = head.echoes.answering(first).all(|echo| {
-        let distance = usize::from(echo.distance);
+    let copies = head.repeats.continued_by(first).all(|repeat| {
+        let distance = usize::from(repeat.distance);
         let after = shared(x[seam - distance..].iter().chain(&y[overlap..]), y[overlap..].iter());
-        run(seam, distance, echo.length.into(), after)
+        run(seam, distance, repeat.length.into(), after)
     });
     // Its source does.
     copies
-        && tail.echoes.answering(last).all(|echo| {
-            let distance = usize::from(echo.distance);
+        && tail.repeats.continued_by(last).all(|repeat| {
+            let distance = usize::from(repeat.distance);
             let before = shared(x[1..].iter().rev(), y[..overlap + distance].iter().rev());
-            run(seam + distance, distance, before, echo.length.into())
+            run(seam + distance, distance, before, repeat.length.into())
         })
 }
 

@@ -1,17 +1,12 @@
 //! A text's parse token by token, with the bits that each one costs.
 
-use fearless_simd::Level;
-
-use super::block::{Coder, Kind};
-use super::halves::{WINDOW, Words};
-use super::lanes::LANES;
-use super::sheet::Sheet;
-use super::tally::Tally;
-use crate::codecs::Deflate;
+use super::block::Kind;
+use super::long::Parser;
+use super::long::stream::code_blocks;
 use crate::error::Result;
-use crate::lz77::entropy;
-use crate::lz77::parse::{Rules, Token};
+use crate::lz77::parse::Token;
 use crate::lz77::symbols::{self, ALPHABETS, SYMBOLS};
+use crate::lz77::{Match, entropy};
 use crate::threads::Run;
 
 pub struct Step {
@@ -25,55 +20,50 @@ pub struct Step {
 
 pub struct Trace {
     pub steps: Vec<Step>,
-    /// The bits that belong to no step: container, header, end of block and padding.
+    /// The bits that belong to no step: container, headers, ends of blocks and padding.
     pub overhead_bits: f64,
-    /// "stored", "fixed" or "dynamic" if the bits are gzip's; "lz77" if they are entropies.
-    pub block: &'static str,
+    /// The kind of each DEFLATE block ("stored", "fixed" or "dynamic"); none under an entropy code.
+    pub blocks: Vec<&'static str>,
 }
 
-/// Traces `data` as gzip does at level 9, if `gzip` is set and the kernel can prove it.
-pub fn trace(data: &[u8], gzip: bool, run: &Run) -> Result<Trace> {
-    let mut tokens = Vec::new();
-    let counts = entropy::count_symbols(data, run, |token| tokens.push(token))?;
-    let (block, total_bits, code) = match gzip.then(|| gzip_code(data)).flatten() {
-        Some((Kind::Stored, bits, code)) => {
-            let literal = |start| Token { start, found: Default::default(), is_match: false };
-            tokens = (0..data.len()).map(literal).collect();
-            ("stored", bits, code)
-        }
-        Some((Kind::Fixed, bits, code)) => ("fixed", bits, code),
-        Some((Kind::Dynamic, bits, code)) => ("dynamic", bits, code),
-        None => ("lz77", entropy::bits(&counts), entropy_code(&counts)),
-    };
-    let step = |token: Token| Step {
+pub fn trace(parser: Parser, data: &[u8], run: &Run) -> Result<Trace> {
+    let (mut tokens, mut steps, mut blocks) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut stream, _) = parser.parse_text(data, |token| tokens.push(token), run)?;
+    let step = |token: Token, code: &[f64; SYMBOLS]| Step {
         start: token.start,
         length: token.end() - token.start,
         distance: if token.is_match { token.found.distance } else { 0 },
         code_bits: symbols::of_token(token, data).map(|symbol| code[symbol]).sum(),
         extra_bits: symbols::of_token(token, data).map(symbols::extra_bits).sum(),
     };
-    let steps: Vec<_> = tokens.into_iter().map(step).collect();
+    let mut tokens = tokens.into_iter();
+    let total_bits = if let Some(deflate) = parser.coding.deflate() {
+        stream.finish();
+        code_blocks(parser.level, std::slice::from_mut(&mut stream), |block, kind, coder, lane| {
+            let code = std::array::from_fn(|symbol| match kind {
+                Kind::Stored => 8.0,
+                Kind::Fixed => symbols::fixed_bits(symbol).into(),
+                Kind::Dynamic => coder.lengths()[symbol].0[lane].into(),
+            });
+            let literal = |start| Token { start, found: Match::default(), is_match: false };
+            for token in tokens.by_ref().take(block.tokens as usize) {
+                match kind {
+                    Kind::Stored => {
+                        steps.extend((token.start..token.end()).map(|at| step(literal(at), &code)))
+                    }
+                    _ => steps.push(step(token, &code)),
+                }
+            }
+            blocks.push(kind.name());
+        });
+        8.0 * deflate.length_of_stream(stream.bits)
+    } else {
+        let code = entropy_code(&stream.open.counts);
+        steps.extend(tokens.map(|token| step(token, &code)));
+        entropy::bits(&stream.open.counts)
+    };
     let step_bits: f64 = steps.iter().map(|step| step.code_bits + f64::from(step.extra_bits)).sum();
-    Ok(Trace { steps, overhead_bits: total_bits - step_bits, block })
-}
-
-/// The kind of gzip's block, the file's size in bits, and each symbol's code length.
-fn gzip_code(data: &[u8]) -> Option<(Kind, f64, [f64; SYMBOLS])> {
-    let words = (1..=WINDOW).contains(&data.len()).then(|| Words::alone(data))?;
-    let (level, mut sheet, mut tally, mut coder) =
-        (Level::new(), Sheet::default(), Tally::default(), Coder::default());
-    sheet.of_texts(level, [&words; LANES]);
-    tally.clear();
-    tally.add(level, &mut sheet, Rules::BEST);
-    let blocks = coder.measure(level, &mut tally);
-    let (kind, bytes) = blocks.choose(0, data.len());
-    let code = std::array::from_fn(|symbol| match kind {
-        Kind::Stored => 8.0,
-        Kind::Fixed => symbols::fixed_bits(symbol).into(),
-        Kind::Dynamic => coder.lengths()[symbol].0[0].into(),
-    });
-    let proven = blocks.is_proven(0, &tally, words.extent().crowd);
-    proven.then_some((kind, 8.0 * f64::from(bytes as u32 + Deflate::GZIP_CONTAINER), code))
+    Ok(Trace { steps, overhead_bits: total_bits - step_bits, blocks })
 }
 
 fn entropy_code(counts: &[u32; SYMBOLS]) -> [f64; SYMBOLS] {

@@ -1,15 +1,15 @@
-//! The `lz77` compressor: the level-9 parse with no window, priced at the entropy of its symbols
-//! plus their extra bits. It has no tree, header or rounding to bytes to add noise.
+//! The lengths of the `lz77` compressor: the entropy of a parse's symbols plus their extra bits.
+//! Unlike DEFLATE's, they have no code tree and no rounding to bytes to add noise.
 
-use super::matches::Matches;
-use super::parse::{Rules, Token, tokens};
-use super::symbols::{self, ALPHABETS, END_OF_BLOCK, SYMBOLS};
-use crate::codecs::Codec;
-use crate::error::Result;
-use crate::threads::Run;
+use super::symbols::{self, ALPHABETS, SYMBOLS};
 
-/// Costs are summed as whole parts of a bit, so the order of a sum cannot change it.
+/// Bits are summed as whole parts of a bit, so the order of a sum cannot change it.
 pub const PARTS_PER_BIT: u32 = 1024;
+
+/// Every length includes this many bits, as a header would. The entropy of a text of a few bytes is
+/// less than the cost of repeating it, so without them the text would be further from itself than
+/// from an unrelated one.
+pub const HEADER_BITS: u32 = 16;
 
 /// `count * log2(count)`, in parts of a bit.
 pub fn weighted_log(count: u32) -> i64 {
@@ -19,27 +19,9 @@ pub fn weighted_log(count: u32) -> i64 {
     }
 }
 
-/// How often each symbol stands in the parse of `data`. Each token is also handed to `seen`.
-pub fn count_symbols(
-    data: &[u8],
-    run: &Run,
-    mut seen: impl FnMut(Token),
-) -> Result<[u32; SYMBOLS]> {
-    let mut counts = [0; SYMBOLS];
-    counts[END_OF_BLOCK] = 1;
-    for (step, token) in tokens(Matches::new(data), Rules::BEST).enumerate() {
-        if step % 1024 == 1023 {
-            run.check()?;
-        }
-        symbols::of_token(token, data).for_each(|symbol| counts[symbol] += 1);
-        seen(token);
-    }
-    Ok(counts)
-}
-
-/// The price of a parse in bits.
+/// The length in bits of a parse with these counts of symbols.
 pub fn bits(counts: &[u32; SYMBOLS]) -> f64 {
-    let mut parts = 0;
+    let mut parts = i64::from(HEADER_BITS * PARTS_PER_BIT);
     for alphabet in ALPHABETS {
         parts += weighted_log(counts[alphabet.clone()].iter().sum());
         for symbol in alphabet.filter(|&symbol| counts[symbol] > 0) {
@@ -49,16 +31,4 @@ pub fn bits(counts: &[u32; SYMBOLS]) -> f64 {
         }
     }
     parts as f64 / f64::from(PARTS_PER_BIT)
-}
-
-pub struct Lz77;
-
-impl Codec for Lz77 {
-    fn length(&self, data: &[u8], run: &Run) -> Result<f64> {
-        Ok(bits(&count_symbols(data, run, |_| ())?))
-    }
-
-    fn work(&self, bytes: u64) -> u64 {
-        1000 + 15 * bytes
-    }
 }

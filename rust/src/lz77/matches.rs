@@ -1,241 +1,327 @@
 //! The longest earlier match at every position of a text, the nearest among equals.
 //!
-//! Positions whose first four bytes hash alike form a binary search tree of their suffixes, newest at the root.
-//! Inserting a position splits the tree along its search path. That path runs from newer to older
-//! and meets the newest position of every match length, so the first longest match is the answer.
-//! Unlike a hash chain, the path stays short in repetitive text. Matches of just three bytes come
-//! from a hash chain, of which only the first true link is needed.
+//! This is a radix sort of the text's suffixes, most significant byte first. A *group* holds the
+//! positions that share their first `depth` bytes, in ascending order, so each position's nearest
+//! match of that length is the one before it. Splitting a group by its next byte keeps that order.
+//! A position that comes first in its new group can match no further, so its match is final.
 //!
-//! The trees hold the last 32 KiB, which covers all that zlib sees and stays in cache. What lies
-//! further back is found through tables of long grams, so a long text has no window and the
-//! search changes nowhere by a step.
+//! The search is exhaustive however long the text is. As in zlib, position 0 is never a source.
 
-use super::{MAX_MATCH, MIN_MATCH, Match};
+use std::ops::Range;
 
-/// Within this many bytes of the start, every match is exact.
-const RECENT: usize = 1 << 15;
+use super::{
+    HASH_MULTIPLIER, MAX_MATCH, MIN_MATCH, Match, common_prefix, eight_bytes, match_length,
+};
+use crate::error::Result;
+use crate::threads::Run;
 
-/// Past them, a search gives up after this many nodes, which bounds the time on sorted lines.
-const DEPTH: usize = 16;
+/// In a group of up to this many positions, comparing every two is quicker than splitting.
+const SMALL_GROUP: usize = 12;
 
-/// The grams that find far matches: one for phrases, and one rare enough to single out a copy.
-const FAR_GRAMS: [usize; 2] = [8, 32];
+/// A large group that is this deep probably holds copies, which splitting would never separate.
+const COPY_DEPTH: usize = 24;
 
-const SPREAD: u64 = 0x9E37_79B9_7F4A_7C15;
+/// The positions handled between two checks for Ctrl-C.
+const CHECK_EVERY: usize = 1 << 18;
 
-/// An iterator with one [`Match`] a position. As in zlib, position 0 is never a source, which
-/// leaves 0 free to mean "no position".
-pub struct Matches<'a> {
-    data: &'a [u8],
-    position: usize,
-    /// The newest position by a hash of four bytes, the root of its tree, and by a hash of three.
-    newest: Vec<[u32; 2]>,
-    /// The smaller and the larger child of each recent position.
-    children: Vec<u32>,
-    /// The position before each recent one with the same hash of three bytes.
-    chain: Vec<u32>,
-    /// The newest position by a hash of each far gram; empty for a short text.
-    far: Vec<u32>,
-    /// The distance of the last far match, where the next is likeliest.
-    far_distance: usize,
+/// A match for each position of a text, in five bytes: the distance (0 for none), then the length.
+#[derive(Default)]
+pub struct Matches(Vec<[u8; 5]>);
+
+impl Matches {
+    /// Each position's longest earlier match among the sources that `reaches(source, position)`
+    /// accepts. Whenever it accepts a source, it must accept the nearer ones too.
+    ///
+    /// If `LATER`, the second table holds each position's longest match with a *later* position, the
+    /// last among equals, and its distances count forwards. Otherwise it is empty.
+    pub fn find<const LATER: bool>(
+        data: &[u8],
+        reaches: impl FnMut(usize, usize) -> bool,
+        run: &Run,
+    ) -> Result<(Self, Self)> {
+        Sorter::<_, LATER>::run(data, reaches, run)
+    }
+
+    #[inline(always)]
+    pub fn at(&self, position: usize) -> Match {
+        unpack(self.0[position])
+    }
+
+    pub fn iter(&self) -> impl DoubleEndedIterator<Item = Match> + ExactSizeIterator {
+        self.0.iter().copied().map(unpack)
+    }
+
+    /// Keeps the match if it is longer than the one that the position has.
+    #[inline(always)]
+    fn offer(&mut self, position: usize, length: usize, distance: usize) {
+        if length >= MIN_MATCH && length > self.at(position).length as usize {
+            self.0[position] = pack(Match::new(length, distance));
+        }
+    }
 }
 
-impl<'a> Matches<'a> {
-    pub fn new(data: &'a [u8]) -> Self {
-        let recent = data.len().min(RECENT);
-        Self {
-            data,
-            position: 0,
-            newest: vec![[0; 2]; recent],
-            chain: vec![0; recent],
-            children: vec![0; 2 * recent],
-            far: vec![0; if data.len() > RECENT { data.len() / 2 } else { 0 }],
-            far_distance: 0,
-        }
+impl FromIterator<Match> for Matches {
+    fn from_iter<I: IntoIterator<Item = Match>>(matches: I) -> Self {
+        Self(matches.into_iter().map(pack).collect())
     }
+}
 
-    /// Records the current position; returns its longest recent match and that match's source.
-    #[inline(always)]
-    fn insert(&mut self, ahead: &[u8], wanted: bool) -> (usize, usize) {
-        let (data, at) = (self.data, self.position);
-        let three = u64::from(ahead[0]) << 16 | u64::from(ahead[1]) << 8 | u64::from(ahead[2]);
-        let (oldest, depth) = if at < RECENT { (1, RECENT) } else { (at + 1 - RECENT, DEPTH) };
-        let mut replace = |gram: u64, which: usize| {
-            let place = slot(gram.wrapping_mul(SPREAD), self.newest.len());
-            std::mem::replace(&mut self.newest[place][which], at as u32)
-        };
-        let root = ahead.get(MIN_MATCH).map(|&fourth| replace(three << 8 | u64::from(fourth), 0));
-        let mut link = replace(three, 1);
-        self.chain[at % RECENT] = link;
-        let best =
-            root.map_or((0, at), |root| self.split_tree(ahead, root as usize, oldest, depth));
-        if best.0 > MIN_MATCH || !wanted {
-            return best;
-        }
-        for _ in 0..depth {
-            let source = link as usize;
-            if source < oldest {
-                break;
-            } else if data[source..][..MIN_MATCH] == ahead[..MIN_MATCH] {
-                return (MIN_MATCH, source);
-            }
-            link = self.chain[source % RECENT];
-        }
-        (0, at)
-    }
+#[inline(always)]
+fn pack(Match { length, distance }: Match) -> [u8; 5] {
+    let [a, b, c, d] = if length < MIN_MATCH as u32 { 0 } else { distance }.to_le_bytes();
+    [a, b, c, d, length.wrapping_sub(MIN_MATCH as u32) as u8]
+}
 
-    /// Makes the current position the root of the tree at `node`; returns the best match on the way.
-    #[inline(always)]
-    fn split_tree(
-        &mut self,
-        ahead: &[u8],
-        mut node: usize,
-        oldest: usize,
-        depth: usize,
-    ) -> (usize, usize) {
-        let (data, at) = (self.data, self.position);
-        let links = |position: usize| 2 * (position % RECENT);
-        // Where the next smaller and next larger suffix hang, and how much each side has matched.
-        let (mut hooks, mut matched) = ([links(at), links(at) + 1], [0, 0]);
-        let (mut best, mut rest) = ((0, at), [0, 0]);
-        for _ in 0..depth {
-            if node < oldest {
-                break;
-            }
-            let known = matched[0].min(matched[1]);
-            let length = known + common_prefix(&data[node + known..], &ahead[known..]);
-            best = if length > best.0 { (length, node) } else { best };
-            if length == ahead.len() {
-                // The two are equal as far as any match can reach: the new one takes its place.
-                rest = [self.children[links(node)], self.children[links(node) + 1]];
-                break;
-            }
-            let side = usize::from(data[node + length] > ahead[length]);
-            self.children[hooks[side]] = node as u32;
-            (hooks[side], matched[side]) = (links(node) + 1 - side, length);
-            node = self.children[hooks[side]] as usize;
-        }
-        (self.children[hooks[0]], self.children[hooks[1]]) = (rest[0], rest[1]);
-        best
-    }
+#[inline(always)]
+fn unpack([a, b, c, d, length]: [u8; 5]) -> Match {
+    let distance = u32::from_le_bytes([a, b, c, d]);
+    Match { length: u32::from(distance != 0) * (u32::from(length) + MIN_MATCH as u32), distance }
+}
 
-    /// Moves one position on. Unless its match is `wanted`, it is only recorded.
-    #[inline(always)]
-    fn step(&mut self, wanted: bool) -> Option<Match> {
-        let (data, at) = (self.data, self.position);
-        let ahead =
-            data.get(at..data.len().min(at + MAX_MATCH)).filter(|ahead| !ahead.is_empty())?;
-        let (mut length, mut source) =
-            if ahead.len() < MIN_MATCH { (0, at) } else { self.insert(ahead, wanted) };
-        if !self.far.is_empty() {
-            let mut sources = [0; FAR_GRAMS.len() + 1];
-            sources[0] = if self.far_distance > 0 { at - self.far_distance } else { 0 };
-            for (width, source) in FAR_GRAMS.into_iter().zip(&mut sources[1..]) {
-                // Each entry is a cache miss, so a gram is entered where a token may start, and the
-                // longest also at a steady pace, for copies that are parsed another way.
-                let is_due = wanted || (width > FAR_GRAMS[0] && at % width == 0);
-                let Some(gram) = ahead.get(..width).filter(|_| is_due) else { continue };
-                let mix = |hash: u64, word: &[u8; 8]| {
-                    (hash.rotate_left(29) ^ u64::from_le_bytes(*word)).wrapping_mul(SPREAD)
-                };
-                let place = slot(gram.as_chunks().0.iter().fold(0, mix), self.far.len());
-                *source = std::mem::replace(&mut self.far[place], at as u32) as usize;
-            }
-            for far in sources.into_iter().filter(|&far| wanted && far != 0 && far != at) {
-                let shared = common_prefix(&data[far..], ahead);
-                if shared > length && shared >= FAR_GRAMS[0] {
-                    (length, source, self.far_distance) = (shared, far, at - far);
+/// A part of the sorted positions, all of which share `depth` bytes.
+struct Group {
+    places: Range<usize>,
+    depth: usize,
+}
+
+struct Sorter<'a, F, const LATER: bool> {
+    data: &'a [u8],
+    reaches: F,
+    earlier: Matches,
+    /// Empty unless `LATER`.
+    later: Matches,
+    /// The groups that wait to be split.
+    pending: Vec<Group>,
+    /// A copy of the group that is being split, with each position's next byte.
+    splitting: Vec<(u32, u8)>,
+}
+
+impl<'a, F: FnMut(usize, usize) -> bool, const LATER: bool> Sorter<'a, F, LATER> {
+    fn run(data: &'a [u8], reaches: F, run: &Run) -> Result<(Matches, Matches)> {
+        let none = |len| Matches(vec![[0; 5]; len]);
+        let (earlier, later) = (none(data.len()), none(if LATER { data.len() } else { 0 }));
+        let mut sorter =
+            Self { data, reaches, earlier, later, pending: Vec::new(), splitting: Vec::new() };
+        let (mut positions, ends) = by_hash(data, run)?;
+        let (mut start, mut unchecked) = (0, 0);
+        for end in ends {
+            sorter.add(&positions, Group { places: start..end as usize, depth: 0 });
+            start = end as usize;
+            while let Some(group) = sorter.pending.pop() {
+                unchecked += group.places.len();
+                sorter.split(&mut positions, group);
+                if unchecked >= CHECK_EVERY {
+                    run.check()?;
+                    unchecked = 0;
                 }
             }
         }
-        self.position += 1;
-        Some(match length {
-            ..MIN_MATCH => Match::default(),
-            _ => Match { length: length as u32, distance: (at - source) as u32 },
-        })
-    }
-}
-
-/// A place below `len`, from the top bits of `hash`.
-#[inline]
-fn slot(hash: u64, len: usize) -> usize {
-    (((hash >> 32) * len as u64) >> 32) as usize
-}
-
-impl Iterator for Matches<'_> {
-    type Item = Match;
-
-    #[inline]
-    fn next(&mut self) -> Option<Match> {
-        self.step(true)
+        Ok((sorter.earlier, sorter.later))
     }
 
-    fn nth(&mut self, skipped: usize) -> Option<Match> {
-        for _ in 0..skipped {
-            self.step(false)?;
+    /// Finishes a small group at once, and leaves a large one to be split.
+    #[inline(always)]
+    fn add(&mut self, positions: &[u32], group: Group) {
+        match group.places.len() {
+            ..2 => {}
+            2..=SMALL_GROUP => self.compare_all(&positions[group.places], group.depth),
+            _ => self.pending.push(group),
         }
-        self.next()
+    }
+
+    #[inline(always)]
+    fn offer_earlier(&mut self, source: u32, at: u32, length: usize) {
+        if (self.reaches)(source as usize, at as usize) {
+            self.earlier.offer(at as usize, length, (at - source) as usize);
+        }
+    }
+
+    #[inline(always)]
+    fn offer_later(&mut self, at: u32, last: u32, length: usize) {
+        if LATER {
+            self.later.offer(at as usize, length, (last - at) as usize);
+        }
+    }
+
+    fn compare_all(&mut self, group: &[u32], depth: usize) {
+        let data = self.data;
+        // A match is its length above its partner's place, so that a tie goes to the later place.
+        let (mut keys, mut later) = ([0; SMALL_GROUP], [0; SMALL_GROUP]);
+        for (place, &at) in group.iter().enumerate().take(SMALL_GROUP) {
+            let at = at as usize;
+            keys[place] = eight_bytes(data, at + depth);
+            let (limit, mut best) = (MAX_MATCH.min(data.len() - at), 0);
+            for other in 0..place {
+                let source = group[other] as usize;
+                let length = match keys[other] ^ keys[place] {
+                    0 => {
+                        depth
+                            + common_prefix(&data[source + depth..], &data[at + depth..at + limit])
+                    }
+                    difference => limit.min(depth + difference.trailing_zeros() as usize / 8),
+                };
+                let is_source = length >= MIN_MATCH && (self.reaches)(source, at);
+                best = best.max(usize::from(is_source) * (length << 8 | other));
+                later[other] = later[other].max(length << 8 | place);
+            }
+            self.earlier.offer(at, best >> 8, at - group[best % 256] as usize);
+        }
+        for (&at, &best) in group[..group.len() - 1].iter().zip(&later) {
+            self.offer_later(at, group[best % 256], best >> 8);
+        }
+    }
+
+    fn split(&mut self, positions: &mut [u32], Group { mut places, depth: known }: Group) {
+        let data = self.data;
+        let depth = shared_depth(data, &positions[places.clone()], known);
+        if depth == MAX_MATCH || (known <= COPY_DEPTH && depth >= COPY_DEPTH) {
+            places.end = places.start + self.drop_copies(&mut positions[places.clone()]);
+            if depth == MAX_MATCH {
+                return;
+            }
+        }
+        let last = positions[places.end - 1];
+        if last as usize + depth == data.len() {
+            // The last position has no next byte to be split by.
+            places.end -= 1;
+            self.offer_earlier(positions[places.end - 1], last, depth);
+        }
+        let group = &mut positions[places.clone()];
+        let mut splitting = std::mem::take(&mut self.splitting);
+        splitting.clear();
+        splitting.extend(group.iter().map(|&at| (at, data[at as usize + depth])));
+
+        // For each next byte: how many positions have it, and the last of them.
+        let (mut counts, mut lasts) = ([0u32; 256], [0u32; 256]);
+        let (mut bytes, mut distinct, mut before) = ([0u8; 256], 0, 0);
+        for &(at, byte) in &splitting {
+            let source = std::mem::replace(&mut lasts[usize::from(byte)], at);
+            counts[usize::from(byte)] += 1;
+            if source == 0 {
+                (bytes[distinct % 256], distinct) = (byte, distinct + 1);
+            }
+            // Below the shortest match a group may mix trigrams, and `reaches` does not apply.
+            let mut is_final = || source == 0 || !(self.reaches)(source as usize, at as usize);
+            if depth >= MIN_MATCH && is_final() && before != 0 {
+                self.offer_earlier(before, at, depth);
+            }
+            before = at;
+        }
+        let (bytes, mut start) = (&bytes[..distinct], 0);
+        for &byte in bytes {
+            start += std::mem::replace(&mut counts[usize::from(byte)], start);
+        }
+        for &(at, byte) in &splitting {
+            group[counts[usize::from(byte)] as usize] = at;
+            counts[usize::from(byte)] += 1;
+        }
+        self.splitting = splitting;
+
+        let mut start = places.start;
+        for byte in bytes.iter().map(|&byte| usize::from(byte)) {
+            if lasts[byte] != last {
+                self.offer_later(lasts[byte], last, depth);
+            }
+            let end = places.start + counts[byte] as usize;
+            self.add(positions, Group { places: start..end, depth: depth + 1 });
+            start = end;
+        }
+    }
+
+    /// Finds neighbours in `group` that are equal for a whole match. Of a series of them, only the
+    /// first still needs a match and only the last can be a source, so the rest are dropped.
+    /// Returns the number of positions left.
+    fn drop_copies(&mut self, group: &mut [u32]) -> usize {
+        let (mut kept, mut follows_copy) = (1, false);
+        for place in 1..group.len() {
+            let (source, at) = (group[kept - 1], group[place]);
+            let is_copy = match_length(self.data, source as usize, at as usize) == MAX_MATCH;
+            if is_copy {
+                self.offer_earlier(source, at, MAX_MATCH);
+                self.offer_later(source, at, MAX_MATCH);
+            }
+            kept += usize::from(!(is_copy && follows_copy));
+            (group[kept - 1], follows_copy) = (at, is_copy);
+        }
+        kept
     }
 }
 
-/// The number of leading bytes that `a` and `b` share.
-#[inline]
-pub fn common_prefix(a: &[u8], b: &[u8]) -> usize {
-    let mut length = 0;
-    for (a, b) in a.as_chunks::<8>().0.iter().zip(b.as_chunks::<8>().0) {
-        let difference = u64::from_le_bytes(*a) ^ u64::from_le_bytes(*b);
-        if difference != 0 {
-            return length + difference.trailing_zeros() as usize / 8;
+/// The number of bytes that all positions of `group` share, which is at least `known`.
+fn shared_depth(data: &[u8], group: &[u32], known: usize) -> usize {
+    let last = group[group.len() - 1] as usize;
+    let mut shared = &data[last + known..data.len().min(last + MAX_MATCH)];
+    for &at in group {
+        shared = &shared[..common_prefix(&data[at as usize + known..], shared)];
+        if shared.is_empty() {
+            break;
         }
-        length += 8;
     }
-    length + a[length..].iter().zip(&b[length..]).take_while(|(a, b)| a == b).count()
+    known + shared.len()
+}
+
+/// The positions that can be part of a match, in groups by a hash of their first three bytes, and
+/// where each group ends.
+fn by_hash(data: &[u8], run: &Run) -> Result<(Vec<u32>, Vec<u32>)> {
+    let bits = data.len().clamp(2, 1 << 15).next_power_of_two().ilog2();
+    let hash =
+        |at| ((eight_bytes(data, at) << 40).wrapping_mul(HASH_MULTIPLIER) >> (64 - bits)) as usize;
+    let all = 1..data.len().saturating_sub(MIN_MATCH - 1);
+    let (mut positions, mut ends) = (vec![0; all.len()], vec![0u32; 1 << bits]);
+    all.clone().for_each(|at| ends[hash(at)] += 1);
+    ends.iter_mut().fold(0, |start, end| start + std::mem::replace(end, start));
+    for at in all {
+        if at % CHECK_EVERY == 0 {
+            run.check()?;
+        }
+        let end = &mut ends[hash(at)];
+        positions[*end as usize] = at as u32;
+        *end += 1;
+    }
+    Ok((positions, ends))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn naive(data: &[u8], at: usize) -> Match {
-        let length = |source: usize| {
-            data[source..]
-                .iter()
-                .zip(&data[at..])
-                .take(MAX_MATCH)
-                .take_while(|(a, b)| a == b)
-                .count()
+    /// The longest match between `at` and one of `others`, the last among equals.
+    fn naive(data: &[u8], at: usize, others: impl Iterator<Item = usize>) -> Match {
+        let length = |other: usize| {
+            let pairs = data[other..].iter().zip(&data[at..]);
+            pairs.take(MAX_MATCH).take_while(|(a, b)| a == b).count()
         };
-        match (1..at).max_by_key(|&source| length(source)) {
-            Some(source) if length(source) >= MIN_MATCH => {
-                Match { length: length(source) as u32, distance: (at - source) as u32 }
+        match others.max_by_key(|&other| length(other)) {
+            Some(other) if length(other) >= MIN_MATCH => {
+                Match::new(length(other), at.abs_diff(other))
             }
             _ => Match::default(),
         }
     }
 
     #[test]
-    fn every_position_gets_its_longest_and_then_nearest_match() {
+    fn every_position_gets_its_longest_earlier_and_later_match() {
         let mut random = fastrand::Rng::with_seed(1);
-        for _ in 0..200 {
-            let letters = random.u8(1..6);
+        for _ in 0..150 {
+            let (letters, window) = (random.u8(1..6), random.usize(1..900));
             let mut data: Vec<u8> =
                 (0..random.usize(0..300)).map(|_| random.u8(0..letters)).collect();
-            data.extend_from_within(random.usize(0..=data.len())..);
-            let expected: Vec<_> = (0..data.len()).map(|at| naive(&data, at)).collect();
-            assert_eq!(Matches::new(&data).collect::<Vec<_>>(), expected, "{data:?}");
-        }
-    }
-
-    #[test]
-    fn matches_in_a_long_text_are_real_and_reach_its_start() {
-        let mut random = fastrand::Rng::with_seed(2);
-        let half: Vec<u8> = (0..2 * RECENT).map(|_| random.u8(0..4)).collect();
-        let data = half.repeat(2);
-        for (at, Match { length, distance }) in Matches::new(&data).enumerate() {
-            let (length, source) = (length as usize, at - distance as usize);
-            assert_eq!(data[source..source + length], data[at..at + length]);
-            if at > half.len() + 100 && at + MAX_MATCH < data.len() {
-                assert_eq!(length, MAX_MATCH);
+            for _ in 0..random.usize(0..3) {
+                let distance = random.usize(0..=data.len().min(30));
+                let copied = if distance == 0 { 0 } else { random.usize(0..450) };
+                (0..copied).for_each(|_| data.push(data[data.len() - distance]));
+                data.push(random.u8(0..letters));
+            }
+            let reaches = |source, at| at - source <= window;
+            let (earlier, later) =
+                Matches::find::<true>(&data, reaches, &Run::unwatched(1)).unwrap();
+            for at in 1..data.len() {
+                let sources = (1..at).filter(|&source| reaches(source, at));
+                assert_eq!(earlier.at(at), naive(&data, at, sources), "{at} of {data:?}");
+                // Which copy a whole match names is left open.
+                let (found, expected) = (later.at(at), naive(&data, at, at + 1..data.len()));
+                assert_eq!(found.length, expected.length, "{at} of {data:?}");
+                assert!(found == expected || found.length == MAX_MATCH as u32);
             }
         }
     }

@@ -1,5 +1,7 @@
 //! zlib's lazy choice between literals and matches.
 
+use std::ops::Range;
+
 use super::{MAX_MATCH, MIN_MATCH, Match};
 
 /// A match of three bytes from further back than this is dropped.
@@ -35,14 +37,19 @@ impl Rules {
         Some(Self { good, lazy, nice, chain })
     }
 
+    /// The links that zlib follows with a match of `in_hand` bytes in hand.
+    #[inline(always)]
+    pub fn links(self, in_hand: u32) -> u32 {
+        if in_hand >= self.good { self.chain / 4 } else { self.chain }
+    }
+
     /// The longest hash chain under which zlib is sure to make this token too; 0 if there is none.
     ///
     /// A shortened search can only find less, so it matters only if the match in hand gave way.
     pub fn safe_chain(self, token: Token) -> u32 {
         match token.found.length {
             length if length >= self.unsure_length() => 0,
-            length if length >= self.good && !token.is_match => self.chain / 4,
-            _ => self.chain,
+            _ => self.links(token.in_hand()),
         }
     }
 
@@ -62,29 +69,53 @@ pub struct Token {
 }
 
 impl Token {
+    #[inline(always)]
     pub fn end(self) -> usize {
         self.start + if self.is_match { self.found.length as usize } else { 1 }
     }
+
+    /// The length of the match that gave way here, which the next search has to beat; or else 0.
+    pub fn in_hand(self) -> u32 {
+        if !self.is_match && is_worth_taking(self.found) { self.found.length } else { 0 }
+    }
 }
 
-/// Turns one match a position into tokens. A match gives way to a longer one at the next position.
-pub fn tokens(
-    mut matches: impl Iterator<Item = Match>,
+#[inline(always)]
+fn is_worth_taking(found: Match) -> bool {
+    found.length >= MIN_MATCH as u32 + u32::from(found.distance > TOO_FAR)
+}
+
+/// Hands `take` each token that starts within `span`. A match gives way to a longer one at the next
+/// position.
+///
+/// `find(position, in_hand)` gives the best match at a position. Its answer matters only if it is
+/// longer than `in_hand`. To resume a parse, pass the [`Token::in_hand`] of its last token.
+#[inline(always)]
+pub fn parse<E>(
+    span: Range<usize>,
+    mut in_hand: u32,
     rules: Rules,
-) -> impl Iterator<Item = Token> {
-    let (mut position, mut current) = (0, matches.next());
-    std::iter::from_fn(move || {
-        let (start, found) = (position, current?);
-        current = matches.next();
-        let next = current.map_or(0, |next| next.length);
-        let shortest = MIN_MATCH as u32 + u32::from(found.distance > TOO_FAR);
-        let is_match =
-            found.length >= shortest && (found.length >= rules.lazy || next <= found.length);
-        if is_match {
-            current = matches.nth(found.length as usize - 2);
+    mut find: impl FnMut(usize, u32) -> Match,
+    mut take: impl FnMut(Token) -> Result<(), E>,
+) -> Result<(), E> {
+    let mut start = span.start;
+    while start < span.end {
+        let mut found = find(start, std::mem::take(&mut in_hand));
+        let is_match = is_worth_taking(found);
+        while is_match && found.length < rules.lazy {
+            let next = find(start + 1, found.length);
+            if next.length <= found.length {
+                break;
+            }
+            take(Token { start, found, is_match: false })?;
+            (start, found) = (start + 1, next);
+            if start == span.end {
+                return Ok(());
+            }
         }
         let token = Token { start, found, is_match };
-        position = token.end();
-        Some(token)
-    })
+        take(token)?;
+        start = token.end();
+    }
+    Ok(())
 }

@@ -11,18 +11,21 @@ pub const FIRST_LENGTH: usize = 257;
 pub const LONGEST_LENGTH: usize = 285;
 pub const FIRST_DISTANCE: usize = 286;
 
-/// DEFLATE has 30 distance symbols. The pattern goes on, so that `lz77` can reach any distance.
+/// DEFLATE has 30 distance symbols. The pattern goes on, so that a parse with no window can
+/// reach any distance.
 pub const SYMBOLS: usize = FIRST_DISTANCE + 64;
 pub const DEFLATE_SYMBOLS: usize = FIRST_DISTANCE + 30;
 pub const ALPHABETS: [Range<usize>; 2] = [0..FIRST_DISTANCE, FIRST_DISTANCE..SYMBOLS];
 
 /// Small values have a class each; above them, each power of two splits into `2^precision`.
+#[inline(always)]
 fn class(value: u32, precision: u32) -> usize {
     let shift = (value | 1).ilog2().saturating_sub(precision);
     ((shift << precision) + (value >> shift)) as usize
 }
 
 /// The symbols of a token of `data`: a literal, or a length and a distance.
+#[inline(always)]
 pub fn of_token(token: Token, data: &[u8]) -> impl Iterator<Item = usize> {
     let (length, distance) = (token.found.length, token.found.distance);
     let first = match token.is_match {

@@ -2,27 +2,28 @@
 //!
 //! A position's best match is the best of three: within its own half (prepared), from the head to
 //! the tail (the query's automaton), and across the seam. The query may be either half.
+//! Every pair fits zlib's window.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
 use super::automaton::{Automaton, LABEL_BITS};
-use super::halves::{Head, KEY, NEAREST, NEARNESS_BITS, Tail, WINDOW, Words, key, offer};
 use super::lanes::{LANES, Row, Vector, rows, splat, transpose};
+use super::prepared::{Entries, Head, KEY, NEAREST, NEARNESS_BITS, Tail, offer};
 use super::seam;
-use crate::lz77::{MAX_MATCH, MIN_MATCH};
+use crate::lz77::MAX_MATCH;
 
 const LABEL: i32 = (1 << LABEL_BITS) - 1;
 
 #[derive(Default)]
-pub struct Sheet {
+pub struct MatchTable {
     /// The heads' unsettled positions, then the tails, which all start on one row.
-    words: Vec<Row>,
+    entries: Vec<Row>,
     /// The rows that each lane's parse runs over.
     pub starts: Row,
     pub ends: Row,
-    /// Lanes whose matches are in doubt, a bit each.
-    pub abandoned: u32,
+    /// The lanes whose matches across the seam were too many to list, a bit each.
+    pub unproven: u32,
     heads: Vec<Row>,
     steps: Vec<Row>,
     /// For each state of a tail's automaton: the best match into the head, as its length and
@@ -31,16 +32,16 @@ pub struct Sheet {
     reached: Vec<[Row; 2]>,
 }
 
-impl Sheet {
+impl MatchTable {
     /// The rows in use, and one more for the parse to look ahead at.
-    pub fn words(&mut self) -> &mut [Row] {
-        rows(&mut self.words, longest(&self.ends) + 1)
+    pub fn entries(&mut self) -> &mut [Row] {
+        rows(&mut self.entries, longest(&self.ends) + 1)
     }
 
     /// Sixteen texts, each on its own.
-    pub fn of_texts(&mut self, level: Level, texts: [&Words; LANES]) {
-        (self.starts, self.abandoned) = (Row::ZERO, 0);
-        self.ends = lay_out(level, texts, &mut self.words, 0);
+    pub fn of_texts(&mut self, level: Level, texts: [&Entries; LANES]) {
+        (self.starts, self.unproven) = (Row::ZERO, 0);
+        self.ends = lay_out(level, texts, &mut self.entries, 0);
     }
 
     /// One head, whose automaton is labelled with positions, against sixteen tails.
@@ -52,25 +53,24 @@ impl Sheet {
         tails: [&Tail; LANES],
         overlap: usize,
     ) {
-        let tail_start = head.words.len() - overlap;
-        let open = &head.words.all()[head.settled..tail_start];
-        let ends = lay_out(level, tails.map(|tail| &tail.words), &mut self.words, open.len());
-        let (open_rows, words) = self.words.split_at_mut(open.len());
-        for (row, &word) in open_rows.iter_mut().zip(open) {
-            *row = Row::splat(word);
+        let tail_start = head.entries.len() - overlap;
+        let open = &head.entries.all()[head.settled..tail_start];
+        let ends = lay_out(level, tails.map(|tail| &tail.entries), &mut self.entries, open.len());
+        let (open_rows, entries) = self.entries.split_at_mut(open.len());
+        for (row, &entry) in open_rows.iter_mut().zip(open) {
+            *row = Row::splat(entry);
         }
-        let words = &mut words[..longest(&ends)];
-        let steps = rows(&mut self.steps, words.len());
-        automaton.walk(words, &ends, steps);
-        self.abandoned = dispatch!(level, simd => take_from_head(simd, automaton, steps, &ends, tail_start, words));
+        let entries = &mut entries[..longest(&ends)];
+        let steps = rows(&mut self.steps, entries.len());
+        automaton.walk(entries, &ends, steps);
+        dispatch!(level, simd => take_from_head(simd, steps, &ends, tail_start, entries));
 
-        self.starts = Row::ZERO;
+        (self.starts, self.unproven) = (Row::ZERO, 0);
         self.ends = Row::from_fn(|lane| ends.0[lane] + open.len() as i32);
         self.cross_seams([head; LANES], tails, overlap);
     }
 
-    /// Sixteen heads against one tail, whose automaton is labelled with states. Each pair must fit
-    /// the window.
+    /// Sixteen heads against one tail, whose automaton is labelled with states.
     pub fn of_heads(
         &mut self,
         level: Level,
@@ -79,10 +79,10 @@ impl Sheet {
         tail: &Tail,
         overlap: usize,
     ) {
-        let ends = lay_out(level, heads.map(|head| &head.words), &mut self.heads, 0);
+        let ends = lay_out(level, heads.map(|head| &head.entries), &mut self.heads, 0);
         let steps = rows(&mut self.steps, longest(&ends));
         automaton.walk(&self.heads[..steps.len()], &ends, steps);
-        self.abandoned = 0;
+        self.unproven = 0;
         self.reached.clear();
         self.reached.resize(automaton.states.len(), [Row::ZERO; 2]);
         dispatch!(level, simd => record_sources(simd, steps, &ends, &mut self.reached));
@@ -91,17 +91,17 @@ impl Sheet {
         let open = Row::from_fn(|lane| tail_starts.0[lane] - heads[lane].settled as i32);
         let first = longest(&open);
         self.starts = Row::from_fn(|lane| first as i32 - open.0[lane]);
-        self.ends = Row::splat((first + tail.words.len()) as i32);
-        let (open_rows, words) =
-            rows(&mut self.words, first + tail.words.len()).split_at_mut(first);
+        self.ends = Row::splat((first + tail.entries.len()) as i32);
+        let (open_rows, entries) =
+            rows(&mut self.entries, first + tail.entries.len()).split_at_mut(first);
         for (lane, head) in heads.iter().enumerate() {
             let rows = &mut open_rows[self.starts.0[lane] as usize..];
-            for (row, &word) in rows.iter_mut().zip(&head.words.all()[head.settled..]) {
-                row.0[lane] = word;
+            for (row, &entry) in rows.iter_mut().zip(&head.entries.all()[head.settled..]) {
+                row.0[lane] = entry;
             }
         }
         let reached = &mut self.reached;
-        dispatch!(level, simd => give_to_tail(simd, automaton, reached, tail, &tail_starts, words));
+        dispatch!(level, simd => give_to_tail(simd, automaton, reached, tail, &tail_starts, entries));
         self.cross_seams(heads, [tail; LANES], overlap);
     }
 
@@ -109,9 +109,9 @@ impl Sheet {
         for (lane, (head, tail)) in heads.into_iter().zip(tails).enumerate() {
             let start = self.starts.0[lane] as usize;
             let done = seam::cross(head, tail, overlap, |position, key| {
-                offer(&mut self.words[start + position - head.settled].0[lane], key);
+                offer(&mut self.entries[start + position - head.settled].0[lane], key);
             });
-            self.abandoned |= u32::from(!done) << lane;
+            self.unproven |= u32::from(!done) << lane;
         }
     }
 }
@@ -122,10 +122,10 @@ fn longest(lengths: &Row) -> usize {
 
 /// Lays `texts` side by side from row `first` of `buffer`, and returns their lengths.
 #[inline(never)]
-fn lay_out(level: Level, texts: [&Words; LANES], buffer: &mut Vec<Row>, first: usize) -> Row {
+fn lay_out(level: Level, texts: [&Entries; LANES], buffer: &mut Vec<Row>, first: usize) -> Row {
     let lengths = Row::from_fn(|lane| texts[lane].len() as i32);
     let out = &mut rows(buffer, first + longest(&lengths).next_multiple_of(LANES))[first..];
-    dispatch!(level, simd => transpose(simd, texts.map(Words::blocks), out));
+    dispatch!(level, simd => transpose(simd, texts.map(Entries::blocks), out));
     lengths
 }
 
@@ -142,69 +142,29 @@ fn lengthen<S: Simd>(
     (next + 1).min(bound)
 }
 
-/// A word, with the match of `key` if that is the better one.
+/// An entry, with the match of `key` if that is the better one.
 #[inline(always)]
-fn improve<S: Simd>(word: Vector<S>, key: Vector<S>) -> Vector<S> {
+fn improve<S: Simd>(entry: Vector<S>, key: Vector<S>) -> Vector<S> {
     // The bytes on top are equal, so the keys decide.
-    word.max(word & !KEY | key)
+    entry.max(entry & !KEY | key)
 }
 
-/// Offers each word its best match in the head. Returns the lanes in doubt, a bit each.
+/// Offers each entry of the tails its best match in the head.
 #[inline(always)]
 fn take_from_head<S: Simd>(
     simd: S,
-    automaton: &Automaton,
     steps: &[Row],
     ends: &Row,
     tail_start: usize,
-    words: &mut [Row],
-) -> u32 {
-    let (mut length, ends, mut in_doubt) = (splat(simd, 0), ends.get(simd), 0);
-    for (at, (row, step)) in words.iter_mut().zip(steps).enumerate().rev() {
-        let (word, step, position) = (row.get(simd), step.get(simd), tail_start + at);
+    entries: &mut [Row],
+) {
+    let (mut length, ends) = (splat(simd, 0), ends.get(simd));
+    for (at, (row, step)) in entries.iter_mut().zip(steps).enumerate().rev() {
+        let step = step.get(simd);
         length = lengthen(simd, length, step, at, ends);
-        let source = step & LABEL;
-        let key = (length << NEARNESS_BITS) | (source + (NEAREST - position as i32));
-        if position <= WINDOW {
-            row.set(improve(word, key));
-            continue;
-        }
-        let in_sight = source.simd_gt((position - WINDOW) as i32);
-        row.set(in_sight.select(improve(word, key), word));
-        let longer = length.simd_gt(((word & KEY) >> NEARNESS_BITS).max(MIN_MATCH as i32));
-        let (mut lanes, lengths, sources) =
-            ((longer & !in_sight).to_bitmask(), length.to_array(), source.to_array());
-        while lanes != 0 {
-            let lane = lanes.trailing_zeros() as usize;
-            lanes &= lanes - 1;
-            let hidden = (lengths[lane] as usize, sources[lane] as usize);
-            in_doubt |=
-                u32::from(!offer_in_sight(automaton, hidden, position, &mut row.0[lane])) << lane;
-        }
+        let nearness = (step & LABEL) + (NEAREST - (tail_start + at) as i32);
+        row.set(improve(row.get(simd), (length << NEARNESS_BITS) | nearness));
     }
-    in_doubt
-}
-
-/// Offers the best match that zlib can still see, given a better one that has left its window.
-///
-/// zlib sees a source at the window's very edge only if no later position has the same hash. Returns
-/// false if that may be so.
-fn offer_in_sight(
-    automaton: &Automaton,
-    (mut length, mut source): (usize, usize),
-    position: usize,
-    word: &mut i32,
-) -> bool {
-    let (edge, mut met_edge) = (position - WINDOW, false);
-    while source <= edge && length >= MIN_MATCH {
-        met_edge |= source == edge;
-        let later = automaton.later_match(source);
-        (length, source) = (length.min(later.longest.into()), later.last.into());
-    }
-    if length >= MIN_MATCH {
-        offer(word, key(length, position - source));
-    }
-    !met_edge || (*word & KEY) >> NEARNESS_BITS >= MIN_MATCH as i32
 }
 
 /// Notes at each state the matches that reached it. Position 0 is never a source.
@@ -241,7 +201,7 @@ fn give_to_tail<S: Simd>(
     reached: &mut [[Row; 2]],
     tail: &Tail,
     tail_starts: &Row,
-    words: &mut [Row],
+    entries: &mut [Row],
 ) {
     // A source that reached a state matches the whole of its link's longest string.
     for (index, state) in automaton.states.iter().enumerate().skip(1).rev() {
@@ -265,8 +225,13 @@ fn give_to_tail<S: Simd>(
         best.set(best.get(simd).max(inherited));
     }
     let mut to_nearness = splat(simd, NEAREST) - tail_starts.get(simd);
-    for ((row, &word), &state) in words.iter_mut().zip(tail.words.all()).zip(&automaton.suffixes) {
-        row.set(improve(splat(simd, word), reached[usize::from(state)][0].get(simd) + to_nearness));
+    for ((row, &entry), &state) in
+        entries.iter_mut().zip(tail.entries.all()).zip(&automaton.suffixes)
+    {
+        row.set(improve(
+            splat(simd, entry),
+            reached[usize::from(state)][0].get(simd) + to_nearness,
+        ));
         to_nearness -= 1;
     }
 }

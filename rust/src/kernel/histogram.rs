@@ -1,17 +1,17 @@
 //! The lazy parse of sixteen pairs in step, down to how often each symbol stands in each.
 //!
-//! This is [`crate::lz77::parse::tokens`] without its jumps: all lanes visit every position, and a
+//! This is [`crate::lz77::parse::parse`] without its jumps: all lanes visit every position, and a
 //! lane inside a match counts nothing there.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x16};
 
-use super::halves::{Head, KEY, KEY_BITS, NEAREST, NEARNESS_BITS};
 use super::lanes::{LANES, Row, Vector, splat};
-use super::sheet::Sheet;
+use super::match_table::MatchTable;
+use super::prepared::{Head, KEY, KEY_BITS, NEAREST, NEARNESS_BITS};
 use crate::lz77::parse::{Rules, TOO_FAR};
 use crate::lz77::symbols::{
-    DEFLATE_SYMBOLS, END_OF_BLOCK, FIRST_DISTANCE, FIRST_LENGTH, LONGEST_LENGTH,
+    DEFLATE_SYMBOLS, END_OF_BLOCK, FIRST_DISTANCE, FIRST_LENGTH, LONGEST_LENGTH, SYMBOLS,
 };
 use crate::lz77::{MAX_MATCH, MIN_MATCH};
 
@@ -22,7 +22,7 @@ const SLOTS: usize = 512;
 /// no addition waits for the one before.
 const SPARES: usize = 4;
 
-pub struct Tally {
+pub struct Histogram {
     pub counts: Box<[Row; SLOTS]>,
     /// The longest hash chain under which zlib is sure to parse each lane alike.
     pub safe_chain: Row,
@@ -30,13 +30,13 @@ pub struct Tally {
     pub used: Vec<u16>,
 }
 
-impl Default for Tally {
+impl Default for Histogram {
     fn default() -> Self {
         Self { counts: Box::new([Row::ZERO; SLOTS]), safe_chain: Row::ZERO, used: Vec::new() }
     }
 }
 
-impl Tally {
+impl Histogram {
     /// Starts every lane on an empty block.
     pub fn clear(&mut self) {
         for symbol in self.used.drain(..) {
@@ -67,21 +67,29 @@ impl Tally {
         }
     }
 
-    /// Parses the sheet, which is spent afterwards, and adds its symbols.
-    pub fn add(&mut self, level: Level, sheet: &mut Sheet, rules: Rules) {
-        let (starts, ends) = (sheet.starts, sheet.ends);
-        let rows = sheet.words();
+    /// Gives each lane the counts of a block that was parsed elsewhere.
+    pub fn load(&mut self, level: Level, blocks: [&[u32; SYMBOLS]; LANES]) {
+        for (symbol, counts) in self.counts[..SYMBOLS].iter_mut().enumerate() {
+            *counts = Row::from_fn(|lane| blocks[lane][symbol] as i32);
+        }
+        dispatch!(level, simd => self.list_used(simd, SYMBOLS));
+    }
+
+    /// Parses `table`, overwriting it, and adds its symbols.
+    pub fn add(&mut self, level: Level, table: &mut MatchTable, rules: Rules) {
+        let (starts, ends) = (table.starts, table.ends);
+        let rows = table.entries();
         let safe_chain = &mut self.safe_chain;
         dispatch!(level, simd => choose_symbols(simd, rows, (&starts, &ends), rules, safe_chain));
         count(&rows[..rows.len() - 1], &mut self.counts);
-        dispatch!(level, simd => self.list_used(simd));
+        dispatch!(level, simd => self.list_used(simd, DEFLATE_SYMBOLS));
     }
 
     #[inline(always)]
-    fn list_used<S: Simd>(&mut self, simd: S) {
-        self.used.resize(DEFLATE_SYMBOLS, 0);
+    fn list_used<S: Simd>(&mut self, simd: S, symbols: usize) {
+        self.used.resize(symbols, 0);
         let mut len = 0;
-        for (symbol, counts) in self.counts[..DEFLATE_SYMBOLS].iter().enumerate() {
+        for (symbol, counts) in self.counts[..symbols].iter().enumerate() {
             self.used[len] = symbol as u16;
             len += usize::from(counts.get(simd).simd_gt(0).any_true());
         }
@@ -95,7 +103,7 @@ impl Tally {
     }
 }
 
-/// Replaces each word but the last with the symbol to count there. A match spans three positions
+/// Replaces each entry but the last with the symbol to count there. A match spans three positions
 /// or more, so its distance is counted at the second.
 #[inline(always)]
 fn choose_symbols<S: Simd>(
@@ -108,14 +116,14 @@ fn choose_symbols<S: Simd>(
     let (mut resume, ends) = (starts.get(simd), ends.get(simd));
     // The longest match met, and the longest that gave way.
     let (mut longest, mut deferred) = (splat(simd, 0), splat(simd, 0));
-    let mut owed = splat(simd, DEFLATE_SYMBOLS as i32);
+    let mut distance_symbol = splat(simd, DEFLATE_SYMBOLS as i32);
     let mut next = rows[0].get(simd);
     for at in 0..rows.len() - 1 {
-        let word = std::mem::replace(&mut next, rows[at + 1].get(simd));
+        let entry = std::mem::replace(&mut next, rows[at + 1].get(simd));
         let (length, back) =
-            ((word & KEY) >> NEARNESS_BITS, splat(simd, NEAREST - 1) - (word & NEAREST));
+            ((entry & KEY) >> NEARNESS_BITS, splat(simd, NEAREST - 1) - (entry & NEAREST));
         // A match of three counts only if it is near: this key is the least that counts.
-        let counts = (word & KEY)
+        let counts = (entry & KEY)
             .simd_gt(((MIN_MATCH as i32) << NEARNESS_BITS) + NEAREST - TOO_FAR as i32 - 1);
         let gives_way =
             ((next & KEY) >> NEARNESS_BITS).simd_gt(length) & length.simd_lt(rules.lazy as i32);
@@ -126,10 +134,11 @@ fn choose_symbols<S: Simd>(
             splat(simd, LONGEST_LENGTH as i32),
             class(length - MIN_MATCH as i32, 2) + FIRST_LENGTH as i32,
         );
-        let symbol = is_match.select(length_symbol, (word >> KEY_BITS) & 0xFF);
-        rows[at].set(is_token.select(symbol, owed));
+        let symbol = is_match.select(length_symbol, (entry >> KEY_BITS) & 0xFF);
+        rows[at].set(is_token.select(symbol, distance_symbol));
         let spare = splat(simd, (DEFLATE_SYMBOLS + at % SPARES) as i32);
-        owed = (is_token & is_match).select(class(back, 1) + FIRST_DISTANCE as i32, spare);
+        distance_symbol =
+            (is_token & is_match).select(class(back, 1) + FIRST_DISTANCE as i32, spare);
         resume = is_token.select(is_match.select(length, splat(simd, 1)) + at as i32, resume);
         let met = is_token.select(length, splat(simd, 0));
         longest = longest.max(met);

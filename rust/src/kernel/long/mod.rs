@@ -1,0 +1,105 @@
+//! Texts and pairs of any length, parsed one at a time.
+//!
+//! The matches within a text are found once, when it is prepared. A pair's parse then takes up the
+//! first text's parse near its end, and at each token of the second text asks one question: does
+//! the first text hold a longer match than the second holds itself? A hash table of the first text
+//! answers that, usually with one bit. So a pair costs time for each token of its second text only.
+//!
+//! Where the length must be zlib's own, each match is checked against zlib's window and its limit on
+//! hash chains, and the tokens are counted in zlib's blocks.
+
+mod head;
+pub(super) mod stream;
+
+use fearless_simd::Level;
+
+pub use head::LongHead;
+use stream::{Stream, code_blocks};
+
+use super::coding::Coding;
+use crate::error::Result;
+use crate::lz77::chains::Chains;
+use crate::lz77::entropy;
+use crate::lz77::matches::Matches;
+use crate::lz77::parse::{Rules, Token, parse};
+use crate::threads::Run;
+
+#[derive(Clone, Copy)]
+pub struct Parser {
+    pub coding: Coding,
+    pub rules: Rules,
+    pub level: Level,
+}
+
+impl Parser {
+    /// A text's own length, and the matches that it brings to a pair as its second text.
+    pub fn prepare(&self, text: &[u8], run: &Run) -> Result<(f64, Matches)> {
+        let (stream, matches) = self.parse_text(text, |_| (), run)?;
+        Ok((self.lengths(&mut [stream])[0], matches))
+    }
+
+    /// The matches that `text` brings to a pair as its second text.
+    pub fn matches(&self, text: &[u8], run: &Run) -> Result<Matches> {
+        Ok(self.find_matches::<false>(text, &mut Chains::new(self.rules), run)?.0)
+    }
+
+    /// Parses a text on its own, and hands each token to `seen`.
+    pub(super) fn parse_text(
+        &self,
+        text: &[u8],
+        seen: impl FnMut(Token),
+        run: &Run,
+    ) -> Result<(Stream, Matches)> {
+        let mut chains = Chains::new(self.rules);
+        let (matches, _) = self.find_matches::<false>(text, &mut chains, run)?;
+        let limits = self.coding.has_zlib_limits(text.len()).then_some(&mut chains);
+        Ok((self.parse_start(text, text.len(), &matches, limits, seen, run)?, matches))
+    }
+
+    /// The earlier matches of `text`, and the later ones if `LATER`. Where zlib's limits apply to
+    /// every pair, the earlier matches are the best within those limits.
+    fn find_matches<const LATER: bool>(
+        &self,
+        text: &[u8],
+        chains: &mut Chains,
+        run: &Run,
+    ) -> Result<(Matches, Matches)> {
+        let is_within = |source, at| chains.is_within(text, source, at, self.rules.chain);
+        match self.coding {
+            Coding::Deflate(_) => Matches::find::<LATER>(text, is_within, run),
+            _ => Matches::find::<LATER>(text, |_, _| true, run),
+        }
+    }
+
+    /// The tokens of `text` that start before `end`, within zlib's `limits` if there are any.
+    fn parse_start(
+        &self,
+        text: &[u8],
+        end: usize,
+        matches: &Matches,
+        mut limits: Option<&mut Chains>,
+        mut seen: impl FnMut(Token),
+        run: &Run,
+    ) -> Result<Stream> {
+        let mut stream = Stream::new(self.coding);
+        let find = |at, in_hand| match (matches.at(at), &mut limits) {
+            (best, Some(chains)) => chains.correction(text, at, best, in_hand).unwrap_or(best),
+            (best, None) => best,
+        };
+        parse(0..end, 0, self.rules, find, |token| {
+            seen(token);
+            stream.add(token, text, run)
+        })?;
+        Ok(stream)
+    }
+
+    /// The length of each finished parse. Sixteen blocks take no longer than one.
+    pub fn lengths(&self, streams: &mut [Stream]) -> Vec<f64> {
+        let Some(deflate) = self.coding.deflate() else {
+            return streams.iter().map(|stream| entropy::bits(&stream.open.counts)).collect();
+        };
+        streams.iter_mut().for_each(Stream::finish);
+        code_blocks(self.level, streams, |_, _, _, _| ());
+        streams.iter().map(|stream| deflate.length_of_stream(stream.bits)).collect()
+    }
+}
