@@ -1,6 +1,9 @@
 import csv
 import json
 import re
+import shlex
+import signal
+import subprocess
 import sys
 from html.parser import HTMLParser
 
@@ -21,7 +24,7 @@ def run(capsys, tmp_path, monkeypatch):
 
     def run(line, status=0):
         with pytest.raises(SystemExit) as stopped:
-            main(line.split())
+            main(shlex.split(line))
         printed = capsys.readouterr()
         assert stopped.value.code == status, printed.err
         return printed
@@ -29,9 +32,9 @@ def run(capsys, tmp_path, monkeypatch):
     return run
 
 
-def write(path, labels, texts):
+def write(path, labels, texts, header=("label", "text")):
     with open(path, "w", encoding="utf-8", newline="") as file:
-        csv.writer(file).writerows([("label", "text"), *zip(labels, texts, strict=True)])
+        csv.writer(file).writerows([header, *zip(labels, texts, strict=True)])
 
 
 class Page(HTMLParser):
@@ -87,13 +90,65 @@ def test_json_is_alone_on_standard_output_and_rows_are_the_files(run):
         assert table.texts[table.rows.index(mistake["row"])] == mistake["text"]
 
 
-@pytest.mark.parametrize("method", ["lz77", "tfidf-logistic", "char-knn", "counts-nb"])
-def test_classify_reproduces_the_score_with_the_flags_recommended(run, method):
-    out = run(f"compare train.csv test.csv --method {method},tfidf-svm --tune --clean stem").out
+@pytest.mark.parametrize("method", ["lz77", "mixture", "tfidf-logistic", "char-knn", "counts-nb"])
+def test_the_last_line_fits_the_winner_as_it_was_scored(run, method):
+    for name, labels, texts in ("my train", LABELS, TEXTS), ("my test", TEST_LABELS, TEST_TEXTS):
+        write(f"{name}.csv", labels, texts, header=("topic", "the post"))
+    columns = "--text-column 'the post' --label-column topic"
+    tune = "--tune" * ("-" in method)
+    options = f"--method {method} {tune} --clean stem {columns}"
+    out = run(f"compare 'my train.csv' 'my test.csv' {options}").out
     accuracy = float(re.search(rf"^{method} +(\S+)", out, re.MULTILINE)[1])
-    flags = re.search(rf"^  {method}: (.*)", out, re.MULTILINE)[1]
-    out = run(f"classify train.csv test.csv -o out.csv --method {method} {flags} --clean stem").out
+    program, fit = out.splitlines()[-1].split(maxsplit=1)
+    assert program == "fastncd"
+    run(fit)
+    out = run(f"predict model.ncd 'my test.csv' -o out.csv {columns}").out
     assert f"({round(accuracy * 60)} of 60 right)" in out
+
+
+def test_the_command_has_only_the_options_that_the_winner_takes(run):
+    out, err = run("compare train.csv test.csv --method ncd,char-svm --metric cdm --seed 3")
+    assert out.endswith("fastncd fit train.csv -o model.ncd --method char-svm --seed 3\n")
+    assert re.search(r"\[1/2\] ncd: accuracy .*\n\[2/2\] char-svm: accuracy ", err)
+
+
+STUCK_IN_THE_SECOND_FIT = """
+import hashlib, sys
+from fastncd import MixtureClassifier
+from fastncd.cli import main
+
+def fit(*_):
+    print("stuck", file=sys.stderr, flush=True)
+    hashlib.pbkdf2_hmac("sha256", b"", b"", 2**31 - 1)
+
+MixtureClassifier.fit = fit
+main("compare train.csv test.csv --method mixture,counts-nb --json --report r.html".split())
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send Ctrl-C to one process")
+@pytest.mark.usefixtures("run")
+def test_ctrl_c_in_one_long_native_call_keeps_the_results_so_far(tmp_path):
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", STUCK_IN_THE_SECOND_FIT], **pipes) as child:
+        try:
+            assert "stuck\n" in iter(child.stderr.readline, "")
+            child.send_signal(signal.SIGINT)
+            out, _ = child.communicate(timeout=100)
+        finally:
+            child.kill()
+    found = json.loads(out)
+    assert (child.returncode, found["winner"], found["unfinished"]) == (
+        130,
+        "counts-nb",
+        ["mixture"],
+    )
+    assert "had not finished: mixture" in (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_the_winners_mistakes_come_before_the_curves():
+    page = fastncd.compare(*load_sample(), methods="lz77,char-svm").to_html()
+    assert page.index("The mistakes of char-svm") < page.index("Accuracy against k")
 
 
 def test_markup_in_texts_and_labels_stays_text(run, tmp_path):

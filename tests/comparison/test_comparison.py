@@ -12,16 +12,16 @@ from sklearn.model_selection import GridSearchCV, PredefinedSplit, cross_val_pre
 from fastncd import NCDClassifier, compare
 from fastncd.baselines import make_baseline, tuning_grid
 from fastncd.comparison import DEFAULT_METHODS, neighbors
-from fastncd.comparison.rows import assign_folds, group_equal
-from fastncd.distance.corpus import Corpus
 from fastncd.neighbors.voting import TIE_BREAKS, WEIGHTS
 from fastncd.sample import load_sample
+from fastncd.scoring.duplicates import group_duplicates, group_equal
+from fastncd.scoring.folds import assign_folds
 
 SAMPLE = TEXTS, LABELS, TEST_TEXTS, TEST_LABELS = load_sample()
 
 
 def folds_of(texts, labels, count=5):
-    return assign_folds(group_equal(labels), group_equal(texts), count, 0)
+    return assign_folds(group_equal(labels), group_duplicates(texts), count, 0)
 
 
 @pytest.fixture(scope="module")
@@ -136,13 +136,14 @@ def test_test_labels_choose_nothing():
 @pytest.mark.parametrize(
     "options",
     [
+        {},
+        {"weights": "uniform", "tie_break": "nearest"},
         {"n_neighbors": 4, "weights": "uniform", "tie_break": "prior"},
         {"n_neighbors": 61, "weights": "linear", "tie_break": "random", "class_weight": "balanced"},
     ],
 )
 def test_cross_validation_equals_a_fit_for_each_fold(options, monkeypatch):
     monkeypatch.setattr(neighbors, "_BLOCK", 7)
-    monkeypatch.setattr("fastncd.neighbors.choose_k._MAX_SAMPLE", 30)
     texts, labels = TEXTS[:120] + TEXTS[:9], LABELS[:120] + LABELS[:9]
     found = compare(texts, labels, methods=["ncd", "tfidf-svm"], **options)
     split = PredefinedSplit(folds_of(texts, labels))
@@ -152,33 +153,67 @@ def test_cross_validation_equals_a_fit_for_each_fold(options, monkeypatch):
         assert found.predictions[name].tolist() == expected.tolist()
 
 
-def test_a_folds_setting_is_chosen_without_its_rows(monkeypatch):
-    seen, best_k = [], neighbors.best_k
-
-    def watch(held_out, codes, count):
-        seen.append((set(held_out[0].indices.ravel()), len(held_out[1]), len(codes)))
-        return best_k(held_out, codes, count)
-
-    monkeypatch.setattr(neighbors, "best_k", watch)
-    compare(TEXTS, LABELS, methods="lz77", weights="linear")
-    folds = folds_of(TEXTS, LABELS)
-    assert len(seen) == 6
-    for fold, (voters, n_queries, n_rows) in enumerate(seen[1:]):
-        assert voters.isdisjoint(np.flatnonzero(folds == fold))
-        assert n_queries == n_rows == np.sum(folds != fold)
+def test_each_fold_has_the_classifiers_own_k_and_the_setting_is_that_of_all_rows(corpus):
+    texts, labels = (column[:500] for column in corpus("trec", "train"))
+    found = compare(texts, labels, methods="lz77", weights="linear")
+    model, folds = NCDClassifier(compressor="lz77"), folds_of(texts, labels)
+    expected = cross_val_predict(model, texts, labels, cv=PredefinedSplit(folds))
+    assert found.predictions["lz77"].tolist() == expected.tolist()
+    assert found["lz77"].setting["n_neighbors"] == model.fit(texts, labels).n_neighbors_
 
 
-def test_one_pass_measures_each_pair_across_folds_once(monkeypatch):
-    pairs, search = Counter(), Corpus.kneighbors
+def test_the_fit_time_is_the_mean_of_the_fits_that_ran(monkeypatch):
+    fitted, fit = [], NCDClassifier.fit
 
-    def counting(self, queries, *arguments, **options):
-        pairs.update((query, text) for query in queries for text in self.texts)
-        return search(self, queries, *arguments, **options)
+    def counting(self, X, y):
+        fitted.append(len(X))
+        return fit(self, X, y)
 
-    monkeypatch.setattr(Corpus, "kneighbors", counting)
-    compare(TEXTS, LABELS, methods="lz77")
-    assert set(pairs.values()) == {1}
-    assert len(pairs) == 240 * 192
+    monkeypatch.setattr(NCDClassifier, "fit", counting)
+    # On this clock, fitting takes a second a row.
+    monkeypatch.setattr("fastncd.comparison.trials.perf_counter", lambda: sum(fitted))
+    assert compare(TEXTS, LABELS, methods="lz77")["lz77"].fit_seconds == 192
+
+
+def test_large_data_gets_one_stratified_hold_out(spy):
+    texts, labels = [f"text {row // 2}" for row in range(25_000)], ["a"] * 20_000 + ["b"] * 5_000
+    found = compare(texts, labels, methods={"spy": spy})
+    [(fitted, asked)] = spy.calls
+    assert (found.hold_out, found.folds, found.n_train, found.n_test) == (True, None, 20_000, 5_000)
+    assert [texts[row] for row in found.scored] == asked
+    assert Counter(labels[row] for row in found.scored) == {"a": 4_000, "b": 1_000}
+    assert dict(fitted).keys().isdisjoint(asked)
+    assert "stratified hold-out of 5,000" in str(found)
+    assert compare(texts, labels, methods={"spy": spy}, folds=5).folds == 5
+
+
+def test_a_slow_search_goes_through_the_index_unless_the_user_chose(monkeypatch):
+    monkeypatch.setattr("fastncd.comparison.candidates._MOST_EXACT_BYTES", 1_000)
+    found = compare(*SAMPLE, methods="ncd,lz77", compressor="lz4")
+    assert (found["lz77"].setting["search"], found["ncd"].setting.get("search")) == ("index", None)
+    assert "lz77 used the index" in str(found)
+    model = NCDClassifier(compressor="lz77", **found["lz77"].setting).fit(TEXTS, LABELS)
+    assert model.predict(TEST_TEXTS).tolist() == found.predictions["lz77"].tolist()
+    assert "index" not in str(compare(*SAMPLE, methods="lz77", search="exact"))
+
+
+def test_results_come_one_by_one_with_the_cheapest_first():
+    seen = []
+    found = compare(*SAMPLE, methods="char-svm,lz77,counts-nb", on_result=seen.append)
+    assert [so_far.unfinished for so_far in seen] == [["lz77", "char-svm"], ["char-svm"], []]
+    assert set(seen[0].predictions) == {"counts-nb", "majority"}
+    assert seen[-1] == found
+
+
+def test_reprs_are_short_and_notebooks_get_tables(result):
+    parts = [result, result.audit, *result.methods, result["ncd"].k_curves]
+    assert max(len(repr(part)) for part in parts) < 120
+    assert f"{result['ncd'].score.accuracy:.3f}" in repr(result["ncd"])
+    assert result._repr_html_().count("<tr>") == 1 + len(result.methods)
+    named = compare(*SAMPLE, methods={"<b>": "counts-nb"})
+    for view in named._repr_html_(), named["<b>"]._repr_html_():
+        assert "<td>&lt;b&gt;</td>" in view
+        assert "<b>" not in view
 
 
 def test_tuning_agrees_with_grid_search():
@@ -191,22 +226,9 @@ def test_tuning_agrees_with_grid_search():
     assert found.predictions["counts-nb"].tolist() == search.predict(TEST_TEXTS).tolist()
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_folds_are_stratified_and_keep_equal_texts_together(seed):
-    generator = np.random.default_rng(seed)
-    codes = generator.integers(0, generator.integers(1, 12), generator.integers(2, 60))
-    folds = assign_folds(codes, np.arange(len(codes)), 5, seed)
-    for part in folds, *(folds[codes == code] for code in set(codes)):
-        assert np.ptp(np.bincount(part, minlength=5)) <= 1
-    groups = generator.integers(0, 8, len(codes))
-    folds = assign_folds(codes, groups, 5, seed)
-    assert len(set(zip(groups, folds, strict=True))) == len(set(groups))
-    assert set(folds) == set(range(min(5, len(set(groups)))))
-
-
 def test_texts_that_cleaning_makes_equal_share_a_fold(spy):
-    texts = TEXTS[:30] + [text.upper() for text in TEXTS[:30]]
-    found = compare(texts, LABELS[:30] * 2, methods={"spy": spy}, clean={"lowercase": True})
+    texts = TEXTS[:30] + [text.replace("e", "é") for text in TEXTS[:30]]
+    found = compare(texts, LABELS[:30] * 2, methods={"spy": spy}, clean={"accents": True})
     assert found.audit.train_duplicates == 30
     assert len(spy.calls) == 5
     for fitted, asked in spy.calls:
@@ -224,7 +246,7 @@ def test_copies_are_not_evidence():
 
 def test_the_audit_and_the_score_without_leaks():
     texts, labels = [*TEXTS, TEXTS[0], TEXTS[1]], [*LABELS, LABELS[0], "other"]
-    queries = [*TEST_TEXTS, TEXTS[5], TEXTS[5], "brand new"]
+    queries = [*TEST_TEXTS, TEXTS[5], f" {TEXTS[5]}!", "brand new"]
     found = compare(texts, labels, queries, [*TEST_LABELS, *[LABELS[5]] * 2, "new"], methods="lz77")
     audit = found.audit
     assert (audit.train_duplicates, audit.test_duplicates) == (2, 1)
@@ -243,9 +265,10 @@ def test_remembering_leaked_rows_proves_no_lead():
     assert "is not proven" in str(found)
 
 
-def test_r8_has_four_leaked_rows(corpus, spy):
-    found = compare(*corpus("r8", "train"), *corpus("r8", "test"), methods={"spy": spy})
-    assert found.audit.leaked == 4
+@pytest.mark.parametrize(("name", "leaked"), [("r8", 4), ("banking77", 29)])
+def test_leaked_rows_of_real_corpora(corpus, spy, name, leaked):
+    found = compare(*corpus(name, "train"), *corpus(name, "test"), methods={"spy": spy})
+    assert found.audit.leaked == leaked
 
 
 def test_two_classes_get_the_rare_ones_f1():

@@ -1,26 +1,23 @@
 """``fastncd compare``: score several methods on the user's data."""
 
-import sys
-from collections.abc import Callable, Iterable
+import shlex
+from collections.abc import Callable, Iterable, Mapping
+from importlib.resources import files
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
 from fastncd._base.atomic import atomic_path, check_output
-from fastncd._base.extras import require
+from fastncd._base.display import wrapped
 from fastncd.cli.flags import flag_of
-from fastncd.cli.options import (
-    Cleaning,
-    Distance,
-    Reading,
-    Search,
-    Vectors,
-    Voting,
-    show_notes,
-)
+from fastncd.cli.interrupt import run_interruptibly
+from fastncd.cli.options import Cleaning, Distance, Reading, Search, Vectors, Voting, show_notes
 from fastncd.cli.terminal import note, progress_bar, say, warn_if_slow
 from fastncd.methods import METHODS_IN_WORDS
+
+if TYPE_CHECKING:
+    from fastncd.comparison import Comparison
 
 
 def command(
@@ -44,7 +41,7 @@ def command(
             "--methods",
             metavar="NAMES",
             help=f"Methods to compare, repeated or separated by commas: {METHODS_IN_WORDS}.  "
-            "[default: four compression methods and four baselines]",
+            "[default: four compression methods and five baselines]",
         ),
     ] = None,
     report: Annotated[
@@ -52,7 +49,11 @@ def command(
     ] = None,
     json: Annotated[bool, Option("--json", help="Print JSON instead of tables.")] = False,
     folds: Annotated[
-        int | None, Option(metavar="N", help="Folds of the cross-validation.  [default: 5]")
+        int | None,
+        Option(
+            metavar="N",
+            help="Folds of the cross-validation.  [default: 5, or one hold-out of a large file]",
+        ),
     ] = None,
     tune: Annotated[
         bool, Option("--tune", help="Tune each baseline on the training rows, over a small grid.")
@@ -73,10 +74,12 @@ def command(
     """Find out which method wins on your data.
 
     Scores each method on TEST, or by stratified cross-validation on TRAIN, and checks the data
-    for duplicates, conflicting labels and test rows that are also training rows.
+    for duplicates, conflicting labels and test rows that are also training rows. Ctrl-C keeps the
+    results so far.
     """
     from fastncd.comparison import compare
     from fastncd.comparison.summary import as_text
+    from fastncd.reporting.page import require_report_extra
 
     if train == test == Path("-"):
         raise ValueError("standard input can stand for one file only")
@@ -88,33 +91,57 @@ def command(
         if report == Path("-"):
             raise ValueError("--report needs the name of a file")
         check_output(report, train, test, vectors, cleaning.misspellings)
-        for module in "jinja2", "matplotlib":
-            require(module, "report", "--report")
+        require_report_extra("--report")
     options = voting.given() | distance.given() | search.given()
-    options |= {name: n for name, n in (("folds", folds), ("draws", draws)) if n is not None}
-    options |= {"shots": _counts(shots), "clean": cleaning.cleaner()}
+    options |= {"vectors": vectors} if vectors else {}
+    keywords: dict[str, Any] = {
+        "methods": ",".join(method) if method else None,
+        "folds": folds,
+        "tune": tune,
+        "upper_bound": upper_bound,
+        "shots": _counts(shots),
+        "clean": cleaning.cleaner(),
+        **({} if draws is None else {"draws": draws}),
+        **options,
+    }
     title, data, numbers = _read(train, test, reading, cross_validate=folds is not None)
 
-    with progress_bar("Comparing") as update:
-        result = compare(
-            *data,
-            methods=",".join(method) if method else None,
-            tune=tune,
-            upper_bound=upper_bound,
-            vectors=vectors,
-            row_numbers=numbers,
-            progress=_by_stage(update, exact=search.search != "index"),
-            **options,
+    def show(result: "Comparison") -> None:
+        best, fit = _fit_command(result, train, options, reading.given() | cleaning.given())
+        # Neither a closed pipe nor a full disk may cost the other output too.
+        try:
+            say(result.to_json() if json else as_text(result, _as_arguments))
+        finally:
+            if report is not None:
+                page = result.to_html(f"Text classifiers on {title}", fit)
+                with atomic_path(report) as temporary:
+                    temporary.write_text(page, encoding="utf-8")
+                note(f"Wrote {report}.")
+        say(f"\nTo fit {best}:\n  {fit}", stderr=json)
+
+    results: list[Comparison] = []
+
+    def work(stop_if_interrupted: Callable[[], None]) -> "Comparison":
+        def progress(done: int, total: int, stage: str) -> None:
+            stop_if_interrupted()
+            update(done, total, stage)
+
+        def on_result(result: "Comparison") -> None:
+            stop_if_interrupted()
+            results.append(result)
+            _announce(results)
+
+        return compare(
+            *data, row_numbers=numbers, progress=progress, on_result=on_result, **keywords
         )
-    # Neither a closed pipe nor a full disk may cost the other output too.
+
     try:
-        say(result.to_json() if json else as_text(result, _as_flags))
+        with progress_bar("Comparing") as bar:
+            update = _with_advice(bar) if search.search == "exact" else bar
+            results.append(run_interruptibly(work))
     finally:
-        if report is not None:
-            page = result.to_html(f"Text classifiers on {title}")
-            with atomic_path(report) as temporary:
-                temporary.write_text(page, encoding="utf-8")
-            note(f"Wrote {report}.")
+        if results:
+            show(results[-1])
 
 
 def _counts(shots: str | None) -> list[int]:
@@ -157,30 +184,59 @@ def _scored_rows(path: Path, reading: Reading, labels: Iterable[str]) -> list[tu
     return rows
 
 
-def _by_stage(update: Callable[..., None], exact: bool) -> Callable[[int, int, str], None]:
-    """Name each stage where there is no bar, and say so early if an exact search will be slow."""
-    from fastncd.comparison import STEPS_A_STAGE
+def _announce(results: list["Comparison"]) -> None:
+    """Print the score of the method that has just finished, after any news about the design."""
+    from fastncd.comparison.candidates import MAJORITY
+    from fastncd.comparison.summary import design
 
-    current, first = "", 0
-    watch: Callable[..., None]
+    *_, before, now = None, *results
+    if before is None and now.hold_out:
+        note(wrapped([f"{design(now)[0]} --folds 5 runs every fold."]))
+    known = {MAJORITY, *(before.predictions if before else ())}
+    method = next(method for method in now.methods if method.name not in known)
+    name = method.name + " through the index" * ("search" in method.setting)
+    note(f"[{len(results)}/{len(results) + len(now.unfinished)}] {name}: {method.in_words()}")
+
+
+def _with_advice(update: Callable[..., None]) -> Callable[..., None]:
+    """Wrap the progress so that it says early when an exact search will be slow."""
+    from fastncd.reporting.stages import STEPS_A_STAGE
+
+    watches = {
+        name: warn_if_slow(lambda *_: None, "--search index is far faster.")
+        for name in ("ncd", "lz77")
+    }
 
     def progress(done: int, total: int, stage: str) -> None:
-        nonlocal current, first, watch
-        if stage != current:
-            current, first = stage, done
-            advice = "--search index is far faster." if exact and stage in ("ncd", "lz77") else None
-            watch = warn_if_slow(lambda *_: None, advice)
-            if not sys.stderr.isatty():
-                note(f"[{done // STEPS_A_STAGE + 1}/{total // STEPS_A_STAGE}] {stage}")
         update(done, total, stage)
-        watch(done - first, STEPS_A_STAGE)
+        if stage in watches:
+            watches[stage](done % STEPS_A_STAGE, STEPS_A_STAGE)
 
     return progress
 
 
-def _as_flags(setting: dict[str, Any]) -> str:
-    voting = vars(Voting())
-    return " ".join(
-        f"{flag_of(name)} {value}" if name in voting else f"--param {name}={value:g}"
-        for name, value in setting.items()
-    )
+def _fit_command(
+    result: "Comparison", train: Path | None, options: dict[str, Any], common: dict[str, Any]
+) -> tuple[str, str]:
+    """The best method that can be fitted, and the command that fits it as it was scored."""
+    from fastncd.comparison.candidates import MAJORITY, options_for
+
+    best = next(method for method in result.methods if method.name != MAJORITY)
+    path = shlex.quote(str(train or files("fastncd.sample") / "train.csv"))
+    given = {"method": best.name} | options_for(best.name, options) | best.setting | common
+    return best.name, f"fastncd fit {path} -o model.ncd {_as_arguments(given)}"
+
+
+def _as_arguments(options: Mapping[str, Any]) -> str:
+    """Options as they are typed in a shell."""
+    words = []
+    for name, given in options.items():
+        flag, *parameter = flag_of(name).split()
+        for value in given if isinstance(given, list) else [given]:
+            if parameter:
+                words += [flag, f"{name}={value:g}"]
+            elif isinstance(value, bool):
+                words += [flag] * value
+            else:
+                words += [flag, str(value)]
+    return shlex.join(words)

@@ -1,11 +1,7 @@
-"""The report's charts, as SVG whose text the browser draws in any script."""
+"""The report's charts."""
 
-import io
-import itertools
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
 
-from matplotlib import colormaps, rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter
@@ -13,21 +9,8 @@ from matplotlib.ticker import LogLocator, NullFormatter
 from fastncd._base.printable import safe
 from fastncd.comparison.records import KCurves, MethodResult
 from fastncd.neighbors.voting import TIE_BREAKS
+from fastncd.reporting.charts import line_styles, svg
 
-_STYLE: dict[Any, Any] = {
-    "svg.fonttype": "none",
-    "svg.hashsalt": "fastncd",
-    "text.parse_math": False,
-    "text.usetex": False,
-    "font.family": "sans-serif",
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.grid": True,
-    "axes.axisbelow": True,
-    "grid.color": "#e6e8eb",
-    "legend.frameon": False,
-}
 _K_TICKS = (1, 2, 3, 5, 10, 20, 50)
 
 
@@ -37,10 +20,10 @@ def speed_chart(methods: Sequence[MethodResult]) -> str:
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
         lowest = min(method.score.interval[0] for method in methods if method.texts_per_second)
-        for method, style in zip(methods, _styles(), strict=False):
+        for method, style in zip(methods, line_styles(), strict=False):
             accuracy, (low, high) = method.score.accuracy, method.score.interval
             if method.texts_per_second is None:
-                # Far below the rest, it would only squeeze them together.
+                # A majority line far below the methods would squeeze their points together.
                 if accuracy >= lowest:
                     axes.axhline(accuracy, color="grey", linestyle=":", label="majority class")
                 continue
@@ -53,7 +36,7 @@ def speed_chart(methods: Sequence[MethodResult]) -> str:
         axes.xaxis.set_minor_formatter(NullFormatter())
         figure.legend(loc="outside right upper")
 
-    return _svg(draw, 3.2)
+    return svg(draw, 3.2)
 
 
 def k_chart(curves: KCurves, chosen_k: int) -> str:
@@ -62,7 +45,7 @@ def k_chart(curves: KCurves, chosen_k: int) -> str:
     def draw(figure: Figure) -> None:
         top, bottom = figure.subplots(2, sharex=True, height_ratios=(3, 1))
         k, accuracy = curves.k, curves.accuracy
-        for rule, style in zip(TIE_BREAKS, _styles(), strict=False):
+        for rule, style in zip(TIE_BREAKS, line_styles(), strict=False):
             label = f"uniform, ties: {rule}"
             top.plot(k, accuracy["uniform"][rule], lw=1, ms=3, label=label, **style)
         top.plot(k, accuracy["linear"]["decrement"], "k-", lw=2, label="linear weights")
@@ -77,7 +60,7 @@ def k_chart(curves: KCurves, chosen_k: int) -> str:
         _log_ticks(bottom, [tick for tick in _K_TICKS if tick <= k[-1]])
         figure.legend(loc="outside right upper")
 
-    return _svg(draw, 3.6)
+    return svg(draw, 3.6)
 
 
 def shots_chart(methods: Sequence[MethodResult]) -> str:
@@ -85,7 +68,7 @@ def shots_chart(methods: Sequence[MethodResult]) -> str:
 
     def draw(figure: Figure) -> None:
         axes = figure.subplots()
-        for method, style in zip(methods, _styles(), strict=False):
+        for method, style in zip(methods, line_styles(), strict=False):
             if method.shots:
                 shots, means, spreads = zip(
                     *((point.shots, point.mean, point.std) for point in method.shots), strict=True
@@ -95,26 +78,10 @@ def shots_chart(methods: Sequence[MethodResult]) -> str:
         _log_ticks(axes, shots)
         figure.legend(loc="outside right upper")
 
-    return _svg(draw, 3.2)
-
-
-def _styles() -> Iterator[dict[str, Any]]:
-    """Colours with markers, so that neither alone has to tell the lines apart."""
-    for number, marker in enumerate(itertools.cycle("osD^vPX*<>h")):
-        yield {"color": colormaps["tab10"](number % 10), "marker": marker}
+    return svg(draw, 3.2)
 
 
 def _log_ticks(axes: Axes, ticks: Sequence[int]) -> None:
     axes.set_xscale("log")
     axes.set_xticks(ticks, [str(tick) for tick in ticks])
     axes.minorticks_off()
-
-
-def _svg(draw: Callable[[Figure], None], height: float) -> str:
-    text = io.StringIO()
-    with rc_context(_STYLE):
-        figure = Figure(figsize=(8.5, height), layout="constrained")
-        draw(figure)
-        unsigned = dict.fromkeys(("Creator", "Date", "Format", "Type"))
-        figure.savefig(text, format="svg", metadata=unsigned)
-    return "<svg" + text.getvalue().partition("<svg")[2]

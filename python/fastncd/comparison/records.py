@@ -1,15 +1,20 @@
 """The parts of a comparison's result. Each becomes a JSON object with the same field names."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
-Label = str | int | bool
+from fastncd._base.display import html_table
+from fastncd.scoring.confusions import Confusion, Label
+from fastncd.scoring.scores import PairedTest, Score
+
 Setting = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Audit:
-    """What is amiss in the data. Lists of rows stop at 100.
+class DataChecks:
+    """What in the data could flatter or depress the scores. Lists of rows stop at 100.
+
+    Two texts count as one if they differ only in case, spacing or punctuation.
 
     Attributes
     ----------
@@ -30,35 +35,12 @@ class Audit:
     train_duplicates: int
     test_duplicates: int
     conflicting_texts: int
-    conflicting_train_rows: list[int]
-    conflicting_test_rows: list[int]
+    conflicting_train_rows: list[int] = field(repr=False)
+    conflicting_test_rows: list[int] = field(repr=False)
     leaked: int
-    leaked_rows: list[int]
-    unseen_labels: list[Label]
-    small_classes: list[Label]
-
-
-@dataclass(frozen=True)
-class Score:
-    """Accuracy with its 95% Wilson interval, macro F1 and, for two classes, the rarer one's F1."""
-
-    accuracy: float
-    interval: tuple[float, float]
-    macro_f1: float
-    rare_f1: float | None
-
-
-@dataclass(frozen=True)
-class PairedTest:
-    """McNemar's exact test of one method against another, on the rows where only one is right."""
-
-    wins: int
-    losses: int
-    p_value: float
-
-    def shows_a_lead(self, level: float = 0.05) -> bool:
-        """Whether the first method is better, beyond chance."""
-        return self.wins > self.losses and self.p_value < level
+    leaked_rows: list[int] = field(repr=False)
+    unseen_labels: list[Label] = field(repr=False)
+    small_classes: list[Label] = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -77,9 +59,9 @@ class KCurves:
     """
 
     k: list[int]
-    accuracy: dict[str, dict[str, list[float]]]
-    tied: dict[str, list[float]]
-    upper_bound: list[float] | None
+    accuracy: dict[str, dict[str, list[float]]] = field(repr=False)
+    tied: dict[str, list[float]] = field(repr=False)
+    upper_bound: list[float] | None = field(repr=False)
 
 
 @dataclass(frozen=True)
@@ -87,18 +69,9 @@ class ShotScore:
     """A method's accuracy with up to `shots` training rows a class: in each draw, and overall."""
 
     shots: int
-    accuracies: list[float]
+    accuracies: list[float] = field(repr=False)
     mean: float
     std: float
-
-
-@dataclass(frozen=True)
-class Confusion:
-    """How many rows of one class got one prediction."""
-
-    label: Label
-    prediction: Label
-    count: int
 
 
 @dataclass(frozen=True)
@@ -111,7 +84,7 @@ class Mistake:
     prediction: Label
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class MethodResult:
     """Everything measured about one method.
 
@@ -122,13 +95,13 @@ class MethodResult:
     score_without_leaks : Score or None
         On the test rows that are not in the training set, if only some are.
     fit_seconds : float
-        For one fit, with any choice of setting.
+        The time of one fit, with any choice of setting; under cross-validation, the mean.
     texts_per_second : float or None
         Of prediction. None for the majority class.
     winner_against : PairedTest or None
         The winner against this method, without leaked rows. None for the winner.
     setting : dict
-        The parameters chosen on the training rows; empty if none were.
+        The parameters that `compare` chose on the training rows; empty if it chose none.
     k_curves : KCurves or None
     shots : list of ShotScore
     confusions : list of Confusion
@@ -149,20 +122,41 @@ class MethodResult:
     confusions: list[Confusion]
     mistakes: list[Mistake]
 
+    def __repr__(self) -> str:
+        return f"<MethodResult {self.name}: {self.in_words()}>"
 
-@dataclass(frozen=True)
-class Findings:
-    """The data of a `Comparison`, which documents the fields."""
+    def _repr_html_(self) -> str:
+        cells = self.cells()
+        return html_table([list(cells), list(cells.values())], [as_keywords(self.setting)])
 
-    methods: list[MethodResult]
-    winner: str
-    lead_is_real: bool
-    skipped: dict[str, str]
-    n_train: int
-    n_test: int | None
-    folds: int | None
-    classes: list[Label]
-    rare_class: Label | None
-    audit: Audit
-    threads: int
-    seed: int
+    def in_words(self) -> str:
+        """The main scores on one line."""
+        return "accuracy {accuracy} ({95% interval}), macro F1 {macro F1}".format_map(self.cells())
+
+    def cells(self) -> dict[str, str]:
+        """The method's row in the table of scores, by column."""
+        score, speed, test = self.score, self.texts_per_second, self.winner_against
+        row = {
+            "method": self.name,
+            "accuracy": f"{score.accuracy:.3f}",
+            "95% interval": "{:.3f}-{:.3f}".format(*score.interval),
+            "macro F1": f"{score.macro_f1:.3f}",
+        }
+        if score.rare_f1 is not None:
+            row["rare F1"] = f"{score.rare_f1:.3f}"
+        if self.score_without_leaks:
+            row["no leaks"] = f"{self.score_without_leaks.accuracy:.3f}"
+        return row | {
+            "fit (s)": "-" if speed is None else f"{self.fit_seconds:.2f}",
+            "texts/s": "-" if speed is None else f"{speed:,.{0 if speed >= 10 else 2}f}",
+            "p": "-" if test is None else _p_value(test.p_value),
+        }
+
+
+def as_keywords(setting: Setting) -> str:
+    """A setting as it is passed in Python."""
+    return ", ".join(f"{name}={value!r}" for name, value in setting.items())
+
+
+def _p_value(p: float) -> str:
+    return "<0.001" if p < 0.001 else f"{p:.3f}"
