@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, ClassVar, final
 
 import numpy as np
@@ -16,6 +16,7 @@ _Report = Callable[[int], object] | None
 
 def cores() -> int: ...
 def available_memory() -> int: ...
+def guess_encoding(blocks: Iterable[bytes]) -> str: ...
 
 @final
 class Measure:

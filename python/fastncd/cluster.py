@@ -15,8 +15,7 @@ from fastncd._base.extras import require
 from fastncd.batch.job import Batch, Runner
 from fastncd.batch.pacing import Pacer
 from fastncd.batch.predictor import Answer, Predictor
-from fastncd.io.tables import Record
-from fastncd.io.tables.reader import joined_text
+from fastncd.io.tables import Record, joined_text
 
 __all__ = ["connect", "predict_dataframe"]
 
@@ -141,7 +140,7 @@ def _predict_partition(partition: Any, parcel: _Parcel, columns: list[str]) -> A
     predictor = parcel.open()
     cells = partition[columns].astype(object)
     rows = cells.where(cells.notna(), None).itertuples(index=False)
-    records = (Record(row, joined_text(texts), "", (), row) for row, texts in enumerate(rows, 1))
+    records = (Record(row, joined_text(texts), "", (), "") for row, texts in enumerate(rows, 1))
     results: list[list[Any]] = [[] for _ in predictor.schema]
     pacer = Pacer(len(predictor.classes))
     for batch in pacer.batches(records):

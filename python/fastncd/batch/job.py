@@ -12,8 +12,7 @@ from fastncd._native import __version__
 from fastncd.batch.checkpoint import Checkpoint, checkpoint
 from fastncd.batch.pacing import Pacer, work
 from fastncd.batch.predictor import Answer, Predictor
-from fastncd.io.tables import Reader, Record
-from fastncd.io.tables.table import class_finder
+from fastncd.io.tables import Reader, Record, class_finder
 from fastncd.io.tables.writers import Writer, make_writer
 
 Batch = list[Record]
@@ -97,11 +96,10 @@ def predict_table(
 
 def _schema(predictor: Predictor, reader: Reader) -> dict[str, Any]:
     schema: dict[str, Any] = {"row": "int", **predictor.schema}
-    for column in reader.kept_columns:
-        name = reader.grid.columns[column]
+    for name, kind in reader.kept_schema:
         while name in schema:
             name = f"input_{name}"
-        schema[name] = "text" if reader.grid.types is None else reader.grid.types[column]
+        schema[name] = kind
     return schema
 
 

@@ -170,7 +170,7 @@ def _read(
 
 def _scored_rows(path: Path, reading: Reading, labels: Iterable[str]) -> list[tuple[int, str, str]]:
     """The row, text and label of each row that ``classify`` would count in its accuracy."""
-    from fastncd.io.tables.table import class_finder
+    from fastncd.io.tables import class_finder
 
     class_of = class_finder(dict.fromkeys(labels))
     with reading.open(path) as reader:

@@ -119,7 +119,6 @@ class Reading(_Group):
 
         layout = {name: value for name, value in self.keywords().items() if name != "exact_labels"}
         with open_table(path, keep=keep, **layout) as reader:
-            reader.check_first_rows()
             yield reader
 
     def read(self, path: Path, *, require_labels: bool = False) -> "Table":

@@ -2,6 +2,8 @@
 
 mod class_models;
 mod distances;
+mod encoding;
+mod memory;
 mod trace;
 
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
@@ -63,23 +65,12 @@ fn cores() -> usize {
     std::thread::available_parallelism().map_or(1, usize::from)
 }
 
-/// The bytes of memory that this process could still get, given its container's limit.
-#[pyfunction]
-fn available_memory() -> u64 {
-    let mut system = sysinfo::System::new();
-    system.refresh_memory();
-    match (system.available_memory(), system.cgroup_limits()) {
-        (0, _) => u64::MAX, // The platform does not say.
-        (free, Some(container)) => free.min(container.total_memory.saturating_sub(container.rss)),
-        (free, None) => free,
-    }
-}
-
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("__version__", env!("CARGO_PKG_VERSION"))?;
     module.add_function(wrap_pyfunction!(cores, module)?)?;
-    module.add_function(wrap_pyfunction!(available_memory, module)?)?;
+    module.add_function(wrap_pyfunction!(memory::available_memory, module)?)?;
+    module.add_function(wrap_pyfunction!(encoding::guess_encoding, module)?)?;
     distances::register(module)?;
     trace::register(module)?;
     class_models::register(module)

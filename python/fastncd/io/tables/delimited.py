@@ -1,247 +1,220 @@
-"""Text files: quoted tables, literal ``label<TAB>text``, and one text a line."""
+"""CSV and TSV."""
 
 import csv
+import io
+import re
+import sys
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from itertools import islice
-from operator import itemgetter
+from itertools import chain, islice
 
 from fastncd._base.texts import MAX_TEXT_BYTES
-from fastncd.io.tables.grid import (
+from fastncd.io.tables.cells import filled, fold
+from fastncd.io.tables.layout import (
+    HEADER_HINT,
     HEADER_ROWS,
-    Grid,
-    Rows,
-    Wanted,
-    filled,
-    header_notes,
+    Chunk,
+    RawTable,
+    Request,
+    are_names,
+    find_header,
     numbered,
-    pick,
+    read_header,
+    select,
 )
 from fastncd.io.tables.source import Source
 
-SEPARATORS = ("\t", ",", ";", "|")
-# Not a character, so it never splits a row: spreadsheets do not quote the separators of
-# other locales, and a table of one column does not show which is its own.
-_NO_SEPARATOR = "\uffff"
-_HEAD_CHARACTERS = 1 << 20
-_PLAIN_SUFFIXES = (".txt", ".tsv", ".tab", ".text")
+_SEPARATORS = ("\t", ",", ";", "|")
+# No decoded text holds a lone surrogate. The first of these is the separator of a one-column
+# table, whose commas are text. The second stands in for NUL, which Python 3.10's csv refuses.
+_NO_SEPARATOR, _NUL = "\udc01", "\udc00" if sys.version_info < (3, 11) else "\0"
+_QUOTED_CELL = re.compile(r'"(?<![^\t\r\n]")[^"]*(?:""[^"]*)*"(?![^\t\r\n])')
+_NEEDS_QUOTES = re.compile(r'""|"[^",\r\n]*(,|\r(?!\n))[^"\n]*"')
+_CSV_ERRORS = {
+    "field limit": f"a cell is over {MAX_TEXT_BYTES >> 20} MiB, or a quote opens and never closes",
+    "end of data": "a quote opens here and is never closed",
+    "expected after": "a quote opens here and is not closed at the end of its cell. "
+    'Inside a quoted text, write a quote twice ("")',
+}
+
+#: Consecutive rows: the line on which each starts, and its cells.
+_Records = Iterator[tuple[Sequence[int], list[list[str]]]]
 
 
-@dataclass(frozen=True)
-class _Layout:
-    separator: str
-    first_rows: list[list[str]]
-    header: int | None = None
-    padded: bool = False
+class Dialect:
+    """How the first rows of a file look under one separator."""
 
-    @property
-    def width(self) -> int:
-        if self.header is not None:
-            return len(self.first_rows[self.header])
-        return next((len(row) for row in self.first_rows if filled(row)), 1)
+    def __init__(self, source: Source, request: Request, separator: str) -> None:
+        self.separator = separator
+        #: The first rows, and the line on which each ends.
+        self.rows, self.ends = list[list[str]](), list[int]()
+        reader = csv.reader(_lines(source.head), delimiter=separator, skipinitialspace=True)
+        for cells in islice(reader, HEADER_ROWS):
+            self.rows.append(cells)
+            self.ends.append(reader.line_num)
+        self._examine(request, source, find_header(self.rows, request) if request.header else None)
+        if self.names and source.suffix != ".csv" and self._is_prose():
+            self._examine(request, source, None)
 
-    @property
-    def regular(self) -> bool:
-        """Whether the first rows all have the same several cells."""
-        rows = filter(filled, self.first_rows[self.header or 0 :])
-        return self.width > 1 and all(len(row) == self.width for row in rows)
+    def _examine(self, request: Request, source: Source, header: int | None) -> None:
+        filled_rows = (i for i, row in enumerate(self.rows) if filled(row))
+        #: The position of the header, or else of the first row that is not blank.
+        self.top = next(filled_rows, 0) if header is None else header
+        self.names = 0 if header is None else request.names_in(self.rows[header])
+        self.width = len(self.rows[self.top])
+        self.regular = {len(row) for row in self.rows[self.top :] if filled(row)} == {self.width}
+        self.regular &= self.width > 1
+        line = next(islice(_lines(source.head), self.ends[self.top] - 1, None))
+        #: Whether a space follows each separator, as in ``label, text``.
+        self.padded = {*re.findall(f"[{self.separator}](.)", line.strip())} == {" "}
+        self.is_sentence = self.padded and not are_names(self.rows[self.top])
 
-
-def open_text(source: Source, wanted: Wanted) -> Grid:
-    """Open a text file as whichever of the three kinds it is."""
-    if csv.field_size_limit() < MAX_TEXT_BYTES:
-        csv.field_size_limit(MAX_TEXT_BYTES)
-    is_csv = source.suffix == ".csv"
-    head = _first_lines(source)
-    layouts = [_Layout(separator, _loosely(head, separator)) for separator in SEPARATORS]
-    likeliest = max(layouts, key=lambda layout: (layout.regular, layout.width > 1))
-
-    if wanted.header:
-        if layout := _with_header(layouts, wanted, is_csv):
-            return _quoted(source, wanted, layout)
-        if is_csv or (wanted.text and likeliest.regular and likeliest.separator != "\t"):
-            first = next((i for i, row in enumerate(likeliest.first_rows) if filled(row)), None)
-            return _quoted(source, wanted, replace(likeliest, header=first))
-    elif is_csv:
-        return _quoted(source, wanted, likeliest)
-
-    untabbed = _first_without_tab(source)
-    if untabbed is None:
-        return _literal(source, wanted, head)
-    if not wanted.header and source.suffix not in _PLAIN_SUFFIXES and likeliest.regular:
-        return _quoted(source, wanted, likeliest)
-    reason = f"it has no header that names a text column, and line {untabbed} has no tab"
-    mostly_tabs = 2 * sum("\t" in line.rstrip() for line in head) > len(head)
-    if mostly_tabs or (likeliest.regular and len(head) > 2):
-        source.notes.append(f"{source.name} is read as one text a line: {reason}")
-
-    def rows(columns: Sequence[int]) -> Rows:
-        for number, line in enumerate(source.bare_lines(), 1):
-            yield number, [line] * len(columns)
-
-    return Grid(["text"], rows, unit=None, columnless=True, unlabelled=reason)
+    def _is_prose(self) -> bool:
+        """Whether the supposed header is rather a sentence or a class with the word "text"."""
+        above = max(map(filled, self.rows[: self.top]), default=0)
+        if self.names == 1 and (self.is_sentence or above >= filled(self.rows[self.top])):
+            return True
+        return above > 0 and self.separator != "\t" and not self.regular
 
 
-def _first_lines(source: Source) -> list[str]:
-    """Enough for a header under its titles, even where cells span lines; fewer if they are long."""
-    lines, size = [], 0
-    for line in islice(source.lines(), 4 * HEADER_ROWS):
-        lines.append(line)
-        if (size := size + len(line)) > _HEAD_CHARACTERS:
-            break
-    return lines
+def best_dialect(source: Source, request: Request) -> Dialect:
+    """The dialect whose header names the most columns, or else whose rows are regular."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_BYTES))
+    dialects = [Dialect(source, request, separator) for separator in _SEPARATORS]
+    return max(dialects, key=lambda d: (d.names, d.names or d.regular, d.width > 1, -d.top))
 
 
-def _loosely(lines: Iterable[str], separator: str) -> list[list[str]]:
-    rows: list[list[str]] = []
-    with suppress(csv.Error):
-        rows += islice(csv.reader(lines, delimiter=separator, skipinitialspace=True), HEADER_ROWS)
-    return rows
-
-
-def _with_header(layouts: list[_Layout], wanted: Wanted, is_csv: bool) -> _Layout | None:
-    """The layout under which a header is best recognised, if it is under any."""
-    found = []
-    for layout in layouts:
-        header = wanted.header_row(layout.first_rows)
-        if header is None:
-            continue
-        layout = replace(layout, header=header)
-        signs = wanted.signs(layout.first_rows[header])
-        if is_csv or _plausible(layout, header, signs):
-            found.append(((signs, layout.width > 1, -header, layout.width), layout))
-    return max(found, key=lambda pair: pair[0])[1] if found else None
-
-
-def _plausible(layout: _Layout, header: int, signs: int) -> bool:
-    """Whether a row is a header, and not running text or a class that has one of its words."""
-    rows = layout.first_rows
-    fullest_above = max(map(filled, rows[:header]), default=0)
-    if not fullest_above and (signs == 2 or layout.width == 1 or layout.separator == "\t"):
-        return True
-    if signs == 2 and layout.separator == "\t":
-        return True
-    has_data = any(map(filled, rows[header + 1 :]))
-    return layout.regular and has_data and (signs == 2 or fullest_above < filled(rows[header]))
-
-
-def _quoted(source: Source, wanted: Wanted, layout: _Layout) -> Grid:
-    if layout.width == 1:
-        layout = replace(layout, separator=_NO_SEPARATOR)
-    skip = 0 if layout.header is None else layout.header + 1
-    if layout.header is None:
-        columns = numbered(layout.width)
-    else:
-        # "label, text" announces a space after each separator, which is no part of the cell.
-        *_, (_, raw) = islice(_records(source, layout, lenient=skip), skip)
-        padded = len(raw) > 1 and all(cell.startswith(" ") for cell in raw[1:] if cell)
-        layout = replace(layout, padded=padded and any(raw[1:]))
-        columns = [name.strip() for name in layout.first_rows[skip - 1]]
-        source.notes += header_notes(layout.first_rows, skip - 1, wanted, source.name)
-        if source.suffix != ".csv" and layout.padded and wanted.signs(columns) == 1:
-            # "Call, text, or email me" passes for a header too.
-            source.notes.append(
-                f"{source.name} is read as a table with the columns {columns}. For one text a "
-                "line, give it a first line that holds just the word text"
-            )
-    width = len(columns)
+def open_delimited(source: Source, request: Request, dialect: Dialect, named: bool) -> RawTable:
+    """Open a table, whose top row is its header if it is `named`."""
+    width = dialect.width
+    columns = read_header(dialect.rows, dialect.top, request, source) if named else numbered(width)
+    skip = dialect.ends[dialect.top] if named else 0
+    separator = dialect.separator if width > 1 else _NO_SEPARATOR
+    always_quoted = source.suffix == ".csv" or separator not in ("\t", _NO_SEPARATOR)
+    never_quoted = source.suffix == ".txt" and width == 1
+    quoted = always_quoted or (not never_quoted and is_quoted(source, width, skip))
     last_named = max((i for i, name in enumerate(columns, 1) if name), default=width)
+    needs_every_cell = not named or (request.training and request.names_in(columns) == 2)
 
-    def rows(used: Sequence[int]) -> Rows:
-        # The extra cell makes a tuple of even one column.
-        get, needed = itemgetter(*used, 0), max(used)
-        noted = False
-        for line, cells in islice(_records(source, layout, lenient=skip), skip, None):
-            if len(cells) == width:
-                yield line, get(cells)[:-1]
-                continue
-            fault = f"{source.name}, line {line}: {len(cells)} cells where the table has {width}"
-            if len(cells) > width and filled(cells[last_named:]):
-                raise ValueError(
-                    f"{fault}. Put quotes around a text that holds {layout.separator!r}"
+    def resized(line: int, cells: list[str], used: Sequence[int]) -> list[str]:
+        count = f"{len(cells)} cells where the table has {width}"
+        if len(cells) > width and filled(cells[last_named:]):
+            raise _fault(
+                source, line, f"{count}. Put quotes around a text that holds {separator!r}"
+            )
+        if len(cells) <= max(used) and filled(cells):
+            if needs_every_cell:
+                advice = "Put quotes around a text of many lines. For one text a line, use .txt"
+                raise _fault(source, line, f"{count}, which is too few cells. {advice}")
+            source.note(f"{source.name}, line {line}: {count}")
+        return cells + [""] * (width - len(cells))
+
+    def chunks(used: Sequence[int]) -> Iterator[Chunk]:
+        if quoted:
+            records = _quoted(source, separator, named and dialect.padded, skip)
+        else:
+            records = _literal(source, separator, skip)
+        for lines, rows in records:
+            if set(map(len, rows)) != {width}:
+                pairs = zip(lines, rows, strict=True)
+                rows = [row if len(row) == width else resized(n, row, used) for n, row in pairs]
+            cells = select(rows, used)
+            # Files that were joined end to end repeat their header.
+            if named and width > 1 and any(columns[i] in cells[used.index(i)] for i in used[:2]):
+                names = list(map(fold, columns))
+                cells = select(
+                    [[""] * width if [*map(fold, r)] == names else r for r in rows], used
                 )
-            if len(cells) <= needed and filled(cells) and not noted:
-                if layout.header is None:
-                    raise ValueError(f"{fault}. For one text a line, name the file .txt")
-                source.notes.append(fault)
-                noted = True
-            yield line, pick(cells, used)
+            yield lines, cells
 
-    return Grid(columns, rows, named=layout.header is not None, separator=layout.separator)
+    return RawTable(columns, chunks, unit="line", named=named, hint=HEADER_HINT * named)
 
 
-def _records(source: Source, layout: _Layout, lenient: int) -> Iterator[tuple[int, list[str]]]:
-    """Each record with its first line. All but the first `lenient` must be well formed."""
-    lines = source.lines()
-    start, suspected = 1, False
-    for strict, count in ((False, lenient), (True, None)):
-        reader = csv.reader(
-            lines, delimiter=layout.separator, skipinitialspace=layout.padded, strict=strict
-        )
-        first = start
+def is_quoted(source: Source, width: int, skip: int = 0) -> bool:
+    """Whether the quotes of a tab-separated file enclose cells, rather than being text.
+
+    They must be valid throughout, and show that a CSV writer made them: it quoted the header, or
+    doubled a quote, or quoted a cell with a comma, or the lines are not rows without them.
+    """
+    inside = any_quote = needed = False
+    for block in source.blocks():
+        block = '"' * inside + block
+        inside = block.count('"') % 2 == 1
+        if '"' in _QUOTED_CELL.sub("", block + '"' * inside):
+            return False
+        any_quote = any_quote or '"' in block
+        needed = needed or bool(_NEEDS_QUOTES.search(block))
+    if inside or not any_quote:
+        return False
+    lines = islice(chain.from_iterable(source.line_blocks()), skip, None)
+    broken = (width > 1 and line.count("\t") != width - 1 for line in lines if line.strip())
+    if needed or source.head.startswith('"') or any(broken):
+        return True
+    source.note(f"{source.name}: quotes are read as part of the texts. If they are not, use .csv")
+    return False
+
+
+def _lines(block: str) -> Iterable[str]:
+    return io.StringIO(block.replace("\0", _NUL), newline="")
+
+
+def _literal(source: Source, separator: str, skip: int) -> _Records:
+    first = 1
+    for block in source.line_blocks():
+        lines, numbers = block[skip:], range(first + skip, first + len(block))
+        yield numbers, [line.split(separator) for line in lines]
+        first, skip = first + len(block), max(skip - len(block), 0)
+
+
+def _quoted(source: Source, separator: str, padded: bool, skip: int) -> _Records:
+    full, has_nul, suspected = False, False, 0
+
+    def blocks() -> Iterator[Iterable[str]]:
+        nonlocal full, has_nul
+        for number, block in enumerate(source.blocks()):
+            full, has_nul = number > 0, has_nul or (_NUL != "\0" and "\0" in block)
+            yield _lines(block)
+
+    lines = islice(chain.from_iterable(blocks()), skip, None)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=padded, strict=True)
+    while True:
+        rows, starts, full = [], [skip + reader.line_num + 1], False
         try:
-            for cells in islice(reader, count):
-                end = first + reader.line_num
-                if end > start + 1 and not suspected and _holds_rows(cells, layout):
-                    suspected = True
-                    source.notes.append(
-                        f"{source.name}, line {start}: a quoted cell spans lines that look like "
-                        "rows. Check for a stray quote"
-                    )
-                yield start, cells
-                start = end
+            for cells in reader:
+                rows.append(cells)
+                starts.append(skip + reader.line_num + 1)
+                if full:
+                    break
         except csv.Error as error:
-            raise ValueError(f"{source.name}, line {start}: {_explain(error)}") from None
+            causes = (cause for key, cause in _CSV_ERRORS.items() if key in str(error))
+            raise _fault(source, starts[-1], next(causes, str(error))) from None
+        if not rows:
+            return
+        if starts.pop() - starts[0] > len(rows) and not suspected:
+            pairs = zip(starts, rows, strict=True)
+            if suspected := next((n for n, row in pairs if _holds_rows(row, separator, padded)), 0):
+                source.note(
+                    f"{source.name}, line {suspected}: a quoted cell spans lines that look like "
+                    "rows. Check for a stray quote"
+                )
+        yield starts, [[c.replace(_NUL, "\0") for c in row] for row in rows] if has_nul else rows
 
 
-def _holds_rows(cells: list[str], layout: _Layout) -> bool:
+def _holds_rows(cells: list[str], separator: str, padded: bool) -> bool:
     """Two stray quotes make a well-formed file in which a cell swallows the rows between them."""
-    cell = max(cells, key=lambda cell: cell.count("\n"))
-    # In prose, white space follows a comma.
-    spaces = "\r\n" if layout.padded else " \r\n"
-    separators = cell.count(layout.separator)
-    separators -= sum(cell.count(layout.separator + space) for space in spaces)
-    return separators >= cell.count("\n") * (len(cells) - 1) > 0
+    for cell in cells:
+        if "\n" in cell:
+            # In prose, white space follows a comma.
+            prose = sum(cell.count(separator + space) for space in ("\r\n" if padded else " \r\n"))
+            if cell.count(separator) - prose >= cell.count("\n") * (len(cells) - 1) > 0:
+                return True
+    return False
 
 
-def _explain(error: csv.Error) -> str:
-    if "field limit" in str(error):
-        return f"a cell is over {MAX_TEXT_BYTES >> 20} MiB, or a quote opens and never closes"
-    if "end of data" in str(error):
-        return "a quote opens here and is never closed"
-    if "expected after" in str(error):
-        return (
-            "a quote opens here and is not closed at the end of its cell. "
-            'Inside a quoted text, write a quote twice ("")'
+def _fault(source: Source, line: int, cause: str) -> ValueError:
+    lines = chain.from_iterable(map(_lines, source.blocks()))
+    if re.search(r'\\[",]', next(islice(lines, line - 1, None), "")):
+        cause += (
+            ". This line has backslash escapes, which CSV does not allow: export the file with "
+            "doubled quotes, or convert it with pandas.read_csv(..., escapechar='\\\\')"
         )
-    return str(error)
-
-
-def _first_without_tab(source: Source) -> int | None:
-    any_tab = False
-    for number, line in enumerate(source.bare_lines(), 1):
-        if "\t" in line:
-            any_tab = any_tab or "\t" in line.rstrip()
-        elif line.strip():
-            return number
-    return None if any_tab else 1
-
-
-def _literal(source: Source, wanted: Wanted, head: list[str]) -> Grid:
-    """Tab-separated lines in which quotes are plain characters. The last column keeps its tabs."""
-    width = 2
-    if wanted.text:
-        width = min((line.count("\t") + 1 for line in head if "\t" in line), default=width)
-    elif len(head) > 1 and all(line.rstrip().count("\t") > 1 for line in head if line.strip()):
-        source.notes.append(
-            f"{source.name} has no header: all after the first tab is the text (see --text-column)"
-        )
-
-    def rows(columns: Sequence[int]) -> Rows:
-        for number, line in enumerate(source.bare_lines(), 1):
-            cells = line.split("\t", width - 1)
-            cells[-1] = cells[-1].rstrip("\t")
-            yield number, pick(cells, columns)
-
-    return Grid(numbered(width), rows, unit=None, named=False)
+    return ValueError(f"{source.name}, line {line}: {cause}")

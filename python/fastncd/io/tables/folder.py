@@ -1,15 +1,20 @@
 """A folder of files, one text each, with a sub-folder for each class."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from fastncd._base.texts import MAX_TEXT_BYTES
-from fastncd.io.tables.grid import Grid, Rows, pick
+from fastncd.io.tables.layout import Chunk, RawTable, Request, in_chunks
+from fastncd.io.tables.lines import FASTA_SUFFIXES, fasta_records
+from fastncd.io.tables.parquet import SUFFIXES, open_parquet, parquet_parts
 from fastncd.io.tables.source import Source
 
-# What file managers and archivers leave behind, besides names that start with a dot.
-_LITTER = {"thumbs.db", "desktop.ini", "__macosx"}
+
+def is_hidden(name: str) -> bool:
+    """Whether a file or folder is one that file managers and archivers leave behind."""
+    return name.startswith(".") or name.lower() in ("thumbs.db", "desktop.ini", "__macosx")
 
 
 def folder_files(folder: Path) -> list[str]:
@@ -21,13 +26,13 @@ def folder_files(folder: Path) -> list[str]:
             raise ValueError(f"{here} is a link to a folder that holds it")
         found = []
         for entry in here.iterdir():
-            if entry.name.startswith(".") or entry.name.lower() in _LITTER:
+            if is_hidden(entry.name):
                 continue
             if entry.is_dir():
                 found += walk(entry, f"{prefix}{entry.name}/", (*above, real))
             elif not entry.is_file():
                 raise ValueError(f"{entry} is a broken link, a pipe or a device, not a file")
-            elif entry.stat().st_size > MAX_TEXT_BYTES:
+            elif entry.stat().st_size > MAX_TEXT_BYTES and entry.suffix not in SUFFIXES:
                 raise ValueError(f"{entry} is over the limit of {MAX_TEXT_BYTES >> 20} MiB a text")
             else:
                 found.append(prefix + entry.name)
@@ -36,24 +41,31 @@ def folder_files(folder: Path) -> list[str]:
     return sorted(walk(folder, "", ()))
 
 
-def open_folder(folder: Path, encoding: str | None, training: bool, notes: list[str]) -> Grid:
-    """Open a folder as the columns ``label``, ``text`` and ``path``."""
-    files = folder_files(folder)
-    in_classes = [name for name in files if "/" in name]
-    if training and 0 < len(in_classes) < len(files):
-        loose = [name for name in files if "/" not in name]
-        notes.append(f"{folder}: files outside the class folders, left out: {loose[:5]}")
-        files = in_classes
-    if any(name.lower().endswith((".csv", ".csv.gz", ".jsonl", ".parquet")) for name in files):
-        notes.append(f"{folder} is a folder, so each file in it is one text, tables included")
+def open_folder(source: Source, request: Request) -> RawTable:
+    """Open a folder as the columns ``label``, ``text`` and ``path``, unless it is Parquet parts."""
+    files = folder_files(source.path)
+    if parts := parquet_parts(files):
+        return open_parquet(source, parts)
+    loose = [name for name in files if "/" not in name]
+    if request.training and 0 < len(loose) < len(files):
+        source.note(f"{source.name}: files outside the class folders, left out: {loose[:5]}")
+        files = [name for name in files if "/" in name]
+    if any(name.lower().endswith((".csv", ".csv.gz", ".jsonl", *SUFFIXES)) for name in files):
+        source.note(f"{source.name} is a folder, so each file in it is one text, tables included")
 
-    def rows(columns: Sequence[int]) -> Rows:
-        for number, name in enumerate(files, 1):
-            source = Source(folder / name, str(folder / name), encoding, notes)
-            text = "".join(source.blocks())
-            printable = os.fsencode(name).decode(errors="backslashreplace")
-            label = printable.partition("/")[0] if "/" in name else ""
-            yield number, pick((label, text, printable), columns)
+    def row(name: str) -> tuple[str, str, str]:
+        file = replace(source, path=source.path / name, name=str(source.path / name))
+        is_fasta = file.suffix in FASTA_SUFFIXES
+        pieces, size = [], 0
+        for piece in (text for _, text in fasta_records(file)) if is_fasta else file.blocks():
+            if (size := size + len(piece)) > MAX_TEXT_BYTES:
+                raise ValueError(f"{file.name} unpacks to over {MAX_TEXT_BYTES >> 20} MiB")
+            pieces.append(piece)
+        path = os.fsencode(name).decode(errors="backslashreplace")
+        return path.partition("/")[0] if "/" in path else "", "".join(pieces), path
 
-    reason = "it has no sub-folders to name the classes"
-    return Grid(["label", "text", "path"], rows, unit=None, columnless=True, unlabelled=reason)
+    def chunks(used: Sequence[int]) -> Iterable[Chunk]:
+        return in_chunks(map(row, files), used)
+
+    hint = "it has no sub-folders to name the classes"
+    return RawTable(["label", "text", "path"], chunks, fixed=True, name_column=2, hint=hint)

@@ -1,197 +1,187 @@
-"""The one way in: any supported file as a stream of records."""
+"""Any supported file as a stream of texts and labels."""
 
 import os
-import sys
-import tempfile
-import unicodedata
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from dataclasses import dataclass, replace
+from itertools import islice, repeat
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from fastncd._base.atomic import PathLike, is_stream
+from fastncd._base.display import listed
 from fastncd._base.texts import MAX_TEXT_BYTES
-from fastncd.io.tables import structured
-from fastncd.io.tables.delimited import open_text
-from fastncd.io.tables.folder import folder_files, open_folder
-from fastncd.io.tables.grid import ABSENT, Grid, Wanted, cell_text, fold
-from fastncd.io.tables.source import Source, digest_files
+from fastncd.io.tables.cells import joined_text
+from fastncd.io.tables.folder import folder_files
+from fastncd.io.tables.formats import open_raw
+from fastncd.io.tables.labels import class_finder, label_text
+from fastncd.io.tables.layout import Columns, Request
+from fastncd.io.tables.source import Source, digest_files, stored_copy
 
 Column = str | int
 
-_FIRST_ROWS = 1000
+_BATCH_ROWS = 8192
 
 
 class Record(NamedTuple):
-    """One data row. `text` and `label` are empty where the row has none."""
+    """One data row. `text`, `label` and `name` are empty where the row has none."""
 
     row: int
     text: str
     label: str
     kept: Sequence[Any]
-    #: The line or sheet row on which it starts.
-    place: int
+    name: str
 
 
-def checked_text(cell: Any) -> str:
-    """A cell as a text; nothing if it holds only white space."""
-    if type(cell) is not str:
-        if isinstance(cell, list | dict):
-            raise ValueError("a list or an object stands where a text or a label belongs")
-        cell = str(cell_text(cell))
-    try:
-        size = len(cell) if cell.isascii() else len(cell.encode())
-    except UnicodeEncodeError:
-        raise ValueError("it holds half of a character (a lone surrogate)") from None
-    if size > MAX_TEXT_BYTES:
-        raise ValueError(f"the text is over the limit of {MAX_TEXT_BYTES >> 20} MiB")
-    return "" if cell.isspace() else cell
+@dataclass(frozen=True)
+class Batch:
+    """Consecutive data rows, by column. A text or a label is empty where the row has none."""
 
+    rows: range
+    texts: list[str]
+    labels: list[str]
+    names: list[str] | None = None
+    kept: Sequence[Sequence[Any]] = ()
 
-def joined_text(cells: Sequence[Any]) -> str:
-    """Several cells as one text, with a space between those that are not empty."""
-    return checked_text(" ".join(filter(None, map(checked_text, cells))))
+    @classmethod
+    def of(cls, texts: list[str], first_row: int = 1) -> "Batch":
+        """A batch of texts that come from no file."""
+        return cls(range(first_row, first_row + len(texts)), texts, [""] * len(texts))
 
+    def __len__(self) -> int:
+        return len(self.rows)
 
-def _label(cell: Any, known: dict[str, str]) -> str:
-    """A cell as a label. `known` keeps the first ones, so that rows share their strings."""
-    label = unicodedata.normalize("NFC", checked_text(cell).strip())
-    if type(cell) is str and len(known) < 1000 and len(cell) < 1000:
-        known[cell] = label
-    return label
+    def __getitem__(self, part: slice) -> "Batch":
+        names = None if self.names is None else self.names[part]
+        kept = [column[part] for column in self.kept]
+        return Batch(self.rows[part], self.texts[part], self.labels[part], names, kept)
 
 
 class Reader:
-    """A table whose columns have been found. Each iteration is a new pass over its records."""
+    """A table whose columns have been found. Each iteration is a new pass over its rows."""
 
-    def __init__(
-        self,
-        name: str,
-        grid: Grid,
-        wanted: Wanted,
-        keep: Sequence[str],
-        training: bool,
-        notes: list[str],
-        digest: Callable[[], object],
-    ) -> None:
-        self._digest = digest
-        self.name, self.grid, self.notes, self._training = name, grid, notes, training
-        if grid.columnless:
-            wanted = Wanted()
-        self.text_columns, self.label_column = self._locate(wanted)
-        #: Whether the order label, text was assumed rather than read or given.
-        self.by_position = not (grid.named or wanted.text or wanted.label)
-        names = [part for name in keep for part in self._names_in(name)]
-        self.kept_columns = list(dict.fromkeys(self._need(name, "--keep") for name in names))
+    def __init__(self, source: Source, request: Request) -> None:
+        self._source, self._request = source, request
+        self._raw = raw = open_raw(source, request)
+        self._columns = columns = Columns(raw, request, source)
+        self.name, self.notes = source.name, source.notes
+        self.has_labels, self.has_names = columns.label is not None, raw.name_column is not None
+        #: The name and the kind of each kept column, as the writers take them.
+        self.kept_schema = [
+            (raw.columns[i], raw.types[i] if raw.types else "text") for i in columns.kept
+        ]
+        self._last_noted_row = 0
+        needs_labels = request.header or request.training or request.find_class
+        if needs_labels and self.has_labels and not (raw.named or request.text or request.label):
+            self._check_order()
+
+    def batches(self, skip: int = 0) -> Iterator[Batch]:
+        """The rows after the first `skip`, a megabyte or a few thousand of them at a time."""
+        columns, done = self._columns, 0
+        optional = [i for i in (columns.label, self._raw.name_column) if i is not None]
+        count = len(columns.texts)
+        for _, chunk in self._raw.chunks([*columns.texts, *optional, *columns.kept]):
+            size = len(chunk[0])
+            for start in range(max(skip - done, 0), size, _BATCH_ROWS):
+                rows = range(done + 1, done + size + 1)[start : start + _BATCH_ROWS]
+                cells: list[Any] = [column[start : start + _BATCH_ROWS] for column in chunk]
+                texts, rest = self._texts(rows, cells[:count]), cells[count:]
+                labels = self._labels(rows, rest.pop(0)) if self.has_labels else [""] * len(rows)
+                yield Batch(rows, texts, labels, rest.pop(0) if self.has_names else None, rest)
+            done += size
 
     def __iter__(self) -> Iterator[Record]:
-        count = len(self.text_columns)
-        labelled = self.label_column is not None
-        used = self.text_columns + ([] if self.label_column is None else [self.label_column])
-        labels: dict[str, str] = {}
-        label, first_kept = "", len(used)
-        for row, (place, cells) in enumerate(self.grid.rows(used + self.kept_columns), 1):
-            try:
-                text = checked_text(cells[0]) if count == 1 else joined_text(cells[:count])
-                if labelled:
-                    cell = cells[count]
-                    label = (type(cell) is str and labels.get(cell)) or _label(cell, labels)
-                if not text and label and self._training and ABSENT in cells:
-                    raise ValueError("it has too few cells. Put quotes around a text of many lines")
-            except ValueError as error:
-                raise ValueError(f"{self.where(row, place)}: {error}") from None
-            yield Record(row, text, label, cells[first_kept:], place)
-
-    def check_order(self, texts: list[str], classes: Collection[str]) -> None:
-        """Refuse a headerless file whose first column is plainly the texts, or row numbers."""
-        if not (self.by_position and texts):
-            return
-        ids_first = len(classes) == len(texts) > 3 and all("\t" in text for text in texts)
-        longer = max(map(len, classes)) > max(map(len, texts))
-        if ids_first or (longer and len(classes) > max(len(set(texts)), 2)):
-            raise ValueError(
-                f"{self.name} has no header, and its first column does not look like labels. "
-                "Give the columns' numbers with --label-column and --text-column"
-            )
-
-    def check_first_rows(self) -> None:
-        """`check_order` for a file that is not read whole."""
-        if self.by_position and self.label_column is not None:
-            first = [record for record in islice(self, _FIRST_ROWS) if record.text]
-            self.check_order([record.text for record in first], {record.label for record in first})
+        for batch in self.batches():
+            kept = zip(*batch.kept, strict=True) if batch.kept else repeat(())
+            names = batch.names or repeat("")
+            yield from map(Record, batch.rows, batch.texts, batch.labels, kept, names)
 
     def fingerprint(self) -> str:
-        """Equal for two readers only if they give the same records."""
-        return ascii((self._digest(), self.text_columns, self.label_column, self.kept_columns))
+        """Equal for two readers only if they give the same rows."""
+        path, columns = self._source.path, self._columns
+        files = folder_files(path) if path.is_dir() else [""]
+        options = replace(self._request, find_class=None), self._source.encoding
+        found = self._source.suffix, self._raw.columns, columns.texts, columns.label, columns.kept
+        return ascii((digest_files(path / file for file in files), files, options, found))
 
-    def where(self, row: int, place: int) -> str:
-        """A row, as messages name it."""
-        return f"{self.name}, row {row}" + (
-            f" ({self.grid.unit} {place})" if self.grid.unit else ""
-        )
+    def where(self, row: int) -> str:
+        """A row as messages name it. Finding its line takes a pass over the file."""
+        if self._raw.unit is None:
+            return f"{self.name}, row {row}"
+        places = (place for chunk in self._raw.chunks(self._columns.texts) for place in chunk[0])
+        return f"{self.name}, row {row} ({self._raw.unit} {next(islice(places, row - 1, None))})"
 
-    def _locate(self, wanted: Wanted) -> tuple[list[int], int | None]:
-        width = len(self.grid.columns)
-        texts = [self._need(name, "--text-column") for name in wanted.text]
-        label = None
-        if wanted.label is not None:
-            # A file to predict may well lack the column that the training file has.
-            label = self._find(wanted.label)
-            if label is None and self._training:
-                raise ValueError(self.missing(wanted.label, "--label-column"))
-            if label is None:
-                self.notes.append(f"{self.name} has no column {wanted.label!r} to score against")
-        if self.grid.named:
-            texts = texts or [self._need("text", "--text-column")]
-            if wanted.label is None:
-                label = self._find("label")
-        else:
-            free = [column for column in range(width) if column not in (*texts, label)]
-            if wanted.label is None and len(free) > (not texts) and (width == 2 or 0 in free):
-                label = free.pop(0)
-            if not texts and len(free) != 1:
-                raise ValueError(
-                    f"{self.name} has {width} columns and no header: give the number of the "
-                    "text's column with --text-column"
+    def why_no_labels(self) -> str:
+        """The message for a file that was needed with labels and has none."""
+        if self._raw.fixed and self._raw.hint:
+            return f"{self.name} has no labels: {self._raw.hint}"
+        if not self.has_labels:
+            return self._columns.missing("label", "label_column")
+        return f"{self.name} has no labels: the label column is empty"
+
+    def _texts(self, rows: range, columns: list[list[Any]]) -> list[str]:
+        texts = columns[0]
+        if columns[1:] or {*map(type, texts)} != {str} or any(map(str.isspace, texts)):
+            texts = self._convert(joined_text, rows, zip(*columns, strict=True))
+        with suppress(UnicodeEncodeError):
+            if len("".join(texts).encode()) <= MAX_TEXT_BYTES:
+                return texts
+        return [self._encodable(row, text) for row, text in zip(rows, texts, strict=True)]
+
+    def _encodable(self, row: int, text: str) -> str:
+        try:
+            size = len(text.encode())
+        except UnicodeEncodeError:
+            if row > self._last_noted_row:
+                self._last_noted_row = row
+                self.notes.append(
+                    f"{self.name}, row {row} holds half of a character, such as an emoji that was "
+                    "cut in two (a lone surrogate), and counts as a row with no text"
                 )
-            texts = texts or free
-        if label in texts:
-            if wanted.label is not None or (self._training and width > 1):
-                raise ValueError(f"{self.name}: the label column is also a text column")
-            label = None
-        return texts, label
+            return ""
+        if size > MAX_TEXT_BYTES:
+            raise ValueError(f"{self.where(row)}: the text is over {MAX_TEXT_BYTES >> 20} MiB")
+        return text
 
-    def _find(self, name: str) -> int | None:
-        columns = self.grid.columns
-        exact = [i for i, column in enumerate(columns) if column == name]
-        found = exact or [i for i, column in enumerate(columns) if fold(column) == fold(name)]
-        if len(found) > 1:
+    def _labels(self, rows: range, cells: list[Any]) -> list[str]:
+        if {*map(type, cells)} in ({str}, {int}):
+            return list(map({cell: label_text(cell) for cell in set(cells)}.__getitem__, cells))
+        return self._convert(self._label, rows, cells)
+
+    def _label(self, cell: Any) -> str:
+        # Annotation tools and fastText give each text a list of labels.
+        labels = dict.fromkeys(map(label_text, cell if isinstance(cell, list) else [cell]))
+        if len(labels) > 1 and self._request.training:
             raise ValueError(
-                f"{self.name} has {len(found)} columns named {name!r}: give one by its number, "
-                f"{' or '.join(str(i + 1) for i in found)}, to --text-column or --label-column"
+                f"it has a list of several labels ({listed(labels)}), and a model learns one a "
+                "text. Keep one, or join them as a|b to make each combination a class"
             )
-        if not found and name.isdecimal() and 1 <= int(name) <= len(columns):
-            return int(name) - 1
-        return found[0] if found else None
+        return "|".join(labels)
 
-    def _need(self, name: str, option: str) -> int:
-        column = self._find(name)
-        if column is None:
-            raise ValueError(self.missing(name, option))
-        return column
+    def _convert(
+        self, convert: Callable[[Any], str], rows: range, cells: Iterable[Any]
+    ) -> list[str]:
+        done = []
+        try:
+            for cell in cells:
+                done.append(convert(cell))
+        except ValueError as error:
+            raise ValueError(f"{self.where(rows[len(done)])}: {error}") from None
+        return done
 
-    def _names_in(self, listed: str) -> list[str]:
-        return [listed] if self._find(listed) is not None else listed.split(",")
-
-    def missing(self, name: str, option: str) -> str:
-        """The message for a column that is not there."""
-        found = ", ".join(repr(column[:40]) for column in self.grid.columns[:30])
-        advice = ", or pass --no-header if the first row is data" if self.grid.separator else ""
-        return (
-            f"{self.name} has no column {name!r}. Its columns are: {found}. "
-            f"Choose one with {option}{advice if self.grid.named else ''}"
-        )
+    def _check_order(self) -> None:
+        """Refuse a headerless file whose first column is plainly the texts, or row numbers."""
+        first = [record for record in islice(self, 1000) if record.text]
+        texts, labels = [record.text for record in first], {record.label for record in first}
+        if not first or any(map(self._request.knows, labels)):
+            return
+        ids_first = len(labels) == len(texts) > 3 and all("\t" in text for text in texts)
+        longer = max(map(len, labels)) > max(map(len, texts))
+        if ids_first or (longer and len(labels) > max(len(set(texts)), 2)):
+            raise ValueError(
+                f"{self.name} has no header, and its first column does not look like labels. "
+                "Give the columns' numbers with `label_column` and `text_column`"
+            )
 
 
 @contextmanager
@@ -204,49 +194,22 @@ def open_table(
     encoding: str | None = None,
     sheet: str | None = None,
     keep: Sequence[str] = (),
+    classes: Iterable[Any] | None = None,
+    lines: bool = False,
     training: bool = False,
 ) -> Iterator[Reader]:
-    """Open a table without holding it in memory; see `read_table` for the options."""
+    """Open a table without holding it in memory; see `read_table` for the first options.
+
+    `keep` names further columns to read. `classes` are the labels of the model that the rows are
+    for: without a header, a line's first field is a label only if some such fields are among them.
+    With `lines`, each line of a text file is one whole text.
+    """
     texts = [text_column] if isinstance(text_column, Column) else text_column or []
     label = None if label_column is None else str(label_column)
-    wanted = Wanted(tuple(map(str, texts)), label, header)
+    find = None if classes is None else class_finder(classes)
+    request = Request(
+        tuple(map(str, texts)), label, tuple(keep), header, sheet, training, lines, find
+    )
     name = "standard input" if os.fspath(path) == "-" else os.fspath(path)
-    notes: list[str] = []
-    with ExitStack() as stack:
-        stored = stack.enter_context(_stored(path)) if is_stream(path) else Path(path)
-        if stored.is_dir():
-            grid = open_folder(stored, encoding, training, notes)
-        else:
-            grid = _open_file(Source(stored, name, encoding, notes), wanted, sheet)
-
-        def digest() -> object:
-            files = folder_files(stored) if stored.is_dir() else [""]
-            contents = digest_files(stored / file for file in files)
-            return contents, files, Path(name).suffixes, wanted, encoding, sheet
-
-        yield Reader(name, grid, wanted, keep, training, notes, digest)
-
-
-@contextmanager
-def _stored(path: PathLike) -> Iterator[Path]:
-    """A copy of a pipe's contents: its encoding and kind show only once all of it has been seen."""
-    with ExitStack() as stack:
-        copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="fastncd-")), "input")
-        pipe = sys.stdin.buffer if os.fspath(path) == "-" else stack.enter_context(open(path, "rb"))
-        with copy.open("wb") as file:
-            # After a short read, asking for more would make a terminal wait for a second Ctrl-D.
-            while block := pipe.read1(1 << 20):  # type: ignore[union-attr]
-                file.write(block)
-        yield copy
-
-
-def _open_file(source: Source, wanted: Wanted, sheet: str | None) -> Grid:
-    if not source.head:
-        raise ValueError(f"{source.name} is empty")
-    if source.suffix == ".parquet" or source.head.startswith(structured.PARQUET + b"\x15"):
-        return structured.open_parquet(source)
-    if source.suffix == ".xlsx" or source.head.startswith(structured.WORKBOOKS):
-        return structured.open_workbook(source, wanted, sheet)
-    if structured.is_json_lines(source):
-        return structured.open_json_lines(source)
-    return open_text(source, wanted)
+    with stored_copy(path) if is_stream(path) else nullcontext(Path(path)) as stored:
+        yield Reader(Source(stored, name, encoding, []), request)

@@ -1,15 +1,18 @@
 """A whole table in memory, checked for use as training data."""
 
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 from fastncd._base.atomic import PathLike
-from fastncd.io.tables.grid import cell_text, fold
-from fastncd.io.tables.reader import Column, Reader, Record, open_table
+from fastncd._base.display import counted, excerpt, html_table, listed
+from fastncd.io.tables.labels import are_measurements, joined_labels, label_key
+from fastncd.io.tables.reader import Column, Reader, open_table
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Table:
     """The rows of a file that hold a text.
 
@@ -23,15 +26,29 @@ class Table:
         Each text's data row in the file, counted from 1.
     notes : list of str
         What was guessed or left out while reading.
+    names : list of str, or None
+        Each text's FASTA header, or its path within a folder. None for other formats.
     """
 
-    texts: list[str] = field(repr=False)
-    labels: list[str] | None = field(repr=False)
-    rows: list[int] = field(repr=False)
+    texts: list[str]
+    labels: list[str] | None
+    rows: list[int]
     notes: list[str]
+    names: list[str] | None = None
 
     def __len__(self) -> int:
         return len(self.texts)
+
+    def __repr__(self) -> str:
+        classes = "no labels" if self.labels is None else counted(len(set(self.labels)), "class")
+        notes = f", {counted(len(self.notes), 'note')}" if self.notes else ""
+        return f"<Table of {counted(len(self), 'text')}, {classes}{notes}>"
+
+    def _repr_html_(self) -> str:
+        named = {"row": self.rows, "name": self.names, "label": self.labels, "text": self.texts}
+        columns = [[name, *map(str, cells[:10])] for name, cells in named.items() if cells]
+        rows = [[excerpt(cell, 100) for cell in row] for row in zip(*columns, strict=True)]
+        return html_table(rows or [["text"]], [repr(self)[1:-1], *self.notes[:3]])
 
 
 def read_table(
@@ -47,11 +64,14 @@ def read_table(
 ) -> Table:
     """Read the texts and labels of a file, leaving out rows with no text.
 
+    `Table.rows` gives each text's row in the file, and `Table.notes` says if any were left out.
+
     Parameters
     ----------
     path : str or path
-        CSV, TSV, JSON Lines or plain text, gzip-compressed or not; Parquet; a workbook; a folder
-        with a sub-folder for each class; or ``"-"`` for standard input.
+        CSV, TSV, JSON, JSON Lines, fastText's format, FASTA or plain text, compressed or not;
+        Parquet; a workbook; a folder with a sub-folder for each class; or ``"-"`` for standard
+        input.
     text_column : str, int or a list of them, optional
         By name, or by number from 1. Several are joined by a space. The default is ``text``.
     label_column : str or int, optional
@@ -63,8 +83,8 @@ def read_table(
     sheet : str, optional
         The sheet of a workbook. The default is the one with the header.
     exact_labels : bool
-        Take labels that differ only in case or a final full stop for different classes,
-        rather than for a slip.
+        Take every distinct label for a class. By default labels that look like slips of each
+        other (``Spam`` and ``spam``, ``1`` and ``1.0``) or like measurements are refused.
     require_labels : bool
         Refuse a file that has no texts or no labels.
 
@@ -90,83 +110,55 @@ def read_table(
         sheet=sheet,
         training=True,
     ) as reader:
-        texts, labels, rows, firsts = _with_text(reader)
-    labelled = any(firsts)
-    if labelled:
-        _check_labels(reader, firsts, exact_labels)
-        reader.check_order(texts, firsts)
-        if not reader.grid.named and labels.count(labels[0]) == 1 and len(labels) > 5 * len(firsts):
-            reader.notes.append(
-                f"{reader.name}: only the first row has the label {labels[0]!r}. If that row is a "
-                "header, name its columns with --text-column and --label-column"
-            )
-    elif require_labels:
-        raise ValueError(
-            _why_unusable(reader) if texts else f"{reader.name} has no row with a text"
+        table = _rows_with_text(reader)
+        if table.labels is not None:
+            _check_labels(reader, table.labels, table.rows, exact_labels)
+        elif require_labels and not table:
+            raise ValueError(". ".join([f"{reader.name} has no row with a text", *table.notes[:1]]))
+        elif require_labels:
+            raise ValueError(reader.why_no_labels())
+    return table
+
+
+def _rows_with_text(reader: Reader) -> Table:
+    texts, labels, rows, names, empty = list[str](), list[str](), list[int](), list[str](), []
+    for batch in reader.batches():
+        columns = batch.texts, batch.labels, batch.rows, batch.names or ()
+        if not all(batch.texts):
+            empty += [row for row, text in zip(batch.rows, batch.texts, strict=True) if not text]
+        whole: list[Any]
+        for whole, part in zip((texts, labels, rows, names), columns, strict=True):
+            whole += compress(part, batch.texts)
+    if empty:
+        reader.notes.append(
+            f"{reader.name}: rows with no text, left out: {len(empty):,}, the first being row "
+            f"{empty[0]}"
         )
-    return Table(texts, labels if labelled else None, rows, reader.notes)
+    return Table(texts, labels if any(labels) else None, rows, reader.notes, names or None)
 
 
-def _label_key(label: str) -> str:
-    """The form that a label shares with its likely slips."""
-    return fold(label).removesuffix(".")
-
-
-def class_finder(classes: Iterable[Any]) -> Callable[[str], Any]:
-    """A function from a test row's label to the training class that it names, or None.
-
-    >>> find = class_finder(["billing", 7])
-    >>> find("Billing."), find("7"), find("other")
-    ('billing', 7, None)
-    """
-    exact = {cell_text(label): label for label in classes}
-    loose = {_label_key(name): label for name, label in exact.items()}
-    return lambda name: exact[name] if name in exact else loose.get(_label_key(name))
-
-
-def _with_text(reader: Reader) -> tuple[list[str], list[str], list[int], dict[str, Record]]:
-    """The texts, their labels and rows, and the first record with each label."""
-    names = reader.grid.columns
-    # Files joined end to end repeat their header.
-    text_name = label_name = None
-    if reader.grid.separator and reader.grid.named and reader.label_column is not None:
-        text_name = " ".join(names[column] for column in reader.text_columns)
-        label_name = names[reader.label_column]
-    texts, labels, rows, left_out = [], [], [], []
-    firsts: dict[str, Record] = {}
-    for record in reader:
-        row, text, label, _, _ = record
-        if text and not (text == text_name and label.lstrip("\ufeff") == label_name):
-            texts.append(text)
-            labels.append(label)
-            rows.append(row)
-            if label not in firsts:
-                firsts[label] = record
-        elif label:
-            left_out.append(record)
-    if left_out:
-        first = reader.where(left_out[0].row, left_out[0].place)
-        reader.notes.append(f"{first} has a label but no text; rows so left out: {len(left_out)}")
-    return texts, labels, rows, firsts
-
-
-def _why_unusable(reader: Reader) -> str:
-    if reader.grid.unlabelled:
-        return f"{reader.name} has no labels: {reader.grid.unlabelled}"
-    if reader.label_column is None:
-        return reader.missing("label", "--label-column")
-    return f"{reader.name} has no labels: the label column is empty"
-
-
-def _check_labels(reader: Reader, firsts: dict[str, Record], exact: bool) -> None:
-    if unlabelled := firsts.get(""):
-        raise ValueError(f"{reader.where(unlabelled.row, unlabelled.place)} has no label")
-    seen: dict[str, Record] = {}
-    for record in () if exact else firsts.values():
-        other = seen.setdefault(_label_key(record.label), record)
-        if other is not record:
+def _check_labels(reader: Reader, labels: list[str], rows: list[int], exact: bool) -> None:
+    counts = Counter(labels)
+    if "" in counts:
+        raise ValueError(f"{reader.where(rows[labels.index('')])} has no label")
+    if exact:
+        return
+    if are_measurements(counts):
+        raise ValueError(
+            f"{reader.name}: the labels look like measurements ({listed(counts, 3)}), which would "
+            "make nearly each row its own class. Group them into ranges, choose another column "
+            "with `label_column`, or pass `exact_labels=True` if they do name classes"
+        )
+    spellings: dict[object, str] = {}
+    for label in counts:
+        if (other := spellings.setdefault(label_key(label), label)) != label:
             raise ValueError(
-                f"{reader.where(record.row, record.place)} has the label {record.label!r}, and row "
-                f"{other.row} has {other.label!r}. Spell them alike, or pass --exact-labels if "
-                "they are different classes"
+                f"{reader.where(rows[labels.index(label)])} has the label {label!r}, and row "
+                f"{rows[labels.index(other)]} has {other!r}. Spell them alike, or pass "
+                "`exact_labels=True` if they are different classes"
             )
+    if joined := joined_labels(counts):
+        reader.notes.append(
+            f"{reader.name}: a label such as {joined[0][:60]!r} is taken as one class, not as "
+            "several. The manual's recipes show how to learn several labels a text"
+        )

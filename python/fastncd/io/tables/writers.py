@@ -1,22 +1,20 @@
 """Output formats. Each turns a batch of columns into bytes that can be appended to a file."""
 
-import csv
 import gzip
 import json
 import math
 import os
 import re
 import shutil
-from collections.abc import Mapping, Sequence
+import tempfile
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
-from fastncd._base.atomic import PathLike, is_stream
+from fastncd._base.atomic import PathLike, atomic_path, is_stream
 from fastncd._base.extras import require
-from fastncd.io.tables.grid import ABSENT, cell_text
+from fastncd.io.tables.cells import cell_text
 
-Columns = Sequence[Sequence[Any]]
 #: Each column's name and kind: "int", "float", "bool", "text", "ints", "floats" or an Arrow type.
 Schema = Mapping[str, Any]
 
@@ -38,7 +36,7 @@ def output_format(path: PathLike, chosen: str | None = None) -> str:
     if found == "parquet":
         require("pyarrow", "parquet", "Writing Parquet")
         if is_stream(path):
-            raise ValueError("Parquet needs a file: name one with -o")
+            raise ValueError("Parquet needs a file: name one with `output`")
     return found + ".gz" * name.endswith(".gz")
 
 
@@ -53,7 +51,7 @@ class Writer:
         """What comes before the first row."""
         return b""
 
-    def encode(self, columns: Columns) -> bytes:
+    def encode(self, columns: Sequence[Sequence[Any]]) -> bytes:
         """The bytes of a batch."""
         raise NotImplementedError
 
@@ -77,6 +75,17 @@ def make_writer(format: str, schema: Schema) -> Writer:
     return kinds[format.removesuffix(".gz")](format, schema)
 
 
+def write_table(
+    path: PathLike, format: str, schema: Schema, columns: Sequence[Sequence[Any]]
+) -> None:
+    """Write a whole table to a file, which keeps its old contents if that fails."""
+    writer = make_writer(format, schema)
+    with tempfile.TemporaryDirectory(prefix="fastncd-") as folder, atomic_path(path) as target:
+        rows = Path(folder, "rows")
+        rows.write_bytes(writer.start() + writer.encode(columns))
+        target.write_bytes(writer.finish(rows).read_bytes())
+
+
 def spreadsheet_text(text: str) -> str:
     """`text`, behind an apostrophe if a spreadsheet would run it as a formula.
 
@@ -95,43 +104,78 @@ def _text(cell: Any) -> str:
     return cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else cell_text(cell)
 
 
+def _is_ascii(cells: Sequence[Any]) -> bool:
+    return set(map(type, cells)) == {str} and all(map(str.isascii, cells))
+
+
+def _formatted(kind: str, cells: Sequence[Any], format: Callable[[Any], str]) -> Iterable[str]:
+    """Each cell as `format` writes it, with quick ways for columns of numbers and of labels."""
+    types = set(map(type, cells))
+    if kind in ("int", "float") and types <= {int, float} and math.isfinite(sum(cells)):
+        return map(repr, cells)
+    if types - {type(None)} in ({str}, {int}, {bool}):
+        return map({cell: format(cell) for cell in set(cells)}.__getitem__, cells)
+    return map(format, cells)
+
+
 class _Delimited(Writer):
+    """Cells are quoted by column, which is several times quicker than the csv module's rows."""
+
+    def __init__(self, format: str, schema: Schema) -> None:
+        super().__init__(format, schema)
+        self._separator = "\t" if format.startswith("tsv") else ","
+        self._needs_quotes = re.compile(f'[{self._separator}"\r\n]').search
+
     def start(self) -> bytes:
-        return self._lines([[spreadsheet_text(name)] for name in self.schema])
+        return _utf8(self._separator.join(map(self._text, self.schema)) + "\n")
 
-    def encode(self, columns: Columns) -> bytes:
-        return self._lines(list(map(self._cells, self._kinds, columns)))
+    def encode(self, columns: Sequence[Sequence[Any]]) -> bytes:
+        formats: dict[str, Callable[[Any], str]] = {
+            **dict.fromkeys(("int", "float"), lambda cell: "" if cell is None else str(cell)),
+            **dict.fromkeys(("ints", "floats"), lambda cell: " ".join(map(str, cell or ()))),
+        }
+        pairs = zip(self._kinds, columns, strict=True)
+        cells = (_formatted(kind, column, formats.get(kind, self._text)) for kind, column in pairs)
+        return _utf8("\n".join([*map(self._separator.join, zip(*cells, strict=True)), ""]))
 
-    @staticmethod
-    def _cells(kind: str, cells: Sequence[Any]) -> Sequence[Any]:
-        if kind in ("int", "float"):
-            return cells
-        if kind in ("ints", "floats"):
-            cells = [" ".join(map(str, cell or ())) for cell in cells]
-        return [spreadsheet_text(_text(cell)) for cell in cells]
-
-    def _lines(self, columns: Columns) -> bytes:
-        lines: list[str] = []
-        separator = "\t" if self.format.startswith("tsv") else ","
-        # Before Python 3.13, a cell with a lone CR is quoted only if lines end in CR LF.
-        writer = csv.writer(SimpleNamespace(write=lines.append), delimiter=separator)
-        writer.writerows(zip(*columns, strict=True))
-        return _utf8("".join(f"{line[:-2]}\n" for line in lines))
+    def _text(self, cell: Any) -> str:
+        text = spreadsheet_text(_text(cell))
+        return '"' + text.replace('"', '""') + '"' if self._needs_quotes(text) else text
 
 
 class _JsonLines(Writer):
-    def encode(self, columns: Columns) -> bytes:
+    def encode(self, columns: Sequence[Sequence[Any]]) -> bytes:
         dump = json.JSONEncoder(ensure_ascii=False, default=_text).encode
-        rows = zip(*(map(self._value, cells) for cells in columns), strict=True)
-        return _utf8("".join(dump(dict(zip(self.schema, row, strict=True))) + "\n" for row in rows))
+        line = "{" + ", ".join(dump(name).replace("%", "%%") + ": %s" for name in self.schema)
+        cells = (
+            _formatted(kind, column, lambda cell: dump(_finite(cell)))
+            for kind, column in zip(self._kinds, columns, strict=True)
+        )
+        return _utf8("".join(map((line + "}\n").__mod__, zip(*cells, strict=True))))
 
-    @classmethod
-    def _value(cls, cell: Any) -> Any:
-        if isinstance(cell, list):
-            return list(map(cls._value, cell))
-        if isinstance(cell, dict):
-            return {key: cls._value(value) for key, value in cell.items()}
-        return None if cell is ABSENT or (type(cell) is float and not math.isfinite(cell)) else cell
+
+def _finite(cell: Any) -> Any:
+    """A cell with null in place of NaN and infinity, which JSON lacks."""
+    if isinstance(cell, list | tuple):
+        return list(map(_finite, cell))
+    if isinstance(cell, dict):
+        return {key: _finite(value) for key, value in cell.items()}
+    return None if isinstance(cell, float) and not math.isfinite(cell) else cell
+
+
+def _without_dictionaries(kind: Any) -> Any:
+    """An Arrow type with plain values at every depth: a lone batch cannot carry a dictionary."""
+    import pyarrow as pa
+
+    if pa.types.is_dictionary(kind):
+        return _without_dictionaries(kind.value_type)
+    if pa.types.is_struct(kind):
+        return pa.struct(field.with_type(_without_dictionaries(field.type)) for field in kind)
+    if pa.types.is_map(kind):
+        return pa.map_(*map(_without_dictionaries, (kind.key_type, kind.item_type)))
+    if kind.num_fields == 1 and (item := _without_dictionaries(kind.value_type)) != kind.value_type:
+        return pa.list_(item)
+    return kind
 
 
 class _Parquet(Writer):
@@ -144,15 +188,14 @@ class _Parquet(Writer):
         named = {"int": pa.int64(), "float": pa.float64(), "bool": pa.bool_(), "text": pa.string()}
         named |= {"ints": pa.list_(pa.int64()), "floats": pa.list_(pa.float64())}
         types: list[Any] = list(map(named.get, self._kinds, schema.values()))
-        plain = [kind.value_type if pa.types.is_dictionary(kind) else kind for kind in types]
-        self._arrow = pa.schema(zip(schema, plain, strict=True))
+        self._arrow = pa.schema(zip(schema, map(_without_dictionaries, types), strict=True))
 
-    def encode(self, columns: Columns) -> bytes:
+    def encode(self, columns: Sequence[Sequence[Any]]) -> bytes:
         import pyarrow as pa
 
         arrays = [
-            [None if cell is None or cell is ABSENT else _utf8(_text(cell)) for cell in cells]
-            if kind == "text"
+            [None if cell is None else _utf8(_text(cell)) for cell in cells]
+            if kind == "text" and not _is_ascii(cells)
             else cells
             for kind, cells in zip(self._kinds, columns, strict=True)
         ]

@@ -1,0 +1,97 @@
+"""Choosing the reader for a file."""
+
+import zipfile
+from dataclasses import replace
+
+from fastncd._base.display import listed
+from fastncd.io.tables import lines, parquet
+from fastncd.io.tables.delimited import best_dialect, is_quoted, open_delimited
+from fastncd.io.tables.folder import is_hidden, open_folder
+from fastncd.io.tables.json_records import is_json, open_json
+from fastncd.io.tables.layout import RawTable, Request, has_other_header
+from fastncd.io.tables.source import Source
+from fastncd.io.tables.workbook import open_workbook
+
+_ZIP, _XLS, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
+_WORKBOOK_MEMBERS = {"[Content_Types].xml", "mimetype"}
+
+
+def open_raw(source: Source, request: Request) -> RawTable:
+    """Open a file or a folder in the format that its extension or its first bytes show."""
+    if source.path.is_dir():
+        return open_folder(source, request)
+    with source.open() as file:
+        start = file.read(512)
+        members = zipfile.ZipFile(file).namelist() if start.startswith(_ZIP) else None
+    if not start:
+        raise ValueError(f"{source.name} is empty")
+    if (
+        start.startswith(_XLS)
+        or source.suffix == ".xlsx"
+        or _WORKBOOK_MEMBERS.intersection(members or ())
+    ):
+        return open_workbook(source, request)
+    if members is not None:
+        return open_raw(replace(source, member=_only_table(source, members)), request)
+    if start.startswith(_PARQUET) or source.suffix in parquet.SUFFIXES:
+        return parquet.open_parquet(source)
+    if start[257:263] in (b"ustar\0", b"ustar "):
+        raise ValueError(f"{source.name} is a tar archive: unpack it, and name the table or folder")
+    if request.lines or not source.head.strip():
+        return lines.open_lines(source, "it is read as one text a line")
+    if source.encoding is None and 4 * source.head.count("\0") > len(source.head):
+        raise ValueError(
+            f"{source.name} is full of NUL bytes, so it is not text, or is UTF-16 with no "
+            "byte-order mark or UTF-32. Name such an encoding with `encoding`, as in utf-16-le"
+        )
+    if is_json(source):
+        return open_json(source, request)
+    if lines.is_fasta(source):
+        return lines.open_fasta(source)
+    return _open_text(source, request)
+
+
+def _only_table(source: Source, members: list[str]) -> str:
+    if "fastncd-model" in members:
+        raise ValueError(
+            f"{source.name} is a saved model, but a table of texts belongs here. "
+            "A model goes to load, or first to commands such as predict and evaluate"
+        )
+    files = [name for name in members if not any(map(is_hidden, name.split("/")))]
+    files = [name for name in files if not name.endswith("/")]
+    if len(files) != 1 or source.member is not None:
+        raise ValueError(
+            f"{source.name} is a ZIP file that holds {listed(files) or 'nothing'}, not one "
+            "table: unpack it, and name the table or folder"
+        )
+    return files[0]
+
+
+def _open_text(source: Source, request: Request) -> RawTable:
+    """A table if a header or the extension shows one, and otherwise a format of whole lines."""
+    dialect, is_csv = best_dialect(source, request), source.suffix == ".csv"
+    is_tsv = dialect.separator == "\t" and (dialect.width > 1 or source.suffix == ".tsv")
+    top = dialect.rows[dialect.top]
+    if dialect.names and not top[0].startswith("__label__"):
+        return open_delimited(source, request, dialect, named=True)
+    if lines.is_fasttext(source) and (request.header or not is_csv):
+        return lines.open_fasttext(source)
+    if is_csv:
+        return open_delimited(source, request, dialect, named=request.header)
+    if request.header and (is_tsv or (dialect.regular and not dialect.is_sentence)):
+        rows = [line.split(dialect.separator) for line in source.first_lines]
+        rows = dialect.rows if source.head.startswith('"') and all(dialect.rows) else rows
+        if (request.text and not is_tsv) or has_other_header(rows, request):
+            return open_delimited(source, request, dialect, named=True)
+    untabbed = lines.first_without_tab(source)
+    if dialect.regular and is_tsv and source.head.startswith('"') and is_quoted(source, len(top)):
+        return open_delimited(source, request, dialect, named=False)
+    if untabbed is None:
+        return lines.open_tabbed(source, request)
+    if dialect.regular and not request.header and source.suffix not in (".txt", ".tsv"):
+        return open_delimited(source, request, dialect, named=False)
+    reason = f"it has no header that names a text column, and line {untabbed} has no tab"
+    if (dialect.regular and dialect.rows[2:]) or "\t" in source.first_lines[0].rstrip():
+        source.note(f"{source.name} is read as one text a line: {reason}")
+    remedy = "If each line is a label, a space and a text, put a tab in place of that space"
+    return lines.open_lines(source, f"{reason}. {remedy}")

@@ -1,0 +1,112 @@
+"""Text files with no header and no quoting: plain lines, label<TAB>text, fastText and FASTA."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import chain
+
+from fastncd.io.tables.layout import Chunk, RawTable, Request, in_chunks, numbered, select
+from fastncd.io.tables.source import Source
+
+FASTA_SUFFIXES = (".fasta", ".fa", ".fas", ".fna", ".faa", ".ffn", ".frn", ".mfa")
+_FASTA_LINE = re.compile(r"[>;].*|[A-Z*.-]+\s*|[acgtunACGTUN-]+\s*")
+# fastText splits a line at these characters, and takes any word with the prefix for a label.
+_BLANKS = " \t\v\f\r\0"
+_FASTTEXT_LABEL = re.compile(f"__label__(?<![^{_BLANKS}]__label__)([^{_BLANKS}]*)[{_BLANKS}]*")
+
+
+def _by_line(
+    source: Source, split: Callable[[str], Sequence[object]]
+) -> Callable[[Sequence[int]], Iterator[Chunk]]:
+    return lambda used: (((), select([*map(split, lines)], used)) for lines in source.line_blocks())
+
+
+def open_lines(source: Source, why_no_labels: str) -> RawTable:
+    """Open a file in which each line is one text."""
+
+    def chunks(used: Sequence[int]) -> Iterator[Chunk]:
+        return (((), [lines] * len(used)) for lines in source.line_blocks())
+
+    return RawTable(["text"], chunks, fixed=True, hint=why_no_labels)
+
+
+def first_without_tab(source: Source) -> int | None:
+    """The number of the first line that is not ``label<TAB>text`` or blank, if there is one."""
+    if not any("\t" in line.rstrip() for line in source.first_lines):
+        return 1
+    lines = enumerate(chain.from_iterable(source.line_blocks()), 1)
+    return next((number for number, line in lines if "\t" not in line and line.strip()), None)
+
+
+def open_tabbed(source: Source, request: Request) -> RawTable:
+    """Open lines that all have a tab and stand under no header. The last column keeps its tabs."""
+    rows = [line.split("\t") for line in source.first_lines]
+    by_default = request.header and not request.text and not request.label
+    if by_default and request.find_class and not any(request.knows(row[0]) for row in rows):
+        if 2 * sum(any(map(request.knows, row[1:])) for row in rows) > max(len(rows), 2):
+            raise ValueError(
+                f"{source.name} has no header, and its labels are not in the first column. "
+                "Give the columns' numbers with `label_column` and `text_column`"
+            )
+        reason = f"its first fields, such as {rows[0][0][:40]!r}, are not labels of the model"
+        source.note(f"{source.name} is read as one text a line: {reason} (see `text_column`)")
+        return open_lines(source, reason)
+    width = min(map(len, rows)) if request.text else 2
+    if not request.text and rows[1:] and all(any(row[2:]) for row in rows):
+        source.note(
+            f"{source.name} has no header: all after the first tab is the text (see `text_column`)"
+        )
+
+    def split(line: str) -> list[str]:
+        cells = line.rstrip("\t").split("\t", width - 1)
+        return cells if len(cells) == width else cells + [""] * (width - len(cells))
+
+    return RawTable(numbered(width), _by_line(source, split), named=False)
+
+
+def is_fasttext(source: Source) -> bool:
+    """Whether at least half of the first lines have a ``__label__`` word."""
+    lines = source.first_lines[:100]
+    return 2 * sum(bool(_FASTTEXT_LABEL.search(line)) for line in lines) >= len(lines) > 0
+
+
+def open_fasttext(source: Source) -> RawTable:
+    """Open fastText's format: the ``__label__`` words are the labels, and the rest is the text."""
+
+    def split(line: str) -> tuple[object, str]:
+        parts = _FASTTEXT_LABEL.split(line)
+        return parts[1] if len(parts) == 3 else parts[1::2], "".join(parts[::2]).strip(_BLANKS)
+
+    return RawTable(["label", "text"], _by_line(source, split), fixed=True)
+
+
+def is_fasta(source: Source) -> bool:
+    """Whether the extension says so, or the file opens with ``>`` lines over sequence letters."""
+    lines = source.first_lines[:100]
+    starts = bool(lines) and lines[0].startswith(">") and any(x[0] not in ">;" for x in lines)
+    return source.suffix in FASTA_SUFFIXES or (starts and all(map(_FASTA_LINE.fullmatch, lines)))
+
+
+def fasta_records(source: Source) -> Iterator[tuple[str, str]]:
+    """Each record's header without the ``>``, and its sequence without white space."""
+    name, parts = None, list[str]()
+    for number, line in enumerate(chain.from_iterable(source.line_blocks()), 1):
+        if line.startswith(">"):
+            if name is not None:
+                yield name, "".join(parts)
+            name, parts = line[1:].strip(), []
+        elif line.strip() and not line.startswith(";"):
+            if name is None:
+                raise ValueError(f"{source.name}, line {number}: a FASTA record starts with '>'")
+            parts += line.split()
+    if name is not None:
+        yield name, "".join(parts)
+
+
+def open_fasta(source: Source) -> RawTable:
+    """Open FASTA as one text a record, named by its header."""
+
+    def chunks(used: Sequence[int]) -> Iterable[Chunk]:
+        return in_chunks(fasta_records(source), used)
+
+    hint = "FASTA holds names and sequences only. Put each class's files in a folder of its own"
+    return RawTable(["name", "text"], chunks, fixed=True, name_column=0, hint=hint)
