@@ -9,7 +9,8 @@ import pytest
 from running import many_rows, refusal, run
 
 from fastncd import NCDClassifier, cluster, save
-from fastncd.batch import job, pacing
+from fastncd.batch.predicting import PredictTask
+from fastncd.batch.predictor import Predictor
 from fastncd.sample import load_sample
 
 distributed = pytest.importorskip("distributed")
@@ -53,7 +54,7 @@ def client():
 @pytest.fixture(autouse=True)
 def _job(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(pacing, "_MOST_ROWS", 20)
+    monkeypatch.setattr(Predictor, "most_rows", 20)
     save(NCDClassifier(3).fit(TEXTS[:40], LABELS[:40]), "model")
     many_rows("in.csv", 1000)
 
@@ -88,16 +89,16 @@ def test_the_command_uses_both_workers_and_gives_the_local_bytes(client):
 
 def test_killing_a_worker_midway_changes_nothing(client, monkeypatch):
     run(*PREDICT, "local.csv")
-    encode, victims = job._encode, []
+    output, victims = PredictTask.output, []
 
-    def kill_the_busier_worker(writer, batch, answer):
-        if batch[0].row > 300 and not victims:
+    def kill_the_busier_worker(task, batch, answer):
+        if batch.rows[0] > 300 and not victims:
             held = client.run(lambda dask_worker: (len(dask_worker.data), os.getpid()))
             victims.append(max(held.values())[1])
             psutil.Process(victims[0]).kill()
-        return encode(writer, batch, answer)
+        return output(task, batch, answer)
 
-    monkeypatch.setattr(job, "_encode", kill_the_busier_worker)
+    monkeypatch.setattr(PredictTask, "output", kill_the_busier_worker)
     run(*PREDICT, "remote.csv", "--scheduler", client.scheduler.address)
     assert victims
     assert Path("remote.csv").read_bytes() == Path("local.csv").read_bytes()

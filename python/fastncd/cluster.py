@@ -12,10 +12,10 @@ from functools import partial
 from typing import Any
 
 from fastncd._base.extras import require
-from fastncd.batch.job import Batch, Runner
 from fastncd.batch.pacing import Pacer
-from fastncd.batch.predictor import Answer, Predictor
-from fastncd.io.tables import Record, joined_text
+from fastncd.batch.predictor import Predictor
+from fastncd.batch.task import Answer, Runner, Worker
+from fastncd.io.tables import Batch, joined_text
 
 __all__ = ["connect", "predict_dataframe"]
 
@@ -50,7 +50,7 @@ class _Parcel:
             return self._predictor
 
 
-def _ship(predictor: Predictor) -> Any:
+def _ship(predictor: Worker) -> Any:
     """The predictor as a task, which unlike scattered data outlives the workers that hold it."""
     dask = require("dask", "dask", "Running on a cluster")
     return dask.delayed(_Parcel)(
@@ -64,7 +64,7 @@ def _predict(parcel: _Parcel, texts: list[str]) -> Answer:
 
 @contextmanager
 def connect(address: str) -> Iterator[tuple[Runner, int]]:
-    """Yield a runner for `batch.predict_table` on that scheduler, and its number of threads."""
+    """Yield a runner for `batch.job.run_job` on that scheduler, and its number of threads."""
     distributed = require("distributed", "dask", "Running on a cluster")
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -75,7 +75,7 @@ def connect(address: str) -> Iterator[tuple[Runner, int]]:
 
 
 def _run(
-    client: Any, predictor: Predictor, batches: Iterable[Batch]
+    client: Any, predictor: Worker, batches: Iterable[Batch]
 ) -> Iterator[tuple[Batch, Answer]]:
     with warnings.catch_warnings():
         # Dask's advice is to scatter, and scattered data is lost with its worker.
@@ -93,8 +93,7 @@ def _run(
 
     room = 0
     for number, batch in enumerate(batches):
-        texts = [record.text for record in batch]
-        future = client.submit(_predict, parcel, texts, key=(name, number), priority=-number)
+        future = client.submit(_predict, parcel, batch.texts, key=(name, number), priority=-number)
         running.append((batch, future))
         if len(running) >= room:
             # Workers come and go.
@@ -140,11 +139,11 @@ def _predict_partition(partition: Any, parcel: _Parcel, columns: list[str]) -> A
     predictor = parcel.open()
     cells = partition[columns].astype(object)
     rows = cells.where(cells.notna(), None).itertuples(index=False)
-    records = (Record(row, joined_text(texts), "", (), "") for row, texts in enumerate(rows, 1))
+    whole = Batch.of(list(map(joined_text, rows)))
     results: list[list[Any]] = [[] for _ in predictor.schema]
-    pacer = Pacer(len(predictor.classes))
-    for batch in pacer.batches(records):
-        answer = predictor([record.text for record in batch])
+    pacer = Pacer(predictor.most_rows)
+    for batch in pacer.batches([whole]):
+        answer = predictor(batch.texts)
         pacer.observe(batch, answer.seconds)
         for result, values in zip(results, answer.columns, strict=True):
             result.extend(values)

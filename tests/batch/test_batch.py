@@ -10,8 +10,9 @@ import pytest
 from running import TRAIN, attempt, many_rows, refusal, run
 
 from fastncd import NCDClassifier, save
-from fastncd.batch import Predictor, checkpoint, pacing
-from fastncd.io.tables import Record
+from fastncd.batch import checkpoint, pacing
+from fastncd.batch.predictor import Predictor
+from fastncd.io.tables import Batch
 from fastncd.sample import load_sample
 
 TEXTS, LABELS, *_ = load_sample()
@@ -19,7 +20,8 @@ TEXTS, LABELS, *_ = load_sample()
 # The real command, except that it says so and waits when it comes to its sixth batch.
 STALLING = """
 import sys, time
-from fastncd.batch import Predictor, checkpoint
+from fastncd.batch import checkpoint
+from fastncd.batch.predictor import Predictor
 from fastncd.cli import main
 checkpoint._SAVE_EVERY, predict, calls = 0, Predictor.__call__, []
 def stall(self, texts):
@@ -71,7 +73,7 @@ def test_a_resumed_run_ends_with_the_same_bytes(monkeypatch, name):
     with open(f".{name}.partial/rows", "ab") as file:
         file.write(b"half a ba")
 
-    monkeypatch.setattr(pacing, "_MOST_ROWS", 37)
+    monkeypatch.setattr(Predictor, "most_rows", 37)
     resumed = run(*PREDICT, name, "-j", 1)
     assert "Resuming after row" in resumed.err
     assert (Path(name).read_bytes(), resumed.out) == (expected, whole.out)
@@ -170,7 +172,7 @@ def test_a_private_output_stays_private():
 
 
 def test_memory_does_not_grow_with_the_rows(monkeypatch):
-    monkeypatch.setattr(pacing, "_MOST_ROWS", 50)
+    monkeypatch.setattr(Predictor, "most_rows", 50)
     many_rows("in.csv", 5000)
     predict, objects = Predictor.__call__, []
 
@@ -187,11 +189,12 @@ def test_memory_does_not_grow_with_the_rows(monkeypatch):
 @pytest.mark.parametrize(("a_text", "a_byte"), [(0.5, 0), (0, 1e-5), (1e-6, 1e-8)])
 def test_no_batch_takes_long_whatever_the_order_of_lengths(a_text, a_byte):
     sizes = [100_000] * 20 + [0] * 3000 + [10] * 3000 + [100_000] * 50
-    records = [Record(row, "x" * size, "", (), row) for row, size in enumerate(sizes)]
-    pacer, seen = pacing.Pacer(2), []
-    for batch in pacer.batches(records):
-        seconds = sum(a_text + a_byte * len(record.text) for record in batch if record.text)
+    whole = Batch.of(["x" * size for size in sizes])
+    pacer, seen = pacing.Pacer(1000), []
+    for batch in pacer.batches(whole[start : start + 1001] for start in range(0, len(whole), 1001)):
+        seconds = sum(a_text + a_byte * len(text) for text in batch.texts if text)
         pacer.observe(batch, seconds)
         assert seconds < 5
-        seen += batch
-    assert seen == records
+        assert len(batch) <= 1000
+        seen += batch.rows
+    assert seen == list(whole.rows)

@@ -143,7 +143,7 @@ def test_a_row_with_no_text_keeps_its_place():
     ]
     assert "empty prediction: 2" in result.err
     assert "1 of 2 right" in result.err
-    assert "not a training class, so wrong: 1" in result.err
+    assert "not a training class, so any prediction is wrong: 1 ('z')" in result.err
 
 
 def test_only_csv_and_tsv_guard_against_formulas():
@@ -275,7 +275,7 @@ def test_recall_is_the_librarys():
 def test_a_long_exact_run_names_the_index(monkeypatch, seconds_a_batch, search, told):
     clock = type("Clock", (), {"monotonic": itertools.count(0, seconds_a_batch).__next__})
     monkeypatch.setattr(terminal, "time", clock)
-    monkeypatch.setattr("fastncd.batch.pacing._MOST_ROWS", 2)
+    monkeypatch.setattr("fastncd.batch.predictor.Predictor.most_rows", 2)
     result = run("classify", TRAIN, TEST, "-k", 1, "--search", search)
     assert result.err.count("minutes. --search index") == told
 
@@ -314,11 +314,12 @@ def test_a_pipe_in_and_a_pipe_out():
 def test_neighbour_commands_do_not_import_scikit_learn(tmp_path):
     model, out = tmp_path / "model.ncd", tmp_path / "out.csv"
     commands = [
-        ("classify", TRAIN, TEST, "-o", out),
+        ("classify", TRAIN, TEST, "-o", out, "--method", "ncd"),
         ("fit", TRAIN, "-o", model, "--method", "lz77"),
         ("predict", model, TEST, "-o", out),
         ("explain", model, "a late goal"),
         ("recall", model, TEST),
+        ("search", TRAIN, TEST),
     ]
     for command in commands:
         python = [sys.executable, "-X", "importtime", "-m", "fastncd"]
@@ -331,7 +332,7 @@ def test_neighbour_commands_do_not_import_scikit_learn(tmp_path):
 
 def test_a_headerless_input_with_its_text_first_is_refused(tmp_path):
     (tmp_path / "in.tsv").write_text("".join(f"a late goal, {n}\tfootball\n" for n in range(9)))
-    assert "does not look like labels" in refusal("classify", TRAIN, "in.tsv")
+    assert "not in the first column" in refusal("classify", TRAIN, "in.tsv")
     assert "does not look like labels" in refusal("distances", "in.tsv", "-o", "m.npy")
     assert "also a text column" in refusal("classify", TRAIN, "in.tsv", "--text-column", 1)
     run("fit", TRAIN, "-o", "model", "-k", 1)

@@ -1,127 +1,103 @@
-"""A whole table through a predictor, into a file or a stream."""
+"""A whole table through a task, into a file or a stream."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
-from dataclasses import asdict, dataclass, replace
-from itertools import islice
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import asdict
 from typing import Any
 
 from fastncd._base.atomic import PathLike
+from fastncd._base.texts import Text, text_bytes
 from fastncd._native import __version__
-from fastncd.batch.checkpoint import Checkpoint, checkpoint
 from fastncd.batch.pacing import Pacer, work
-from fastncd.batch.predictor import Answer, Predictor
-from fastncd.io.tables import Reader, Record, class_finder
+from fastncd.batch.task import Runner, Schema, Summary, Task, run_here
+from fastncd.io.tables import Batch, Reader
 from fastncd.io.tables.writers import Writer, make_writer
 
-Batch = list[Record]
-#: Predicts batches, in order. A cluster is another way to do this.
-Runner = Callable[[Predictor, Iterable[Batch]], Iterator[tuple[Batch, Answer]]]
+#: Takes the output's bytes as they come.
+Sink = Callable[[bytes], object]
 
 
-@dataclass
-class Summary:
-    """The counts of a run, including the rows that an earlier, broken run had done."""
-
-    rows: int = 0
-    empty: int = 0
-    #: Rows with both a text and a label; those predicted right; those of no known class.
-    labelled: int = 0
-    right: int = 0
-    unknown: int = 0
-    #: Rows that were already done when this run began.
-    resumed: int = 0
-    work: int = 0
-    total_work: int = 0
-
-
-def run_here(predictor: Predictor, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Answer]]:
-    """Predict each batch in this process."""
-    for batch in batches:
-        yield batch, predictor([record.text for record in batch])
-
-
-def predict_table(
-    predictor: Predictor,
+def run_job(
+    task: Task,
     reader: Reader,
-    output: PathLike | Callable[[bytes], object],
+    output: PathLike | Sink,
     format: str,
     *,
-    model_id: str,
+    task_id: str,
     runner: Runner = run_here,
     progress: Callable[[Summary], object] = lambda summary: None,
 ) -> Summary:
-    """Write one row of output for each row of `reader`.
+    """Write the task's output for every row of `reader`.
 
-    `output` is a file, or a function that takes the bytes as they come. A file is carried on from
-    where a broken run stopped, provided that `model_id`, the input and the options are the same.
+    A file is carried on from where a broken run stopped, provided that `task_id`, the input and
+    the output's columns are the same.
     """
-    writer = make_writer(format, _schema(predictor, reader))
-    held: AbstractContextManager[Checkpoint | None] = nullcontext()
-    if not callable(output):
-        job = (__version__, model_id, reader.fingerprint(), format, writer.schema)
-        held = checkpoint(output, hashlib.sha256(ascii(job).encode()).hexdigest())
+    # A row number alone does not tell a reader which file or sequence is meant.
+    names = [("name", "text")] if reader.has_names else []
+    writer = job_writer(task, format, reader.kept_schema or names)
 
-    with held as partial:
-
-        def write(data: bytes, last: bool = False) -> None:
-            if partial is not None:
-                partial.append(data, asdict(summary), last)
-            elif callable(output):
-                output(data)
-
-        if partial is not None and partial.saved is not None:
-            summary = Summary(**partial.saved)
-            summary.resumed = summary.rows
-        else:
-            # Reading to the end first finds a bad row now, not after hours of predicting.
-            summary = Summary(total_work=sum(work(record.text) for record in reader))
+    def run(summary: Summary, write: Sink, fresh: bool = True) -> None:
+        if fresh:
+            # Reading to the end first finds a bad row now, and not after hours of work.
+            summary.total_work = sum(work(batch.texts) for batch in reader.batches())
             write(writer.start())
-        progress(replace(summary))
-
-        pacer, count = Pacer(len(predictor.classes)), _counter(predictor.classes, summary)
-        for batch, answer in runner(predictor, pacer.batches(islice(reader, summary.rows, None))):
-            pacer.observe(batch, answer.seconds)
-            count(batch, answer.columns[0])
-            write(_encode(writer, batch, answer))
-            progress(replace(summary))
+        progress(summary)
+        for data in encoded_rows(task, reader.batches(summary.rows), writer, summary, runner):
+            write(data)
+            progress(summary)
         if summary.work != summary.total_work:
             raise ValueError(f"{reader.name} changed while it was being read")
-        write(b"", last=True)
-        if partial is not None:
-            partial.finish(writer.finish)
+
+    if callable(output):
+        summary = Summary()
+        run(summary, output)
+        return summary
+
+    from fastncd.batch.checkpoint import checkpoint
+
+    job = (task_id, reader.fingerprint(), format, writer.schema)
+    with checkpoint(output, digest_texts((), job)) as partial:
+        summary = Summary(**partial.saved or {})
+        summary.resumed = summary.rows
+        run(summary, lambda data: partial.append(data, asdict(summary)), partial.saved is None)
+        partial.append(b"", asdict(summary), last=True)
+        partial.finish(writer.finish)
     return summary
 
 
-def _schema(predictor: Predictor, reader: Reader) -> dict[str, Any]:
-    schema: dict[str, Any] = {"row": "int", **predictor.schema}
-    for name, kind in reader.kept_schema:
+def job_writer(task: Task, format: str, kept: Iterable[tuple[str, Any]]) -> Writer:
+    """The writer of ``row``, the task's columns, and the `kept` columns of the input."""
+    schema: Schema = {"row": "int", **task.schema}
+    for name, kind in kept:
         while name in schema:
             name = f"input_{name}"
         schema[name] = kind
-    return schema
+    return make_writer(format, schema)
 
 
-def _encode(writer: Writer, batch: Batch, answer: Answer) -> bytes:
-    kept = zip(*(record.kept for record in batch), strict=True)
-    return writer.encode([[record.row for record in batch], *answer.columns, *kept])
-
-
-def _counter(classes: list[Any], summary: Summary) -> Callable[[Batch, list[Any]], None]:
-    """A function that adds a batch to `summary`."""
-    class_of = class_finder(classes)
-
-    def count(batch: Batch, predictions: list[Any]) -> None:
+def encoded_rows(
+    task: Task, blocks: Iterable[Batch], writer: Writer, summary: Summary, runner: Runner = run_here
+) -> Iterator[bytes]:
+    """Yield the output batch by batch. Each batch is added to `summary` before it is yielded."""
+    pacer = Pacer(task.most_rows)
+    for batch, answer in runner(task.worker, pacer.batches(blocks)):
+        pacer.observe(batch, answer.seconds)
         summary.rows += len(batch)
-        for record, prediction in zip(batch, predictions, strict=True):
-            summary.work += work(record.text)
-            if not record.text:
-                summary.empty += 1
-            elif name := record.label:
-                truth = class_of(name)
-                summary.labelled += 1
-                summary.unknown += truth is None
-                summary.right += truth == prediction
+        summary.empty += batch.texts.count("")
+        summary.work += work(batch.texts)
+        task.score(batch, answer, summary)
+        positions, columns = task.output(batch, answer)
+        inputs: list[Sequence[Any]] = [batch.rows, *batch.kept]
+        if batch.names is not None and not batch.kept:
+            inputs.append(batch.names)
+        if positions is not None:
+            inputs = [[column[position] for position in positions] for column in inputs]
+        yield writer.encode([inputs[0], *columns, *inputs[1:]])
 
-    return count
+
+def digest_texts(texts: Iterable[Text], settings: object) -> str:
+    """A digest of texts and of the plain values that go with them, for use as a `task_id`."""
+    digest = hashlib.sha256(ascii((__version__, settings)).encode())
+    for data in map(text_bytes, texts):
+        digest.update(b"%d %b" % (len(data), data))
+    return digest.hexdigest()

@@ -20,7 +20,19 @@ from fastncd.cli.options import expand_groups
 from fastncd.cli.terminal import note
 from fastncd.methods import OptionError
 
-COMMANDS = ("demo", "classify", "fit", "predict", "compare", "explain", "distances", "recall")
+COMMANDS = (
+    "demo",
+    "classify",
+    "fit",
+    "predict",
+    "evaluate",
+    "compare",
+    "explain",
+    "search",
+    "tree",
+    "distances",
+    "recall",
+)
 
 
 def _show_version(asked: bool) -> None:

@@ -1,13 +1,16 @@
 """``fastncd classify``: fit and predict in one step."""
 
-from fastncd.cli.options import Cleaning, Distance, Method, Reading, Search, Voting
-from fastncd.cli.running import Input, Output, Train, fit, identity
+from fastncd.cli.options import Cleaning, Distance, Input, Reading, Search, Train, Voting
+from fastncd.cli.output import Output
+from fastncd.cli.predictions import Predictions, write_predictions
+from fastncd.cli.training import Method, fit, model_digest
 
 
 def command(
     train: Train,
     source: Input,
     output: Output,
+    predictions: Predictions,
     method: Method,
     voting: Voting,
     distance: Distance,
@@ -22,13 +25,12 @@ def command(
     """
     import numpy as np
 
-    from fastncd.batch import Predictor
-
-    model = method.build(cleaning, search, voting, distance)
-    with output.open(source, reading, train, method.vectors, cleaning.misspellings) as reader:
-        table = reading.training(train)
-        predictor = Predictor(model, output.neighbors, np.array(table.rows))
-        model_id = identity(model, table, method.vectors)
-        fit(model, table)
-        del table
-        output.write(predictor, reader, model_id)
+    name, model = method.build(cleaning, search, voting, distance, neighbors=predictions.neighbors)
+    output.check(source, train, method.vectors, cleaning.misspellings)
+    table = reading.training(train)
+    predictor = predictions.predictor(model, np.array(table.rows))
+    # INPUT is opened before the fit, so that a mistake in it or in the options costs no time.
+    with reading.open(source, keep=output.keep or (), classes=set(table.labels or ())) as reader:
+        model_id = model_digest(name, model, table, method.vectors)
+        fit(name, model, table)
+        write_predictions(predictor, reader, output, model_id=model_id, training_texts=table.texts)

@@ -1,6 +1,5 @@
 """``fastncd distances``: write a distance matrix, however large."""
 
-import hashlib
 import io
 import shutil
 from dataclasses import replace
@@ -20,7 +19,8 @@ _BLOCK_BYTES = 32 << 20
 
 def command(
     a: Annotated[
-        Path, Argument(metavar="A", help="The rows' texts: a table, one a line, or a folder.")
+        Path,
+        Argument(metavar="A", help="The rows' texts: a table, a folder, FASTA, or one a line."),
     ],
     output: Annotated[
         Path, Option("--output", "-o", metavar="MATRIX.npy", help="The file to write.")
@@ -33,7 +33,7 @@ def command(
     dtype: Annotated[str, Option(metavar="NAME", help="float64 or float32.")] = "float64",
     names: Annotated[
         Path | None,
-        Option(metavar="FILE", help="Also write, as JSON, the file behind each row and column."),
+        Option(metavar="FILE", help="Also write the name of each row and column, as JSON."),
     ] = None,
 ) -> None:
     """Write the distances from A's texts to B's.
@@ -46,8 +46,8 @@ def command(
 
     import numpy as np
 
-    from fastncd import __version__
     from fastncd.batch.checkpoint import checkpoint
+    from fastncd.batch.job import digest_texts
 
     if dtype not in ("float64", "float32"):
         raise ValueError(f"--dtype is float64 or float32, not {dtype!r}")
@@ -62,13 +62,10 @@ def command(
     row_names, rows = _read(a, reading)
     column_names, columns = (row_names, rows) if b in (None, a) else _read(b or a, reading)
     shape, row_bytes = (len(rows), len(columns)), len(columns) * np.dtype(dtype).itemsize
-    digest = hashlib.sha256(
-        ascii((__version__, replace(distance, n_jobs=None), dtype, shape)).encode()
-    )
-    for text in (*rows, *columns):
-        digest.update(b"%d %b" % (len(text), text))
+    settings = replace(distance, n_jobs=None), dtype, shape
+    job = digest_texts([*rows, *columns], settings)
 
-    with checkpoint(output, digest.hexdigest()) as partial, progress_bar("Measuring") as update:
+    with checkpoint(output, job) as partial, progress_bar("Measuring") as update:
         first = partial.saved["rows"] if partial.saved else 0
         size = (len(rows) - first) * row_bytes
         free = shutil.disk_usage(output.resolve().parent).free
@@ -99,8 +96,8 @@ def command(
 
 
 def _read(path: Path, reading: Reading) -> tuple[list[Any], list[bytes]]:
-    """What each text is called (a path or a row number), and its bytes."""
-    from fastncd.io.tables.folder import folder_files
+    """What each text is called (a path, a FASTA header or a row number), and its bytes."""
+    from fastncd.io.tables import folder_files
 
     names: list[Any]
     if path.is_dir():
@@ -108,9 +105,10 @@ def _read(path: Path, reading: Reading) -> tuple[list[Any], list[bytes]]:
         texts = [(path / name).read_bytes() for name in names]
     else:
         with reading.open(path) as reader:
-            texts = [record.text.encode() for record in reader]
+            records = list(reader)
         show_notes(reader.notes)
-        names = list(range(1, len(texts) + 1))
+        names = [record.name if reader.has_names else record.row for record in records]
+        texts = [record.text.encode() for record in records]
     if not texts:
         raise ValueError(f"{path} holds no texts")
     return names, texts

@@ -7,12 +7,12 @@ from typing import Annotated
 from typer import Argument, Option
 
 from fastncd._base.atomic import atomic_path, check_output
-from fastncd.cli.options import Jobs
+from fastncd.cli.options import Jobs, Model, Search, load_model
 from fastncd.cli.terminal import progress_bar, safe, say
 
 
 def command(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A file that fit wrote.")],
+    model: Model,
     text: Annotated[
         str, Argument(metavar="TEXT", help="The text, or - to read UTF-8 from standard input.")
     ],
@@ -37,14 +37,13 @@ def command(
     winning class and toward the runner-up.
     """
     from fastncd.explanation import explain
-    from fastncd.io.model_file import read_model
 
     if html is not None:
         check_output(html, model, "-" if text == "-" else None)
     if text == "-":
         text = _standard_input()
+    saved = load_model(model, n_jobs, Search())
     with progress_bar("Explaining"):
-        saved = read_model(model, n_jobs=-1 if n_jobs is None else n_jobs)
         why = explain(saved.model, text, training_rows=saved.training_rows)
     if html is None:
         why.show(detail=detail, top=top, full=full)

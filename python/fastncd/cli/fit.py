@@ -6,9 +6,9 @@ from typing import Annotated
 from typer import Option
 
 from fastncd._base.atomic import check_output
-from fastncd.cli.options import Cleaning, Distance, Method, Reading, Search, Voting
-from fastncd.cli.running import Train, fit
+from fastncd.cli.options import Cleaning, Distance, Reading, Search, Train, Voting
 from fastncd.cli.terminal import safe, say
+from fastncd.cli.training import Method, fit
 
 
 def command(
@@ -21,16 +21,21 @@ def command(
     cleaning: Cleaning,
     reading: Reading,
 ) -> None:
-    """Learn from TRAIN and save the model, for predict and explain.
+    """Learn from TRAIN and save the model.
 
-    The file may hold the training texts: share it only with those who may read them.
+    Without --compact, the file may hold the training texts: share it only with those who may read
+    them.
     """
     from fastncd.io.model_file import check_saveable, save
 
-    model = method.build(cleaning, search, voting, distance)
+    name, model = method.build(cleaning, search, voting, distance)
     check_output(output, train, method.vectors, cleaning.misspellings, seekable=True)
     check_saveable(model)
     table = reading.training(train)
-    fit(model, table)
-    save(model, output, training_rows=None if table.rows[-1] == len(table) else table.rows)
-    say(f"Saved the model to {safe(output)}.")
+    fit(name, model, table)
+    # Rows that count from 1 go without saying, and a compact model has no texts to refer to.
+    implied = method.compact or table.rows[-1] == len(table)
+    save(model, output, training_rows=None if implied else table.rows)
+    size = output.stat().st_size
+    shown = f"{size / 1e6:,.1f} MB" if size >= 1e6 else f"{size / 1e3:,.0f} kB"
+    say(f"Saved the model to {safe(output)} ({shown}).")

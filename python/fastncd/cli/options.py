@@ -5,22 +5,33 @@ A command takes a whole group by annotating one parameter with the group's class
 
 import functools
 import inspect
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, fields, is_dataclass
+from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from fastncd.cli.flags import OPTION_NAMES, as_flags, flag_of
-from fastncd.cli.terminal import note
-from fastncd.methods import METHODS_IN_WORDS, make_method
+from fastncd.cli.terminal import note, progress_bar
 
 if TYPE_CHECKING:
     from fastncd._base.texts import Texts
     from fastncd.distance.corpus import Corpus
+    from fastncd.distance.options import DistanceOptions
+    from fastncd.io.model_file import Saved
     from fastncd.io.tables import Reader, Table
+
+#: The file name that stands for standard input or standard output.
+STANDARD_STREAM = Path("-")
+
+
+def check_one_stdin(*inputs: Path | None) -> None:
+    """Refuse to read standard input for two files."""
+    if inputs.count(STANDARD_STREAM) > 1:
+        raise ValueError("standard input can stand for one file only")
 
 
 def show_notes(notes: Sequence[str]) -> None:
@@ -53,6 +64,21 @@ def expand_groups(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
+Train = Annotated[
+    Path,
+    Argument(
+        metavar="TRAIN",
+        help="Labelled texts: CSV, TSV, JSON, fastText lines, Parquet, xlsx, a folder with a "
+        "sub-folder for each class, or - for standard input.",
+    ),
+]
+Input = Annotated[
+    Path,
+    Argument(
+        metavar="INPUT", help="Texts to classify: a table, a folder, FASTA, one a line, or -."
+    ),
+]
+Model = Annotated[Path, Argument(metavar="MODEL", help="A file that fit wrote.")]
 Jobs = Annotated[
     int | None, Option("--jobs", "-j", metavar="N", help="Threads to use.  [default: every core]")
 ]
@@ -70,14 +96,16 @@ Vectors = Annotated[
 
 
 @dataclass(frozen=True)
-class _Group:
+class Group:
+    """Options that a command takes together. None stands for an option that was not given."""
+
     def given(self) -> dict[str, Any]:
         """The options that the user set; the library's defaults stand for the rest."""
         return {name: value for name, value in vars(self).items() if value is not None}
 
 
 @dataclass(frozen=True)
-class Reading(_Group):
+class Reading(Group):
     """How to read the input files."""
 
     text_column: Annotated[
@@ -104,7 +132,7 @@ class Reading(_Group):
     ] = None
     exact_labels: Annotated[
         bool,
-        Option("--exact-labels", help="Labels that differ only in case are different classes."),
+        Option("--exact-labels", help="Keep labels apart that differ only as Spam and spam do."),
     ] = False
 
     def keywords(self) -> dict[str, Any]:
@@ -112,14 +140,12 @@ class Reading(_Group):
         options = self.given()
         return {"header": not options.pop("no_header"), **options}
 
-    @contextmanager
-    def open(self, path: Path, keep: Sequence[str] = ()) -> Iterator["Reader"]:
-        """Open a file whose rows all count, and that may be larger than memory."""
+    def open(self, path: Path, **how: Any) -> AbstractContextManager["Reader"]:
+        """Open a file that may be larger than memory. `how` is passed on to `open_table`."""
         from fastncd.io.tables import open_table
 
         layout = {name: value for name, value in self.keywords().items() if name != "exact_labels"}
-        with open_table(path, keep=keep, **layout) as reader:
-            yield reader
+        return open_table(path, **layout, **how)
 
     def read(self, path: Path, *, require_labels: bool = False) -> "Table":
         """Read a whole file, and print what was guessed or left out."""
@@ -133,16 +159,60 @@ class Reading(_Group):
         """Read a file in which every text must have a label."""
         return self.read(path, require_labels=True)
 
+    def labelled(
+        self,
+        path: Path,
+        classes: Iterable[Any],
+        *,
+        unlabelled: bool = False,
+        most: int | None = None,
+    ) -> tuple[list[int], list[str], list[str]]:
+        """The rows, texts and labels of a test file. A label is spelled as its class is.
+
+        A row with no text is left out, and so is one with no label unless `unlabelled`. A file
+        with more than `most` such rows is refused.
+        """
+        from fastncd.io.tables import class_finder
+
+        classes = list(dict.fromkeys(classes))
+        class_of = class_finder(classes)
+        rows: list[int] = []
+        texts: list[str] = []
+        labels: list[str] = []
+        total = 0
+        with self.open(path, classes=classes) as reader:
+            if not (reader.has_labels or unlabelled):
+                raise ValueError(reader.why_no_labels())
+            for batch in reader.batches():
+                pairs = zip(batch.texts, batch.labels, strict=True)
+                usable = [text and (label or unlabelled) for text, label in pairs]
+                rows += compress(batch.rows, usable)
+                texts += compress(batch.texts, usable)
+                labels += compress(batch.labels, usable)
+                total += len(batch)
+                if most is not None and len(rows) > most:
+                    raise ValueError(f"{reader.name} has over {most:,} labelled rows: use a sample")
+        needed = "a text" if unlabelled else "both a text and a label"
+        if not rows:
+            raise ValueError(f"{reader.name} has no row with {needed}")
+        if left_out := total - len(rows):
+            reader.notes.append(f"{reader.name}: rows without {needed}, left out: {left_out:,}")
+        show_notes(reader.notes)
+        spelled = {
+            name: name if (found := class_of(name)) is None else str(found) for name in set(labels)
+        }
+        return rows, texts, [spelled[name] for name in labels]
+
 
 @dataclass(frozen=True)
-class Distance(_Group):
+class Distance(Group):
     """How the distance between two texts is measured."""
 
     compressor: Annotated[
         str | None,
         Option(
             metavar="NAME",
-            help="auto (gzip; zstd for a text over 16 KiB), lz77 (faster and more accurate than "
+            help="auto (gzip, without its limit of 32 kB), lz77 (faster and more accurate than "
             "gzip), gzip, zlib, deflate, bz2, lzma, zstd or lz4.  [default: auto]",
         ),
     ] = None
@@ -182,7 +252,7 @@ class Distance(_Group):
 
 
 @dataclass(frozen=True)
-class Search(_Group):
+class Search(Group):
     """How neighbours are found."""
 
     search: Annotated[
@@ -202,12 +272,40 @@ class Search(_Group):
         parameters = final_step(model).get_params()
         if unused := sorted(self.given().keys() - parameters.keys()):
             raise ValueError(f"{flag_of(unused[0])} does not apply to this kind of model")
-        if self.candidates is not None and parameters.get("search") == "exact":
+        self.check_candidates(parameters.get("search"))
+
+    def check_candidates(self, search: str | None) -> None:
+        """Refuse ``--candidates`` if the `search` in effect would ignore it."""
+        if self.candidates is not None and search == "exact":
             raise ValueError("--candidates applies to --search index only")
 
 
+def index_advice(options: "DistanceOptions") -> str | None:
+    """What to tell a user whose search with these options is slow."""
+    from fastncd._native import INDEXABLE
+
+    if options.search != "exact":
+        return None
+    switch = "" if options.compressor in INDEXABLE else " with --compressor lz77"
+    return f"--search index{switch} is far faster, and `fastncd recall` shows what it would miss."
+
+
+def load_model(path: Path, n_jobs: int | None, search: Search) -> "Saved":
+    """Read a model file. The options that are given replace the saved ones."""
+    from fastncd._base.arguments import thread_count
+    from fastncd.io.model_file import read_model
+
+    # The threads that suited fitting say nothing about this machine.
+    threads = -1 if n_jobs is None else n_jobs
+    thread_count(threads)
+    with progress_bar("Loading the model"):
+        saved = read_model(path, n_jobs=threads, **search.given())
+    search.check(saved.model)
+    return saved
+
+
 @dataclass(frozen=True)
-class Voting(_Group):
+class Voting(Group):
     """How neighbours vote."""
 
     n_neighbors: Annotated[
@@ -246,7 +344,7 @@ class Voting(_Group):
 
 
 @dataclass(frozen=True)
-class Cleaning(_Group):
+class Cleaning(Group):
     """How texts are cleaned before a method sees them."""
 
     clean: Annotated[
@@ -277,36 +375,3 @@ class Cleaning(_Group):
         steps = [step for listed in self.clean or () for step in listed.split(",")]
         table = None if self.misspellings is None else read_misspellings(self.misspellings)
         return cleaner_from_steps(steps, language=self.language, misspellings=table)
-
-
-@dataclass(frozen=True)
-class Method(_Group):
-    """Which classifier to use."""
-
-    method: Annotated[str, Option("--method", metavar="NAME", help=f"{METHODS_IN_WORDS}.")] = "ncd"
-    vectors: Vectors = None
-    param: Annotated[
-        list[str] | None,
-        Option(metavar="NAME=NUMBER", help="A setting of the method, such as C=3. Repeatable."),
-    ] = None
-
-    def given(self) -> dict[str, Any]:
-        options = super().given()
-        for setting in options.pop("param", ()):
-            name, _, value = setting.partition("=")
-            try:
-                options[name.strip()] = int(value) if value.isdecimal() else float(value)
-            except ValueError:
-                raise ValueError(f"--param takes NAME=NUMBER, not {setting!r}") from None
-        return options
-
-    def build(self, cleaning: Cleaning, search: Search, *groups: _Group) -> Any:
-        """The unfitted estimator, with the options given in `groups`."""
-        options = {
-            name: value
-            for group in (self, search, *groups)
-            for name, value in group.given().items()
-        }
-        model = make_method(options.pop("method"), clean=cleaning.cleaner(), **options)
-        search.check(model)
-        return model

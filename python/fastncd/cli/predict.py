@@ -1,57 +1,91 @@
-"""``fastncd predict``: label a file with a saved model."""
+"""``fastncd predict``: label a file or a live stream with a saved model."""
 
-import logging
+import sys
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Option
 
-from fastncd.cli.options import Jobs, Reading, Search
-from fastncd.cli.running import Input, Output
-from fastncd.cli.terminal import note, progress_bar
+from fastncd._base.atomic import is_stream
+from fastncd.cli.options import STANDARD_STREAM, Input, Jobs, Model, Reading, Search, load_model
+from fastncd.cli.output import Output, Scheduler
+from fastncd.cli.predictions import Predictions, show_summary, write_predictions
+from fastncd.cli.terminal import note
+
+if TYPE_CHECKING:
+    from fastncd.batch.predictor import Predictor
+
+_UNDECODABLE_LINES_NAMED = 5
 
 
 def command(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A file that fit wrote.")],
+    model: Model,
     source: Input,
     output: Output,
+    predictions: Predictions,
     search: Search,
     reading: Reading,
+    lines: Annotated[
+        bool,
+        Option(
+            "--lines",
+            help="Each line is one whole text. From a pipe, each is answered as soon as it comes.",
+        ),
+    ] = False,
     n_jobs: Jobs = None,
-    scheduler: Annotated[
-        str | None,
-        Option(metavar="ADDRESS", help="Predict on the Dask cluster that has this scheduler."),
-    ] = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Label each row of INPUT with a saved model.
 
     INPUT may be larger than memory. After an interruption, the same command carries on where it
     stopped. --search and --candidates replace the model's own settings.
     """
-    from fastncd._base.arguments import thread_count
-    from fastncd.batch import Predictor
-    from fastncd.batch.job import Runner, run_here
-    from fastncd.io.model_file import read_model
-
-    # The threads that suited fitting say nothing about this machine.
-    threads = -1 if n_jobs is None else n_jobs
-    thread_count(threads)
-    changes = search.given()
-    with ExitStack() as stack:
-        with progress_bar("Loading the model"):
-            saved = read_model(model, n_jobs=threads, **changes)
-        search.check(saved.model)
-        predictor = Predictor(saved.model, output.neighbors, saved.training_rows)
-        reader = stack.enter_context(output.open(source, reading, model))
-        runner: Runner = run_here
+    output.check(source, model)
+    if lines and (reading.text_column or reading.label_column or reading.sheet):
+        raise ValueError("--lines takes each line as one text, so it has no columns or sheets")
+    saved = load_model(model, n_jobs, search)
+    predictor = predictions.predictor(saved.model, saved.training_rows)
+    if lines and is_stream(source) and is_stream(output.output):
         if scheduler is not None:
-            from fastncd.cluster import connect
+            raise ValueError("--lines answers a pipe in this process, so it takes no --scheduler")
+        _serve(predictor, source, reading.encoding, output)
+        return
+    keep = output.keep or ()
+    with reading.open(source, keep=keep, classes=predictor.classes, lines=lines) as reader:
+        model_id = f"{saved.fingerprint} {search.given()}"
+        write_predictions(predictor, reader, output, model_id=model_id, scheduler=scheduler)
 
-            # Dask logs a traceback for a lost connection, which is reported in one line.
-            logging.disable(logging.ERROR)
-            stack.callback(logging.disable, logging.NOTSET)
-            runner, workers = stack.enter_context(connect(scheduler))
-            if not workers:
-                note("The cluster has no workers yet. Waiting for one.")
-        output.write(predictor, reader, f"{saved.fingerprint} {changes}", runner=runner)
+
+def _serve(predictor: "Predictor", source: Path, encoding: str | None, output: Output) -> None:
+    """Answer each line of a pipe as it comes, until the pipe closes."""
+    from fastncd.batch.job import encoded_rows, job_writer
+    from fastncd.batch.lines import line_batches
+    from fastncd.batch.predicting import PredictTask
+    from fastncd.batch.task import Summary
+
+    if output.keep not in (None, [], ["text"]):
+        raise ValueError("with --lines, the only column to --keep is text")
+    task, summary = PredictTask(predictor), Summary()
+    writer = job_writer(task, output.chosen_format, [("text", "text")] * bool(output.keep))
+    named = 0
+
+    def undecodable(row: int) -> None:
+        nonlocal named
+        # The notes are few, because a caller that never reads them would block on a full pipe.
+        if (named := named + 1) <= _UNDECODABLE_LINES_NAMED:
+            name = encoding or "UTF-8"
+            note(f"Note: line {row:,} is not {name}, so it has no prediction (see --encoding).")
+
+    with ExitStack() as stack:
+        own = source != STANDARD_STREAM
+        pipe = stack.enter_context(source.open("rb")) if own else sys.stdin.buffer
+        write = stack.enter_context(output.stream())
+        batches = line_batches(pipe.read1, encoding, undecodable)  # type: ignore[attr-defined]
+        if output.keep:
+            batches = (replace(batch, kept=[batch.texts]) for batch in batches)
+        write(writer.start())
+        for data in encoded_rows(task, batches, writer, summary):
+            write(data)
+    show_summary(summary, predictor, output)

@@ -7,8 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from fastncd.cli.options import Candidates, Distance, Reading, show_notes
-from fastncd.cli.running import Input
+from fastncd.cli.options import Candidates, Distance, Input, Reading, show_notes
 from fastncd.cli.terminal import progress_bar, say
 
 
@@ -46,7 +45,7 @@ def command(
         if is_model(references):
             model = read_model(references, **options).model
             if not isinstance(final_step(model), NeighborsBase):
-                raise ValueError("recall applies to the methods ncd and lz77 only")
+                raise ValueError("recall applies only to models of the methods ncd and lz77")
             corpus, texts = final_step(model).corpus_, prepared(model, texts)
         else:
             corpus = distance.corpus(reading.read(references).texts, **options)

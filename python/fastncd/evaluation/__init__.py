@@ -27,7 +27,7 @@ from fastncd.evaluation.threshold import (
     precision_curve,
     short_threshold,
 )
-from fastncd.io.tables.table import class_finder
+from fastncd.io.tables import class_finder
 from fastncd.scoring.confidence import MAX_PROBABILITIES, top_classes
 from fastncd.scoring.confusions import Label, count_confusions
 from fastncd.scoring.duplicates import group_duplicates

@@ -1,0 +1,78 @@
+"""The task of ``search``: the nearest rows of a corpus for each query."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from fastncd.batch.task import Answer, Schema, Summary
+from fastncd.distance.corpus import Corpus
+from fastncd.io.tables import Batch
+
+#: Each match is a row of the output.
+MAX_MATCHES = 10_000
+
+# A batch's output holds at most about this many matches, and this many characters of their texts.
+_BATCH_MATCHES = 1 << 16
+_BATCH_CHARACTERS = 1 << 26
+
+
+@dataclass(frozen=True)
+class Searcher:
+    """Finds the distances and positions of the `k` nearest references of each text."""
+
+    corpus: Corpus
+    k: int
+
+    def __call__(self, texts: Sequence[str]) -> Answer:
+        """Search for the texts that are not empty."""
+        started = time.perf_counter()
+        distances, indices = self.corpus.kneighbors(list(filter(None, texts)), self.k)
+        return Answer([distances.tolist(), indices.tolist()], time.perf_counter() - started)
+
+
+class SearchTask:
+    """Writes a row for each of a query's `k` nearest references, or for all if they are fewer.
+
+    `rows` and `shown` give each reference's row in its file, and its text or name. With
+    `own_rows` the queries are the rows of that same file, and no row matches itself.
+    """
+
+    def __init__(
+        self, corpus: Corpus, rows: Sequence[int], shown: Sequence[str], k: int, own_rows: bool
+    ) -> None:
+        self.k = min(k, len(corpus) - own_rows)
+        self.worker = Searcher(corpus, self.k + own_rows)
+        self.schema: Schema = {
+            "rank": "int",
+            "match_row": "int",
+            "distance": "float",
+            "match_text": "text",
+        }
+        matches = min(_BATCH_MATCHES, _BATCH_CHARACTERS // max(map(len, shown)))
+        self.most_rows = max(matches // self.k, 1)
+        self._rows, self._shown, self._own_rows = rows, shown, own_rows
+
+    def output(self, batch: Batch, answer: Answer) -> tuple[list[int], Sequence[Sequence[Any]]]:
+        """The matches of each query that has a text, nearest first."""
+        queries = [position for position, text in enumerate(batch.texts) if text]
+        distances: list[float] = []
+        indices: list[int] = []
+        for position, near, found in zip(queries, *answer.columns, strict=True):
+            if self._own_rows:
+                # The search found one reference too many: the query itself, or else the last.
+                rows, own = [self._rows[index] for index in found], batch.rows[position]
+                extra = rows.index(own) if own in rows else -1
+                del near[extra], found[extra]
+            distances += near
+            indices += found
+        columns: list[Sequence[Any]] = [
+            [*range(1, self.k + 1)] * len(queries),
+            [self._rows[index] for index in indices],
+            distances,
+            [self._shown[index] for index in indices],
+        ]
+        return [position for position in queries for _ in range(self.k)], columns
+
+    def score(self, batch: Batch, answer: Answer, summary: Summary) -> None:
+        """A search has nothing to score."""

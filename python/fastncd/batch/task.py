@@ -1,0 +1,77 @@
+"""What a job is made of: a worker, which may run anywhere, and a task around it."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple, Protocol
+
+from fastncd.io.tables import Batch
+
+#: Each output column's name and kind, as the writers take them.
+Schema = dict[str, Any]
+
+
+@dataclass
+class Summary:
+    """The counts of a run, including the rows that an earlier, broken run had done."""
+
+    rows: int = 0
+    #: The rows with no text.
+    empty: int = 0
+    #: The texts left without a prediction because their confidence is too low.
+    declined: int = 0
+    #: The labelled texts that got a prediction, and those of them that got their label.
+    scored: int = 0
+    right: int = 0
+    #: The same two counts for the texts that duplicate a training text.
+    leaked: int = 0
+    leaked_right: int = 0
+    #: The texts with a label that the model lacks, and the first few such labels.
+    unknown: int = 0
+    unknown_labels: list[str] = field(default_factory=list)
+    #: The rows that were already done when this run began.
+    resumed: int = 0
+    work: int = 0
+    total_work: int = 0
+
+
+class Answer(NamedTuple):
+    """What a worker found for a batch of texts, and how long that took."""
+
+    columns: list[list[Any]]
+    seconds: float
+
+
+#: The costly part of a job. A worker can be pickled, so a cluster can run it.
+Worker = Callable[[Sequence[str]], Answer]
+#: Passes batches through a worker, and yields them in order.
+Runner = Callable[[Worker, Iterable[Batch]], Iterator[tuple[Batch, Answer]]]
+
+
+class Task(Protocol):
+    """A worker, and how its answers become output. Only the worker leaves this process."""
+
+    @property
+    def worker(self) -> Worker:
+        """What each batch's texts are passed to."""
+
+    @property
+    def schema(self) -> Schema:
+        """The output columns that follow ``row``."""
+
+    @property
+    def most_rows(self) -> int:
+        """The most rows in a batch, which bounds its memory."""
+
+    def output(
+        self, batch: Batch, answer: Answer
+    ) -> tuple[Sequence[int] | None, Sequence[Sequence[Any]]]:
+        """Each output row's position in `batch` (None for one row each), and the columns."""
+
+    def score(self, batch: Batch, answer: Answer, summary: Summary) -> None:
+        """Add what the task counts about a batch to `summary`."""
+
+
+def run_here(worker: Worker, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Answer]]:
+    """The runner that stays in this process."""
+    for batch in batches:
+        yield batch, worker(batch.texts)

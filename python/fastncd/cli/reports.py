@@ -1,0 +1,39 @@
+"""The ``--json`` and ``--report`` options of the commands that score models."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from fastncd._base.atomic import atomic_path, check_output
+from fastncd.cli.options import STANDARD_STREAM
+from fastncd.cli.terminal import note, say
+
+Json = Annotated[bool, Option("--json", help="Print JSON instead of tables.")]
+Report = Annotated[
+    Path | None, Option(metavar="REPORT.html", help="Also write a self-contained web page.")
+]
+
+
+def check_report(report: Path | None, *inputs: Path | None) -> None:
+    """Refuse a report that could not be written, before anything slow is done."""
+    if report is None:
+        return
+    from fastncd.reporting.page import require_report_extra
+
+    if report == STANDARD_STREAM:
+        raise ValueError("--report needs the name of a file")
+    check_output(report, *inputs)
+    require_report_extra("--report")
+
+
+def show_and_report(text: str, report: Path | None, page: Callable[[], str]) -> None:
+    """Print `text` and write the page. A closed pipe or a full disk costs only one of the two."""
+    try:
+        say(text)
+    finally:
+        if report is not None:
+            with atomic_path(report) as temporary:
+                temporary.write_text(page(), encoding="utf-8")
+            note(f"Wrote {report}.")

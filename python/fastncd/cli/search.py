@@ -1,0 +1,91 @@
+"""``fastncd search``: the nearest rows of a corpus, for each query."""
+
+from contextlib import ExitStack
+from dataclasses import replace
+from itertools import compress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from fastncd.cli.options import Distance, Reading, Search, index_advice, show_notes
+from fastncd.cli.output import Output, Scheduler
+from fastncd.cli.terminal import progress_bar
+
+if TYPE_CHECKING:
+    from fastncd.io.tables import Reader
+
+
+def command(
+    corpus: Annotated[
+        Path,
+        Argument(
+            metavar="CORPUS", help="The texts to search: a table, a folder, FASTA, or one a line."
+        ),
+    ],
+    output: Output,
+    distance: Distance,
+    search: Search,
+    reading: Reading,
+    queries: Annotated[
+        Path | None,
+        Argument(metavar="[QUERIES]", help="The texts to look for.  [default: each row of CORPUS]"),
+    ] = None,
+    k: Annotated[int, Option("-k", metavar="N", help="Matches for each query.")] = 5,
+    scheduler: Scheduler = None,
+) -> None:
+    """Find the nearest rows of CORPUS for each query.
+
+    The output has the columns row, rank, match_row, distance and match_text. For a folder or a
+    FASTA file, match_text is the match's name. Without QUERIES, each row gets its nearest other
+    rows. After an interruption, the same command carries on where it stopped.
+    """
+    from fastncd._base.display import counted
+    from fastncd.batch.job import digest_texts
+    from fastncd.batch.searching import MAX_MATCHES, SearchTask
+
+    if not 1 <= k <= MAX_MATCHES:
+        raise ValueError(f"-k takes from 1 to {MAX_MATCHES:,} matches, not {k:,}")
+    output.check(corpus, queries)
+    # An empty corpus checks the options before any file is read.
+    search.check_candidates(distance.corpus([], **search.given()).options.search)
+    with ExitStack() as stack:
+        reader = stack.enter_context(reading.open(queries or corpus, keep=output.keep or ()))
+        references = stack.enter_context(reading.open(corpus)) if queries else reader
+        rows, texts, shown = _with_text(references)
+        if queries:
+            show_notes(references.notes)
+        if not texts:
+            raise ValueError(f"{references.name} has no row with a text")
+        if len(texts) == 1 and not queries:
+            raise ValueError(f"{references.name} has only one text: give QUERIES to look for")
+
+        with progress_bar("Preparing the corpus"):
+            prepared = distance.corpus(texts, **search.given())
+        task = SearchTask(prepared, rows, shown, k, own_rows=not queries)
+        settings = references.fingerprint(), replace(distance, n_jobs=None), search, k, not queries
+        summary = output.write(
+            task,
+            reader,
+            task_id=digest_texts((), settings),
+            description="Searching",
+            advice=index_advice(prepared.options),
+            scheduler=scheduler,
+        )
+    queried = counted(summary.rows - summary.empty, "row")
+    output.summarize(
+        f"Wrote the {task.k:,} nearest of {counted(len(texts), 'text')} for {queried}",
+        [f"Rows with no text, left out: {summary.empty:,}."] if summary.empty else [],
+    )
+
+
+def _with_text(reader: "Reader") -> tuple[list[int], list[str], list[str]]:
+    """The rows that have a text, their texts, and what stands for each in ``match_text``."""
+    rows: list[int] = []
+    texts: list[str] = []
+    shown: list[str] = []
+    for batch in reader.batches():
+        rows += compress(batch.rows, batch.texts)
+        texts += filter(None, batch.texts)
+        shown += compress(batch.names or batch.texts, batch.texts)
+    return rows, texts, shown

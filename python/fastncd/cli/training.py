@@ -1,0 +1,112 @@
+"""What ``classify`` and ``fit`` share: choosing the method, and fitting it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Option
+
+from fastncd.cli.flags import flag_of
+from fastncd.cli.options import Cleaning, Group, Search, Vectors
+from fastncd.cli.terminal import note, progress_bar
+from fastncd.methods import METHODS, METHODS_IN_WORDS, OptionError, find_method, make_method
+
+if TYPE_CHECKING:
+    from fastncd.io.tables import Table
+
+
+@dataclass(frozen=True)
+class Method(Group):
+    """Which classifier to use."""
+
+    method: Annotated[
+        str | None,
+        Option(
+            "--method",
+            metavar="NAME",
+            help=f"{METHODS_IN_WORDS}.  [default: mixture, or ncd if an option for neighbours "
+            "such as -k is given]",
+        ),
+    ] = None
+    compact: Annotated[
+        bool,
+        Option("--compact", help="A small, fast mixture that holds no training text."),
+    ] = False
+    vectors: Vectors = None
+    param: Annotated[
+        list[str] | None,
+        Option(metavar="NAME=NUMBER", help="A setting of the method, such as C=3. Repeatable."),
+    ] = None
+
+    def given(self) -> dict[str, Any]:
+        options = super().given()
+        if not self.compact:
+            del options["compact"]
+        for setting in options.pop("param", ()):
+            name, _, value = setting.partition("=")
+            try:
+                options[name.strip()] = int(value) if value.isdecimal() else float(value)
+            except ValueError:
+                raise ValueError(f"--param takes NAME=NUMBER, not {setting!r}") from None
+        return options
+
+    def build(
+        self, cleaning: Cleaning, search: Search, *groups: Group, neighbors: bool = False
+    ) -> tuple[str, Any]:
+        """The method's name and its unfitted estimator, with the options given in `groups`.
+
+        `neighbors` says whether the output is to list each text's neighbours.
+        """
+        options = {
+            name: value
+            for group in (self, search, *groups)
+            for name, value in group.given().items()
+        }
+        chosen, implied_by = options.pop("method", None), None
+        if chosen is None:
+            implied_by = next(filter(_implies_ncd, options), "neighbors" if neighbors else None)
+            chosen = "ncd" if implied_by else "mixture"
+        try:
+            model = make_method(chosen, clean=cleaning.cleaner(), **options)
+        except OptionError as error:
+            if implied_by is None:
+                raise
+            raise ValueError(
+                f"{flag_of(error.option)} does not apply to ncd, the method that "
+                f"{flag_of(implied_by)} implies"
+            ) from None
+        search.check(model)
+        return find_method(chosen).name + " (compact)" * self.compact, model
+
+
+def _implies_ncd(option: str) -> bool:
+    # A seed is harmless to a method that draws nothing at random, so it says nothing about which.
+    only_ncd = METHODS["ncd"].accepts(option) and not METHODS["mixture"].accepts(option)
+    return only_ncd and option != "random_state"
+
+
+def fit(name: str, model: Any, table: "Table") -> None:
+    """Fit `model` behind a progress bar, and say which method it is and what it chose."""
+    from fastncd._base.pipelines import final_step
+    from fastncd.neighbors.voting import Voter
+
+    with progress_bar(f"Fitting {name}"):
+        model.fit(table.texts, table.labels)
+    final = final_step(model)
+    k = f", k={final.n_neighbors_}" if isinstance(final, Voter) else ""
+    note(f"Fitted {name} on {len(table):,} texts in {len(final.classes_):,} classes{k}.")
+
+
+def model_digest(name: str, model: Any, table: "Table", *files: Path | None) -> str:
+    """A digest of all that decides what `model` predicts once it is fitted on `table`."""
+    from fastncd.batch.job import digest_texts
+    from fastncd.io.tables import digest_files
+
+    # Estimators and paths are left out, because their parameters and contents are in.
+    options = {
+        name: value
+        for name, value in model.get_params().items()
+        if not name.endswith(("n_jobs", "steps")) and not hasattr(value, "get_params")
+    }
+    settings = name, options, digest_files(filter(None, files)), table.rows, table.labels
+    return digest_texts(table.texts, settings)

@@ -1,0 +1,111 @@
+"""``fastncd tree``: cluster texts, and draw the tree or write it in Newick format."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from fastncd._base.atomic import atomic_path, check_output, is_stream
+from fastncd.cli.options import STANDARD_STREAM, Distance, Reading, show_notes
+from fastncd.cli.terminal import progress_bar, safe, say
+
+_FORMATS = {".svg": "svg", ".png": "png"} | dict.fromkeys((".nwk", ".newick", ".tree"), "newick")
+_EXCERPT_LENGTH = 50
+
+
+def command(
+    source: Annotated[
+        Path, Argument(metavar="INPUT", help="The texts: a folder, FASTA, a table, or one a line.")
+    ],
+    distance: Distance,
+    reading: Reading,
+    output: Annotated[
+        Path,
+        Option(
+            "--output",
+            "-o",
+            metavar="OUT",
+            help="A .svg or .png picture, or a .nwk file.  [default: Newick on standard output]",
+            show_default=False,
+        ),
+    ] = STANDARD_STREAM,
+    name_column: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="Column of a table that names the leaves.  [default: the row, the label and the "
+            "start of the text]",
+        ),
+    ] = None,
+    linkage: Annotated[
+        str, Option(metavar="NAME", help="average, complete, single or weighted.")
+    ] = "average",
+) -> None:
+    """Cluster the texts of INPUT into a tree.
+
+    A picture shows the tree beside a heat map of the distances. The leaves are named by their
+    paths in a folder, and by their headers in a FASTA file. The distance is always symmetric.
+    """
+    from fastncd._base.extras import require
+    from fastncd.tree.clustering import MAX_DRAWN_LEAVES, MAX_LEAVES, build_tree
+    from fastncd.tree.newick import to_newick
+
+    format = "newick" if is_stream(output) else _FORMATS.get(output.suffix.lower())
+    if format is None:
+        raise ValueError(f"cannot write {output}: a tree's file ends in .svg, .png or .nwk")
+    options = distance.given()
+    if options.pop("order", "symmetric") != "symmetric":
+        raise ValueError("a tree needs a symmetric distance, so it takes no other --order")
+    check_output(output, source)
+    most = MAX_LEAVES
+    if format != "newick":
+        require("matplotlib", "report", "Drawing a tree")
+        most = MAX_DRAWN_LEAVES
+
+    try:
+        names, texts = _read(source, reading, name_column, most + 1)
+    except ValueError as error:
+        # The reader is given the column of names as one to keep, and its messages say so.
+        raise ValueError(str(error).replace("`keep`", "`name_column`")) from None
+    if len(texts) > most:
+        raise ValueError(
+            f"{source} has over {most:,} texts. A picture shows up to {MAX_DRAWN_LEAVES:,}, and "
+            f"a .nwk file holds up to {MAX_LEAVES:,}. The command search takes any number"
+        )
+    with progress_bar("Measuring") as update:
+        tree = build_tree(texts, names, linkage=linkage, progress=update, **options)
+    if output == STANDARD_STREAM:
+        say(to_newick(tree))
+        return
+    with atomic_path(output) as temporary:
+        if format == "newick":
+            temporary.write_bytes(f"{to_newick(tree)}\n".encode())
+        else:
+            from fastncd.tree.picture import draw_tree
+
+            with progress_bar("Drawing"):
+                temporary.write_bytes(draw_tree(tree, format))
+    say(f"Wrote a tree of {len(texts):,} leaves to {safe(output)}.", stderr=is_stream(output))
+
+
+def _read(
+    path: Path, reading: Reading, name_column: str | None, most: int
+) -> tuple[list[str], list[bytes]]:
+    """The names and texts of the first `most` rows with a text. A folder's files may be binary."""
+    from itertools import islice
+
+    from fastncd._base.display import excerpt
+    from fastncd.io.tables import folder_files, joined_text
+
+    if path.is_dir() and name_column is None:
+        names = folder_files(path)[:most]
+        return names, [(path / name).read_bytes() for name in names]
+    names, texts = [], []
+    with reading.open(path, keep=[name_column] if name_column else ()) as reader:
+        for record in islice((record for record in reader if record.text), most):
+            label = f" {record.label}" if record.label else ""
+            start = " ".join(excerpt(record.text, _EXCERPT_LENGTH).split())
+            names.append(joined_text(record.kept) or record.name or f"{record.row}{label}: {start}")
+            texts.append(record.text.encode())
+    show_notes(reader.notes)
+    return names, texts
