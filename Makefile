@@ -4,7 +4,7 @@ SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 BIN := $(VENV)/$(SCRIPTS)
 SOURCES := Cargo.toml Cargo.lock pyproject.toml $(wildcard rust/src/*.rs rust/src/*/*.rs rust/src/*/*/*.rs)
 
-.PHONY: demo test lint bench wheel-test
+.PHONY: demo test lint docs bench wheel-test
 
 demo: $(VENV)/built
 	$(BIN)/fastncd demo
@@ -22,6 +22,9 @@ lint: $(VENV)/tools
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+docs: $(VENV)/tools
+	$(BIN)/python -m sphinx --quiet --fail-on-warning --fresh-env docs/api build/api
 
 # BENCH picks the files: make bench BENCH=benches/test_kernel.py
 BENCH ?= benches

@@ -1,0 +1,28 @@
+"""Sphinx's settings for the API reference, which `make docs` builds from the docstrings."""
+
+from fastncd import __version__
+
+project = "fastncd"
+release = __version__
+extensions = ["sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+
+# The docstrings put the names of arguments and attributes in single backticks.
+default_role = "code"
+# These methods serve scikit-learn's tools or fastncd's own modules, and are left out.
+_LEFT_OUT = """
+    get_params set_params get_metadata_routing set_fit_request set_partial_fit_request
+    set_score_request check_fitted saved_state restore_state ballots count_votes held_out choose_k
+    corpus_ set_output leads
+"""
+autodoc_default_options = {"members": True, "exclude-members": ",".join(_LEFT_OUT.split())}
+autodoc_member_order = "bysource"
+# The docstrings give each type in words.
+autodoc_typehints = "none"
+napoleon_google_docstring = False
+napoleon_use_ivar = True
+napoleon_use_rtype = False
+toc_object_entries_show_parents = "hide"
+
+html_show_copyright = False
+html_show_sourcelink = False
+html_theme_options = {"page_width": "1100px"}
