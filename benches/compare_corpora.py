@@ -29,7 +29,6 @@ def timed(work, *arguments, **options):
 
 def main(names):
     for name in names:
-        # Not shuffled: equal distances go to the earlier row, so the order moves a score slightly.
         folder = Path(os.environ["FASTNCD_DATA"], name)
         train, test = (read_table(folder / f"{split}.csv.gz") for split in ("train", "test"))
         data = train.texts, train.labels, test.texts, test.labels

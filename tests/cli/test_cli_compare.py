@@ -177,7 +177,7 @@ def test_a_closed_pipe_does_not_cost_the_report(run, tmp_path, monkeypatch):
     def closed(_):
         raise OSError("the pipe is closed")
 
-    monkeypatch.setattr("fastncd.cli.compare.say", closed)
+    monkeypatch.setattr("fastncd.cli.reports.say", closed)
     run("compare --method counts-nb --report r.html", status=1)
     assert "counts-nb has the best accuracy" in (tmp_path / "r.html").read_text("utf-8")
 

@@ -27,6 +27,7 @@ COMMANDS = (
     "predict",
     "evaluate",
     "compare",
+    "audit",
     "explain",
     "search",
     "tree",

@@ -1,18 +1,26 @@
 """``fastncd compare``: score several methods on the user's data."""
 
 import shlex
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from fastncd._base.atomic import atomic_path, check_output
 from fastncd._base.display import wrapped
 from fastncd.cli.flags import flag_of
 from fastncd.cli.interrupt import run_interruptibly
-from fastncd.cli.options import Cleaning, Distance, Reading, Search, Vectors, Voting, show_notes
+from fastncd.cli.options import (
+    Cleaning,
+    Distance,
+    Reading,
+    Search,
+    Vectors,
+    Voting,
+    check_one_stdin,
+)
+from fastncd.cli.reports import Json, Report, check_report, show_and_report
 from fastncd.cli.terminal import note, progress_bar, say, warn_if_slow
 from fastncd.methods import METHODS_IN_WORDS
 
@@ -44,10 +52,8 @@ def command(
             "[default: four compression methods and five baselines]",
         ),
     ] = None,
-    report: Annotated[
-        Path | None, Option(metavar="REPORT.html", help="Also write a self-contained web page.")
-    ] = None,
-    json: Annotated[bool, Option("--json", help="Print JSON instead of tables.")] = False,
+    report: Report = None,
+    json: Json = False,
     folds: Annotated[
         int | None,
         Option(
@@ -79,19 +85,13 @@ def command(
     """
     from fastncd.comparison import compare
     from fastncd.comparison.summary import as_text
-    from fastncd.reporting.page import require_report_extra
 
-    if train == test == Path("-"):
-        raise ValueError("standard input can stand for one file only")
+    check_one_stdin(train, test)
     if folds is not None and test is not None:
         raise ValueError("--folds applies only without TEST")
     if draws is not None and shots is None:
         raise ValueError("--draws applies to --shots only")
-    if report is not None:
-        if report == Path("-"):
-            raise ValueError("--report needs the name of a file")
-        check_output(report, train, test, vectors, cleaning.misspellings)
-        require_report_extra("--report")
+    check_report(report, train, test, vectors, cleaning.misspellings)
     options = voting.given() | distance.given() | search.given()
     options |= {"vectors": vectors} if vectors else {}
     keywords: dict[str, Any] = {
@@ -108,15 +108,8 @@ def command(
 
     def show(result: "Comparison") -> None:
         best, fit = _fit_command(result, train, options, reading.given() | cleaning.given())
-        # Neither a closed pipe nor a full disk may cost the other output too.
-        try:
-            say(result.to_json() if json else as_text(result, _as_arguments))
-        finally:
-            if report is not None:
-                page = result.to_html(f"Text classifiers on {title}", fit)
-                with atomic_path(report) as temporary:
-                    temporary.write_text(page, encoding="utf-8")
-                note(f"Wrote {report}.")
+        text = result.to_json() if json else as_text(result, _as_arguments)
+        show_and_report(text, report, lambda: result.to_html(f"Text classifiers on {title}", fit))
         say(f"\nTo fit {best}:\n  {fit}", stderr=json)
 
     results: list[Comparison] = []
@@ -164,24 +157,8 @@ def _read(
     title, data, rows = train.absolute().name, [table.texts, table.labels], table.rows
     if test is None:
         return title, data, rows
-    test_rows, *scored = zip(*_scored_rows(test, reading, table.labels or ()), strict=True)
+    test_rows, *scored = reading.labelled(test, table.labels or ())
     return f"{title} and {test.absolute().name}", [*data, *scored], [*rows, *test_rows]
-
-
-def _scored_rows(path: Path, reading: Reading, labels: Iterable[str]) -> list[tuple[int, str, str]]:
-    """The row, text and label of each row that ``classify`` would count in its accuracy."""
-    from fastncd.io.tables import class_finder
-
-    class_of = class_finder(dict.fromkeys(labels))
-    with reading.open(path) as reader:
-        records = [record for record in reader if record.text]
-    rows = [(r.row, r.text, class_of(r.label) or r.label) for r in records if r.label]
-    if not rows:
-        raise ValueError(f"{reader.name} has no row with both a text and a label")
-    if unlabelled := len(records) - len(rows):
-        reader.notes.append(f"{reader.name}: rows with no label, left out: {unlabelled:,}")
-    show_notes(reader.notes)
-    return rows
 
 
 def _announce(results: list["Comparison"]) -> None:

@@ -1,0 +1,100 @@
+"""``fastncd audit``: find wrong labels, duplicates and leaks."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from fastncd._base.display import counted
+from fastncd.cli.options import Jobs, Reading, Train, show_notes
+from fastncd.cli.output import Destination
+from fastncd.cli.terminal import note, progress_bar
+
+if TYPE_CHECKING:
+    from fastncd.auditing import Audit, Finding
+
+_SCHEMA = {
+    "file": "text",
+    "row": "int",
+    "kind": "text",
+    "score": "float",
+    "label": "text",
+    "suggestion": "text",
+    "other_row": "int",
+    "text": "text",
+}
+
+
+def command(
+    destination: Destination,
+    reading: Reading,
+    train: Train,
+    test: Annotated[
+        Path | None,
+        Argument(metavar="[TEST]", help="Texts that should not be in TRAIN, labelled or not."),
+    ] = None,
+    method: Annotated[
+        str, Option(metavar="NAME", help="The method that judges the labels, as in fit.")
+    ] = "mixture",
+    random_state: Annotated[int, Option("--seed", metavar="N", help="Seed of the folds.")] = 0,
+    n_jobs: Jobs = None,
+) -> None:
+    """List likely wrong labels, near-duplicates, and test rows that leak from training.
+
+    The output has the columns file, row, kind, score, label, suggestion, other_row and text. The
+    kinds are mislabelled, duplicate and leak, and each is sorted with the likeliest first.
+    """
+    from fastncd.auditing import MAX_ROWS, audit
+
+    destination.check(train, test)
+    table = reading.read(train)
+    if not table.texts:
+        raise ValueError(f"{train} has no row with a text")
+    if table.labels is None:
+        note(f"Note: {train} has no labels to check. --label-column names a column of labels.")
+    rows, test_texts, test_labels = {"train": table.rows}, None, None
+    if test is not None:
+        rows["test"], test_texts, test_labels = reading.labelled(
+            test, table.labels or (), unlabelled=True, most=MAX_ROWS
+        )
+
+    with progress_bar("Auditing") as update:
+        result = audit(
+            table.texts,
+            table.labels,
+            test_texts,
+            test_labels,
+            method=method,
+            random_state=random_state,
+            n_jobs=-1 if n_jobs is None else n_jobs,
+            progress=update,
+        )
+    cells = [_cells(finding, rows) for finding in result]
+    destination.write_table(_SCHEMA, [[row[name] for row in cells] for name in _SCHEMA])
+    show_notes(result.notes)
+    lines = _summary(result, table.labels is not None, test is not None)
+    destination.summarize(f"Listed {counted(len(result), 'finding')}", lines)
+
+
+def _cells(finding: "Finding", rows: dict[str, list[int]]) -> dict[str, Any]:
+    """A finding, with its positions turned into the rows of the files."""
+    other, other_file = finding.other_position, "train" if finding.kind == "leak" else finding.file
+    return vars(finding) | {
+        "row": rows[finding.file][finding.position],
+        "other_row": None if other is None else rows[other_file][other],
+    }
+
+
+def _summary(result: "Audit", labelled: bool, tested: bool) -> list[str]:
+    def repeats(findings: list["Finding"]) -> str:
+        equal = sum(finding.score == 1 for finding in findings)
+        return (
+            f"{equal:,} equal but for case, spacing or punctuation, and "
+            f"{len(findings) - equal:,} more with small edits."
+        )
+
+    return [
+        *[f"Likely wrong labels: {len(result.mislabelled):,}."] * labelled,
+        f"Duplicates: {repeats(result.duplicates)}",
+        *[f"Test rows that are in the training set: {repeats(result.leaks)}"] * tested,
+    ]
