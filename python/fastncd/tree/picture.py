@@ -91,9 +91,10 @@ def _draw_dendrogram(axes: Axes, merges: Floats, order: Ints) -> None:
     axes.add_collection(LineCollection(branches, colors="#1f2328", linewidths=0.9))
     # Most large branches join just below the root, and a square-root scale spreads them out.
     end = highest + room / 10
-    axes.set_xscale("function", functions=(lambda x: -np.sqrt(abs(end - x)), lambda x: end - x**2))
+    scale = (lambda x: np.sign(x - end) * np.sqrt(abs(x - end)), lambda x: end + x * abs(x))
+    axes.set_xscale("function", functions=scale)
     axes.set(xlim=(end, lowest - room), xlabel="distance at which branches join")
-    axes.locator_params("x", nbins=5)
+    axes.locator_params("x", nbins=7, steps=(1, 2, 5, 10))
     axes.spines["left"].set_visible(False)
 
 
