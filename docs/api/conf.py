@@ -19,7 +19,10 @@ autodoc_member_order = "bysource"
 # The docstrings give each type in words.
 autodoc_typehints = "none"
 napoleon_google_docstring = False
-napoleon_use_ivar = True
+# These three keep an entry such as "wins, losses : int" whole, and the underscore of "classes_".
+napoleon_custom_sections = [("Attributes", "params_style")]
+napoleon_use_param = False
+strip_signature_backslash = True
 napoleon_use_rtype = False
 toc_object_entries_show_parents = "hide"
 
