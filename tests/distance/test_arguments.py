@@ -111,7 +111,7 @@ def test_a_matrix_beyond_memory_points_to_the_ways_out():
 def test_distances_import_numpy_only():
     code = "import sys, fastncd; fastncd.cdist(['a']); print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert not {"sklearn", "scipy", "typer", "rich", "chardet", "pandas"} & set(loaded)
+    assert not {"sklearn", "scipy", "click", "rich", "chardet", "pandas"} & set(loaded)
 
 
 def test_every_public_name_loads():

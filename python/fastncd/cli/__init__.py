@@ -10,13 +10,14 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
+from difflib import get_close_matches
 from importlib import import_module
-from typing import Annotated
 
-import typer
+import click
 
+from fastncd._native import __version__
 from fastncd.cli.flags import as_flags, flag_of
-from fastncd.cli.options import expand_groups
+from fastncd.cli.parsing import make_command
 from fastncd.cli.terminal import note
 from fastncd.methods import OptionError
 
@@ -36,37 +37,34 @@ COMMANDS = (
 )
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
-        from fastncd import __version__
+class _Commands(click.Group):
+    """The commands. Only the one that is asked for is imported."""
 
-        typer.echo(f"fastncd {__version__}")
-        raise typer.Exit
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name in COMMANDS:
+            return make_command(cmd_name, import_module(f"{__name__}.{cmd_name}").command)
+        if close := get_close_matches(cmd_name, COMMANDS, 1):
+            ctx.fail(f"No such command {cmd_name!r}. Did you mean {close[0]!r}?")
+        return None
+
+    def invoke(self, ctx: click.Context) -> None:
+        try:
+            super().invoke(ctx)
+        except KeyboardInterrupt:
+            # Click would exit with the status of a failure.
+            ctx.exit(130)
 
 
-def _root(
-    version: Annotated[
-        bool,
-        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
-    ] = False,
-) -> None:
+@click.group(
+    cls=_Commands,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(__version__, message="%(prog)s %(version)s", help="Show the version.")
+def _root() -> None:
     """Classify text by compression."""
-
-
-def build_app() -> typer.Typer:
-    """The Typer application with every command."""
-    app = typer.Typer(
-        callback=_root,
-        no_args_is_help=True,
-        add_completion=False,
-        # Rich's help pages take longer to import than NumPy does.
-        rich_markup_mode=None,
-        pretty_exceptions_enable=False,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-    )
-    for name in COMMANDS:
-        app.command(name)(expand_groups(import_module(f"{__name__}.{name}").command))
-    return app
 
 
 def _describe(error: Exception) -> str:
@@ -86,14 +84,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    # Being told to stop should tidy up as Ctrl-C does.
+    # SIGTERM is handled as Ctrl-C is, so that temporary files are removed.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: note(as_flags(f"Warning: {message}"))
         try:
-            build_app()(arguments, prog_name="fastncd")
-        except KeyboardInterrupt:
-            sys.exit(130)
+            _root.main(arguments, prog_name="fastncd")
         except Exception as error:
             if os.environ.get("FASTNCD_TRACEBACK"):
                 raise

@@ -3,11 +3,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
-
 from fastncd._base.display import counted
-from fastncd.cli.options import Jobs, Reading, Train, show_notes
-from fastncd.cli.output import Destination
+from fastncd.cli.options import InputFlags, Jobs, Train, show_notes
+from fastncd.cli.output import OutputFlags
+from fastncd.cli.parsing import Argument, Option
 from fastncd.cli.terminal import note, progress_bar
 
 if TYPE_CHECKING:
@@ -26,8 +25,8 @@ _SCHEMA = {
 
 
 def command(
-    destination: Destination,
-    reading: Reading,
+    destination: OutputFlags,
+    reading: InputFlags,
     train: Train,
     test: Annotated[
         Path | None,

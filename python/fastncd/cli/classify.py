@@ -1,22 +1,30 @@
 """``fastncd classify``: fit and predict in one step."""
 
-from fastncd.cli.options import Cleaning, Distance, Input, Reading, Search, Train, Voting
-from fastncd.cli.output import Output
-from fastncd.cli.predictions import Predictions, write_predictions
-from fastncd.cli.training import Method, fit, model_digest
+from fastncd.cli.options import (
+    CleaningFlags,
+    DistanceFlags,
+    Input,
+    InputFlags,
+    SearchFlags,
+    Train,
+    VotingFlags,
+)
+from fastncd.cli.output import JobOutputFlags
+from fastncd.cli.predictions import PredictionFlags, write_predictions
+from fastncd.cli.training import MethodFlags, fit, model_digest
 
 
 def command(
     train: Train,
     source: Input,
-    output: Output,
-    predictions: Predictions,
-    method: Method,
-    voting: Voting,
-    distance: Distance,
-    search: Search,
-    cleaning: Cleaning,
-    reading: Reading,
+    output: JobOutputFlags,
+    predictions: PredictionFlags,
+    method: MethodFlags,
+    voting: VotingFlags,
+    distance: DistanceFlags,
+    search: SearchFlags,
+    cleaning: CleaningFlags,
+    reading: InputFlags,
 ) -> None:
     """Learn from TRAIN and label each row of INPUT.
 

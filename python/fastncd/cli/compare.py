@@ -6,20 +6,19 @@ from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
-
 from fastncd._base.display import wrapped
 from fastncd.cli.flags import flag_of
 from fastncd.cli.interrupt import run_interruptibly
 from fastncd.cli.options import (
-    Cleaning,
-    Distance,
-    Reading,
-    Search,
+    CleaningFlags,
+    DistanceFlags,
+    InputFlags,
+    SearchFlags,
     Vectors,
-    Voting,
+    VotingFlags,
     check_one_stdin,
 )
+from fastncd.cli.parsing import Argument, Option
 from fastncd.cli.reports import Json, Report, check_report, show_and_report
 from fastncd.cli.terminal import note, progress_bar, say, warn_if_slow
 from fastncd.methods import METHODS_IN_WORDS
@@ -29,11 +28,11 @@ if TYPE_CHECKING:
 
 
 def command(
-    voting: Voting,
-    distance: Distance,
-    search: Search,
-    cleaning: Cleaning,
-    reading: Reading,
+    voting: VotingFlags,
+    distance: DistanceFlags,
+    search: SearchFlags,
+    cleaning: CleaningFlags,
+    reading: InputFlags,
     train: Annotated[
         Path | None,
         Argument(metavar="[TRAIN]", help="Labelled texts. Without it, the bundled sample is used."),
@@ -145,7 +144,7 @@ def _counts(shots: str | None) -> list[int]:
 
 
 def _read(
-    train: Path | None, test: Path | None, reading: Reading, cross_validate: bool
+    train: Path | None, test: Path | None, reading: InputFlags, cross_validate: bool
 ) -> tuple[str, list[Any], list[int] | None]:
     """A name for the data, its texts and labels, and each row's number in its file."""
     if train is None:

@@ -6,10 +6,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Option
-
 from fastncd._base.atomic import atomic_path, check_output
-from fastncd.cli.options import Distance, Reading, show_notes
+from fastncd.cli.options import DistanceFlags, InputFlags, show_notes
+from fastncd.cli.parsing import Argument, Option
 from fastncd.cli.terminal import progress_bar, safe, say
 
 # Rows are written in blocks of this many bytes. A memory map would count against the process's
@@ -25,8 +24,8 @@ def command(
     output: Annotated[
         Path, Option("--output", "-o", metavar="MATRIX.npy", help="The file to write.")
     ],
-    distance: Distance,
-    reading: Reading,
+    distance: DistanceFlags,
+    reading: InputFlags,
     b: Annotated[
         Path | None, Argument(metavar="[B]", help="The columns' texts.  [default: A]")
     ] = None,
@@ -95,7 +94,7 @@ def command(
     say(f"Wrote a {shape[0]:,} x {shape[1]:,} {dtype} matrix to {safe(output)}.")
 
 
-def _read(path: Path, reading: Reading) -> tuple[list[Any], list[bytes]]:
+def _read(path: Path, reading: InputFlags) -> tuple[list[Any], list[bytes]]:
     """What each text is called (a path, a FASTA header or a row number), and its bytes."""
     from fastncd.io.tables import folder_files
 

@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
-
-from fastncd.cli.options import Jobs, Model, Reading, Search, load_model
+from fastncd.cli.options import InputFlags, Jobs, Model, SearchFlags, load_model
+from fastncd.cli.parsing import Argument, Option
 from fastncd.cli.reports import Json, Report, check_report, show_and_report
 from fastncd.cli.terminal import progress_bar
 
@@ -15,8 +14,8 @@ def command(
     test: Annotated[
         Path, Argument(metavar="TEST", help="Labelled texts that the model was not fitted on.")
     ],
-    search: Search,
-    reading: Reading,
+    search: SearchFlags,
+    reading: InputFlags,
     precision: Annotated[
         float | None,
         Option(

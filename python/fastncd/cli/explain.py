@@ -4,10 +4,9 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
-
 from fastncd._base.atomic import atomic_path, check_output
-from fastncd.cli.options import Jobs, Model, Search, load_model
+from fastncd.cli.options import Jobs, Model, SearchFlags, load_model
+from fastncd.cli.parsing import Argument, Option
 from fastncd.cli.terminal import progress_bar, safe, say
 
 
@@ -42,7 +41,7 @@ def command(
         check_output(html, model, "-" if text == "-" else None)
     if text == "-":
         text = _standard_input()
-    saved = load_model(model, n_jobs, Search())
+    saved = load_model(model, n_jobs, SearchFlags())
     with progress_bar("Explaining"):
         why = explain(saved.model, text, training_rows=saved.training_rows)
     if html is None:

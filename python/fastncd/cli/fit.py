@@ -3,23 +3,29 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
-
 from fastncd._base.atomic import check_output
-from fastncd.cli.options import Cleaning, Distance, Reading, Search, Train, Voting
+from fastncd.cli.options import (
+    CleaningFlags,
+    DistanceFlags,
+    InputFlags,
+    SearchFlags,
+    Train,
+    VotingFlags,
+)
+from fastncd.cli.parsing import Option
 from fastncd.cli.terminal import safe, say
-from fastncd.cli.training import Method, fit
+from fastncd.cli.training import MethodFlags, fit
 
 
 def command(
     train: Train,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
-    method: Method,
-    voting: Voting,
-    distance: Distance,
-    search: Search,
-    cleaning: Cleaning,
-    reading: Reading,
+    method: MethodFlags,
+    voting: VotingFlags,
+    distance: DistanceFlags,
+    search: SearchFlags,
+    cleaning: CleaningFlags,
+    reading: InputFlags,
 ) -> None:
     """Learn from TRAIN and save the model.
 

@@ -13,7 +13,7 @@ _SPELLINGS = {
 }
 _QUOTED_ARGUMENT = re.compile(r"`(\w+)(?:=([^`]+))?`")
 
-#: The Python name of every option of a command. Building the application fills it.
+#: The Python name of every option of the command that is running.
 OPTION_NAMES: set[str] = set()
 
 

@@ -3,18 +3,15 @@
 A command takes a whole group by annotating one parameter with the group's class.
 """
 
-import functools
-import inspect
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
-
-from fastncd.cli.flags import OPTION_NAMES, as_flags, flag_of
+from fastncd.cli.flags import as_flags, flag_of
+from fastncd.cli.parsing import Argument, Option
 from fastncd.cli.terminal import note, progress_bar
 
 if TYPE_CHECKING:
@@ -41,27 +38,6 @@ def show_notes(notes: Sequence[str]) -> None:
         note(f"Note: {as_flags(text)}.")
     if distinct[5:]:
         note(f"Note: and {len(distinct) - 5:,} more like these.")
-
-
-def expand_groups(command: Callable[..., None]) -> Callable[..., None]:
-    """Show Typer each field of the command's groups as an option of its own."""
-    declared = inspect.signature(command, eval_str=True).parameters.values()
-    groups: dict[str, Any] = {p.name: p.annotation for p in declared if is_dataclass(p.annotation)}
-    parameters = [p for p in declared if p.name not in groups]
-    for group in groups.values():
-        parameters += inspect.signature(group).parameters.values()
-
-    @functools.wraps(command)
-    def run(**values: Any) -> None:
-        for name, group in groups.items():
-            values[name] = group(**{field.name: values.pop(field.name) for field in fields(group)})
-        command(**values)
-
-    OPTION_NAMES.update(p.name for p in parameters if p.default is not p.empty)
-    keywords = [p.replace(kind=p.KEYWORD_ONLY) for p in parameters]
-    run.__signature__ = inspect.Signature(keywords)  # type: ignore[attr-defined]
-    run.__annotations__ = {p.name: p.annotation for p in parameters}
-    return run
 
 
 Train = Annotated[
@@ -96,7 +72,7 @@ Vectors = Annotated[
 
 
 @dataclass(frozen=True)
-class Group:
+class FlagGroup:
     """Options that a command takes together. None stands for an option that was not given."""
 
     def given(self) -> dict[str, Any]:
@@ -105,7 +81,7 @@ class Group:
 
 
 @dataclass(frozen=True)
-class Reading(Group):
+class InputFlags(FlagGroup):
     """How to read the input files."""
 
     text_column: Annotated[
@@ -205,7 +181,7 @@ class Reading(Group):
 
 
 @dataclass(frozen=True)
-class Distance(Group):
+class DistanceFlags(FlagGroup):
     """How the distance between two texts is measured."""
 
     compressor: Annotated[
@@ -252,7 +228,7 @@ class Distance(Group):
 
 
 @dataclass(frozen=True)
-class Search(Group):
+class SearchFlags(FlagGroup):
     """How neighbours are found."""
 
     search: Annotated[
@@ -290,7 +266,7 @@ def index_advice(options: "DistanceOptions") -> str | None:
     return f"--search index{switch} is far faster, and `fastncd recall` shows what it would miss."
 
 
-def load_model(path: Path, n_jobs: int | None, search: Search) -> "Saved":
+def load_model(path: Path, n_jobs: int | None, search: SearchFlags) -> "Saved":
     """Read a model file. The options that are given replace the saved ones."""
     from fastncd._base.arguments import thread_count
     from fastncd.io.model_file import read_model
@@ -305,7 +281,7 @@ def load_model(path: Path, n_jobs: int | None, search: Search) -> "Saved":
 
 
 @dataclass(frozen=True)
-class Voting(Group):
+class VotingFlags(FlagGroup):
     """How neighbours vote."""
 
     n_neighbors: Annotated[
@@ -344,7 +320,7 @@ class Voting(Group):
 
 
 @dataclass(frozen=True)
-class Cleaning(Group):
+class CleaningFlags(FlagGroup):
     """How texts are cleaned before a method sees them."""
 
     clean: Annotated[

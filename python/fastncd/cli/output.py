@@ -7,10 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
-
 from fastncd._base.atomic import check_output, is_stream
 from fastncd.cli.options import STANDARD_STREAM, check_one_stdin, show_notes
+from fastncd.cli.parsing import Option
 from fastncd.cli.terminal import note, progress_bar, safe, say, warn_if_slow
 
 if TYPE_CHECKING:
@@ -23,7 +22,7 @@ Scheduler = Annotated[
 
 
 @dataclass(frozen=True)
-class Destination:
+class OutputFlags:
     """Where a table is written, and in which format."""
 
     output: Annotated[
@@ -33,7 +32,6 @@ class Destination:
             "-o",
             metavar="OUT",
             help="A .csv, .tsv, .jsonl or .parquet file.  [default: standard output]",
-            show_default=False,
         ),
     ] = STANDARD_STREAM
     format: Annotated[
@@ -87,7 +85,7 @@ class Destination:
 
 
 @dataclass(frozen=True)
-class Output(Destination):
+class JobOutputFlags(OutputFlags):
     """Where the rows of a job go, and which columns of the input go with them."""
 
     keep: Annotated[

@@ -6,12 +6,19 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Option
-
 from fastncd._base.atomic import is_stream
-from fastncd.cli.options import STANDARD_STREAM, Input, Jobs, Model, Reading, Search, load_model
-from fastncd.cli.output import Output, Scheduler
-from fastncd.cli.predictions import Predictions, show_summary, write_predictions
+from fastncd.cli.options import (
+    STANDARD_STREAM,
+    Input,
+    InputFlags,
+    Jobs,
+    Model,
+    SearchFlags,
+    load_model,
+)
+from fastncd.cli.output import JobOutputFlags, Scheduler
+from fastncd.cli.parsing import Option
+from fastncd.cli.predictions import PredictionFlags, show_summary, write_predictions
 from fastncd.cli.terminal import note
 
 if TYPE_CHECKING:
@@ -23,10 +30,10 @@ _UNDECODABLE_LINES_NAMED = 5
 def command(
     model: Model,
     source: Input,
-    output: Output,
-    predictions: Predictions,
-    search: Search,
-    reading: Reading,
+    output: JobOutputFlags,
+    predictions: PredictionFlags,
+    search: SearchFlags,
+    reading: InputFlags,
     lines: Annotated[
         bool,
         Option(
@@ -58,7 +65,9 @@ def command(
         write_predictions(predictor, reader, output, model_id=model_id, scheduler=scheduler)
 
 
-def _serve(predictor: "Predictor", source: Path, encoding: str | None, output: Output) -> None:
+def _serve(
+    predictor: "Predictor", source: Path, encoding: str | None, output: JobOutputFlags
+) -> None:
     """Answer each line of a pipe as it comes, until the pipe closes."""
     from fastncd.batch.job import encoded_rows, job_writer
     from fastncd.batch.lines import line_batches

@@ -4,10 +4,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
-
 from fastncd.cli.options import index_advice
-from fastncd.cli.output import Output
+from fastncd.cli.output import JobOutputFlags
+from fastncd.cli.parsing import Option
 
 if TYPE_CHECKING:
     from fastncd.batch.predictor import Predictor
@@ -16,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Predictions:
+class PredictionFlags:
     """What to write for each text."""
 
     top: Annotated[
@@ -31,8 +30,7 @@ class Predictions:
         Option(
             metavar="P",
             help="Leave the prediction empty if its confidence is below P. The command evaluate "
-            "finds the P for a precision.",
-            show_default=False,
+            "finds the P for a precision.  [default: answer every text]",
         ),
     ] = 0.0
     neighbors: Annotated[
@@ -49,7 +47,7 @@ class Predictions:
 def write_predictions(
     predictor: "Predictor",
     reader: "Reader",
-    output: Output,
+    output: JobOutputFlags,
     *,
     model_id: str,
     training_texts: Iterable[str] = (),
@@ -73,7 +71,7 @@ def write_predictions(
     show_summary(summary, predictor, output)
 
 
-def show_summary(summary: "Summary", predictor: "Predictor", output: Output) -> None:
+def show_summary(summary: "Summary", predictor: "Predictor", output: JobOutputFlags) -> None:
     """Print how many rows were predicted, and how well if they had labels."""
     predicted = summary.rows - summary.empty - summary.declined
     details = list(_details(summary, predictor.min_confidence))

@@ -5,9 +5,8 @@ import random
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
-
-from fastncd.cli.options import Candidates, Distance, Input, Reading, show_notes
+from fastncd.cli.options import Candidates, DistanceFlags, Input, InputFlags, show_notes
+from fastncd.cli.parsing import Argument, Option
 from fastncd.cli.terminal import progress_bar, say
 
 
@@ -16,8 +15,8 @@ def command(
         Path, Argument(metavar="MODEL|TRAIN", help="A saved neighbour model, or training texts.")
     ],
     source: Input,
-    distance: Distance,
-    reading: Reading,
+    distance: DistanceFlags,
+    reading: InputFlags,
     candidates: Candidates = None,
     sample: Annotated[int, Option(metavar="N", min=1, help="Texts of INPUT to try.")] = 200,
     k: Annotated[int, Option("-k", metavar="N", min=1, help="Neighbours to look for.")] = 10,

@@ -4,10 +4,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
-
 from fastncd._base.atomic import atomic_path, check_output
 from fastncd.cli.options import STANDARD_STREAM
+from fastncd.cli.parsing import Option
 from fastncd.cli.terminal import note, say
 
 Json = Annotated[bool, Option("--json", help="Print JSON instead of tables.")]

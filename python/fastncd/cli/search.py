@@ -6,10 +6,9 @@ from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
-
-from fastncd.cli.options import Distance, Reading, Search, index_advice, show_notes
-from fastncd.cli.output import Output, Scheduler
+from fastncd.cli.options import DistanceFlags, InputFlags, SearchFlags, index_advice, show_notes
+from fastncd.cli.output import JobOutputFlags, Scheduler
+from fastncd.cli.parsing import Argument, Option
 from fastncd.cli.terminal import progress_bar
 
 if TYPE_CHECKING:
@@ -23,10 +22,10 @@ def command(
             metavar="CORPUS", help="The texts to search: a table, a folder, FASTA, or one a line."
         ),
     ],
-    output: Output,
-    distance: Distance,
-    search: Search,
-    reading: Reading,
+    output: JobOutputFlags,
+    distance: DistanceFlags,
+    search: SearchFlags,
+    reading: InputFlags,
     queries: Annotated[
         Path | None,
         Argument(metavar="[QUERIES]", help="The texts to look for.  [default: each row of CORPUS]"),

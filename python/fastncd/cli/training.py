@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
-
 from fastncd.cli.flags import flag_of
-from fastncd.cli.options import Cleaning, Group, Search, Vectors
+from fastncd.cli.options import CleaningFlags, FlagGroup, SearchFlags, Vectors
+from fastncd.cli.parsing import Option
 from fastncd.cli.terminal import note, progress_bar
 from fastncd.methods import METHODS, METHODS_IN_WORDS, OptionError, find_method, make_method
 
@@ -16,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Method(Group):
+class MethodFlags(FlagGroup):
     """Which classifier to use."""
 
     method: Annotated[
@@ -51,7 +50,11 @@ class Method(Group):
         return options
 
     def build(
-        self, cleaning: Cleaning, search: Search, *groups: Group, neighbors: bool = False
+        self,
+        cleaning: CleaningFlags,
+        search: SearchFlags,
+        *groups: FlagGroup,
+        neighbors: bool = False,
     ) -> tuple[str, Any]:
         """The method's name and its unfitted estimator, with the options given in `groups`.
 

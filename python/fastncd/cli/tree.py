@@ -3,10 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
-
 from fastncd._base.atomic import atomic_path, check_output, is_stream
-from fastncd.cli.options import STANDARD_STREAM, Distance, Reading, show_notes
+from fastncd.cli.options import STANDARD_STREAM, DistanceFlags, InputFlags, show_notes
+from fastncd.cli.parsing import Argument, Option
 from fastncd.cli.terminal import progress_bar, safe, say
 
 _FORMATS = {".svg": "svg", ".png": "png"} | dict.fromkeys((".nwk", ".newick", ".tree"), "newick")
@@ -17,8 +16,8 @@ def command(
     source: Annotated[
         Path, Argument(metavar="INPUT", help="The texts: a folder, FASTA, a table, or one a line.")
     ],
-    distance: Distance,
-    reading: Reading,
+    distance: DistanceFlags,
+    reading: InputFlags,
     output: Annotated[
         Path,
         Option(
@@ -26,7 +25,6 @@ def command(
             "-o",
             metavar="OUT",
             help="A .svg or .png picture, or a .nwk file.  [default: Newick on standard output]",
-            show_default=False,
         ),
     ] = STANDARD_STREAM,
     name_column: Annotated[
@@ -89,7 +87,7 @@ def command(
 
 
 def _read(
-    path: Path, reading: Reading, name_column: str | None, most: int
+    path: Path, reading: InputFlags, name_column: str | None, most: int
 ) -> tuple[list[str], list[bytes]]:
     """The names and texts of the first `most` rows with a text. A folder's files may be binary."""
     from itertools import islice
