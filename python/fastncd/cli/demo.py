@@ -9,7 +9,7 @@ from typing import Any
 from fastncd.cli.terminal import say
 
 _PREDICTIONS_SHOWN = 8
-# A timing is the best of the runs that fit in this many seconds, so that waking up does not count.
+# A timing is the best of the runs that fit in this many seconds, so a slow first run is ignored.
 _TIMING_SECONDS = 0.5
 
 
@@ -44,9 +44,11 @@ def _show_predictions(
         right = int((predicted == truth).sum())
         return f"{right / len(truth):.3f} ({right} of {len(truth)})"
 
-    say(f"\nAccuracy:\n  {accuracy(predictions)}  gzip NCD, {model.n_neighbors_} neighbours")
-    for name in "lz77", "mixture":
-        say(f"  {accuracy(make_method(name).fit(texts, labels).predict(queries))}  --method {name}")
+    exact = f"exact gzip NCD, {model.n_neighbors_} neighbours"
+    say(f"\nAccuracy:\n  {accuracy(predictions)}  --method ncd: {exact}")
+    for name, remark in ("lz77", ""), ("mixture", ", the default"):
+        predicted = make_method(name).fit(texts, labels).predict(queries)
+        say(f"  {accuracy(predicted)}  --method {name}{remark}")
 
 
 def _show_speed(texts: list[str], queries: list[str]) -> None:

@@ -12,7 +12,7 @@ from fastncd.cli.parsing import Argument, Option
 from fastncd.cli.terminal import progress_bar, safe, say
 
 # Rows are written in blocks of this many bytes. A memory map would count against the process's
-# memory, and on a full disk would kill it without a word.
+# memory, and on a full disk would kill it without a message.
 _BLOCK_BYTES = 32 << 20
 
 

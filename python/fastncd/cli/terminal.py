@@ -78,7 +78,7 @@ def warn_if_slow(update: Callable[..., None], advice: str | None) -> Callable[..
             since, done_then = now, done
         elif done > done_then and now - since > 1:
             left = (now - since) * (total - done) / (done - done_then)
-            # One slow stretch may be a worker starting up, so it takes two in a row.
+            # One slow interval may be a cluster's worker starting up, so two in a row are needed.
             if was_slow and left > _SLOW_SECONDS:
                 span = f"{left / 60:.0f} minutes" if left < 7200 else f"{left / 3600:,.0f} hours"
                 note(f"Exact search will take about {span}. {advice}")
