@@ -254,6 +254,7 @@ BAD = {
     "flipped.csv.gz": (gzip.compress(CLEAN.encode())[:-8] + bytes(8), "damaged"),
     "mixed.csv": (CLEAN.encode() + b"a,caf\xe9\n", "line 10: not valid utf-8"),
     "half-character.csv": (CLEAN.encode() + "a,字".encode()[:-1], "line 10: not valid utf-8"),
+    "fenced.csv": (f"```csv\n{CLEAN}```\n", "code fence"),
     "no-mark.csv": (CLEAN.encode("utf-16-le"), "UTF-16.*`encoding`"),
     "cut.csv.bz2": (FORMS["packed.csv.bz2"][:-9], "cut short"),
     "cut.csv.xz": (FORMS["packed.csv.xz"][:-30], "cut short"),

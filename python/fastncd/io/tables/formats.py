@@ -1,5 +1,6 @@
 """Choosing the reader for a file."""
 
+import re
 import zipfile
 from dataclasses import replace
 
@@ -44,6 +45,8 @@ def open_raw(source: Source, request: Request) -> RawTable:
             f"{source.name} is full of NUL bytes, so it is not text, or is UTF-16 with no "
             "byte-order mark or UTF-32. Name such an encoding with `encoding`, as in utf-16-le"
         )
+    if re.match(r"```\w*[\r\n]", source.head):
+        raise ValueError(f"{source.name} starts with a Markdown code fence: delete the fence lines")
     if is_json(source):
         return open_json(source, request)
     if lines.is_fasta(source):
@@ -91,7 +94,8 @@ def _open_text(source: Source, request: Request) -> RawTable:
     if dialect.regular and not request.header and source.suffix not in (".txt", ".tsv"):
         return open_delimited(source, request, dialect, named=False)
     reason = f"it has no header that names a text column, and line {untabbed} has no tab"
-    if (dialect.regular and dialect.rows[2:]) or "\t" in source.first_lines[0].rstrip():
+    tabbed = sum("\t" in line.rstrip() for line in source.first_lines)
+    if (dialect.regular and dialect.rows[2:]) or 2 * tabbed > len(source.first_lines):
         source.note(f"{source.name} is read as one text a line: {reason}")
     remedy = "If each line is a label, a space and a text, put a tab in place of that space"
     return lines.open_lines(source, f"{reason}. {remedy}")

@@ -61,8 +61,8 @@ def _column(records: list[dict[str, Any]], name: str) -> list[Any]:
 
 def _is_one_record_a_line(source: Source) -> bool:
     with suppress(ValueError, RecursionError, IndexError):
-        first = _decode(source.first_lines[0])
-        return isinstance(first, dict) and not _of_columns(first)
+        first = source.first_lines[0].lstrip()
+        return first.startswith("{") and not _of_columns(_decode(first))
     return False
 
 

@@ -9,9 +9,8 @@ from fastncd.io.tables.source import Source
 
 FASTA_SUFFIXES = (".fasta", ".fa", ".fas", ".fna", ".faa", ".ffn", ".frn", ".mfa")
 _FASTA_LINE = re.compile(r"[>;].*|[A-Z*.-]+\s*|[acgtunACGTUN-]+\s*")
-# fastText splits a line at these characters, and takes any word with the prefix for a label.
-_BLANKS = " \t\v\f\r\0"
-_FASTTEXT_LABEL = re.compile(f"__label__(?<![^{_BLANKS}]__label__)([^{_BLANKS}]*)[{_BLANKS}]*")
+# fastText takes any word with this prefix for a label, wherever it stands in the line.
+_FASTTEXT_LABEL = re.compile(r"__label__(?<!\S__label__)(\S*)\s*")
 
 
 def _by_line(
@@ -74,7 +73,7 @@ def open_fasttext(source: Source) -> RawTable:
 
     def split(line: str) -> tuple[object, str]:
         parts = _FASTTEXT_LABEL.split(line)
-        return parts[1] if len(parts) == 3 else parts[1::2], "".join(parts[::2]).strip(_BLANKS)
+        return parts[1] if len(parts) == 3 else parts[1::2], "".join(parts[::2]).strip()
 
     return RawTable(["label", "text"], _by_line(source, split), fixed=True)
 
