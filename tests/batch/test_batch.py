@@ -132,7 +132,7 @@ def edit(path, old, new):
         (lambda: save(NCDClassifier(3).fit(TEXTS[1:13], LABELS[1:13]), "model"), ()),
         (lambda: edit("in.csv", b"\n1,", b"\n9,"), ()),
         (lambda: edit(".out.csv.partial/rows", b"\n2,", b"\n9,"), ()),
-        (lambda: Path(".out.csv.partial/note.json").write_text("[1"), ()),
+        (lambda: Path(".out.csv.partial/state.json").write_text("[1"), ()),
         (lambda: None, ("--keep", "label")),
         (lambda: None, ("--text-column", "id")),
         (lambda: None, ("--search", "index")),

@@ -1,5 +1,6 @@
 """Writing a file so that its name only ever holds a whole result."""
 
+import glob
 import os
 import secrets
 import shutil
@@ -48,7 +49,8 @@ def publish(finished: Path, target: Path) -> None:
     """Give a finished file its final name, keeping the permissions of the file it replaces."""
     with finished.open("r+b") as file:
         os.fsync(file.fileno())
-    with suppress(FileNotFoundError):
+    # There may be no such file, and some file systems (CIFS, WSL's drives) refuse to set a mode.
+    with suppress(OSError):
         shutil.copymode(target, finished)
     finished.replace(target)
 
@@ -61,10 +63,35 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
         return
     check_output(path, seekable=True)
     target = Path(os.path.realpath(path))
-    temporary = target.with_name(f".{target.name[:50]}.{secrets.token_hex(6)}.tmp")
+    prefix = f".{target.name[:50]}."
+    # A process that was killed could not delete its temporary file, but it left the lock free.
+    for old in target.parent.glob(f"{glob.escape(prefix)}{'[0-9a-f]' * 12}.tmp"):
+        with _locked(old) as held, suppress(OSError):
+            if held:
+                old.unlink()
+    temporary = target.with_name(f"{prefix}{secrets.token_hex(6)}.tmp")
+    with _locked(temporary):
+        try:
+            temporary.touch(mode=target.stat().st_mode | 0o600 if target.exists() else 0o666)
+            yield temporary
+            publish(temporary, target)
+        finally:
+            temporary.unlink(missing_ok=True)
+
+
+@contextmanager
+def _locked(temporary: Path) -> Iterator[bool]:
+    """Try to lock a file beside `temporary`, and yield whether that worked."""
+    from filelock import FileLock
+
+    lock = FileLock(temporary.with_suffix(".lock"))
+    # The lock may be taken, or the file system may have no locks. Writing goes ahead regardless.
+    with suppress(OSError, NotImplementedError):
+        lock.acquire(blocking=False)
     try:
-        temporary.touch(mode=target.stat().st_mode | 0o600 if target.exists() else 0o666)
-        yield temporary
-        publish(temporary, target)
+        yield lock.is_locked
     finally:
-        temporary.unlink(missing_ok=True)
+        lock.release()
+        if not temporary.exists():
+            with suppress(OSError):
+                os.unlink(lock.lock_file)

@@ -1,12 +1,13 @@
 """An output that is built in a hidden folder and can be carried on after a crash.
 
-The folder holds a lock, the rows so far, and a note of how many of their bytes are safely on
-disk. The output's own name is touched once, by a rename, when all rows are there.
+The folder holds a lock, the rows so far, and a state file that says how many of their bytes are
+safely on disk. The output's own name is touched once, by a rename, when all rows are there.
 """
 
 import json
 import os
 import shutil
+import sys
 import time
 import zlib
 from collections.abc import Callable, Iterator
@@ -19,27 +20,28 @@ from filelock import FileLock, Timeout
 from fastncd._base.atomic import PathLike, publish
 
 _SAVE_EVERY = 1.0  # seconds
+_STATE_FILE = "state.json"
 
 
 class Checkpoint:
     """The rows written so far by the job with this `fingerprint`.
 
-    `saved` is what the last run of the same job noted beside them, or None on a fresh start.
+    `saved` is what the last run of the same job recorded beside them, or None on a fresh start.
     """
 
     def __init__(self, folder: Path, target: Path, fingerprint: str) -> None:
-        self._rows, self._note = folder / "rows", folder / "note.json"
+        self._rows, self._state = folder / "rows", folder / _STATE_FILE
         self._target, self._fingerprint = target, fingerprint
         self._size = self._crc = 0
         self._saved_at = time.monotonic()
         self.saved: dict[str, Any] | None = None
         self.finished = False
         with suppress(OSError, ValueError, LookupError, TypeError):
-            note = json.loads(self._note.read_bytes())
-            if note["fingerprint"] == fingerprint and self._holds(note["size"], note["crc"]):
-                self._size, self._crc, self.saved = note["size"], note["crc"], note["progress"]
+            state = json.loads(self._state.read_bytes())
+            if state["fingerprint"] == fingerprint and self._holds(state["size"], state["crc"]):
+                self._size, self._crc, self.saved = state["size"], state["crc"], state["progress"]
         if self.saved is None:
-            self._note.unlink(missing_ok=True)
+            self._state.unlink(missing_ok=True)
         with self._rows.open("ab") as file:
             file.truncate(self._size)
 
@@ -60,10 +62,10 @@ class Checkpoint:
                 os.fsync(file.fileno())
         self._size, self._crc = self._size + len(data), zlib.crc32(data, self._crc)
         if due:
-            note = {"fingerprint": self._fingerprint, "size": self._size, "crc": self._crc}
-            draft = self._note.with_suffix(".new")
-            draft.write_text(json.dumps(note | {"progress": progress}), encoding="ascii")
-            publish(draft, self._note)
+            state = {"fingerprint": self._fingerprint, "size": self._size, "crc": self._crc}
+            draft = self._state.with_suffix(".new")
+            draft.write_text(json.dumps(state | {"progress": progress}), encoding="ascii")
+            publish(draft, self._state)
             self._saved_at = time.monotonic()
 
     def finish(self, convert: Callable[[Path], Path]) -> None:
@@ -81,22 +83,24 @@ def checkpoint(path: PathLike, fingerprint: str) -> Iterator[Checkpoint]:
     # A name may already be as long as the system allows.
     short = target.name if len(os.fsencode(target.name)) < 200 else _shortened(target.name)
     folder = target.with_name(f".{short}.partial")
-    folder.mkdir(mode=0o700, exist_ok=True)
+    # On Windows, files inherit that mode's owner-only access, and keep it when they are moved out.
+    folder.mkdir(mode=0o777 if sys.platform == "win32" else 0o700, exist_ok=True)
     lock = FileLock(folder / "lock")
     try:
         lock.acquire(blocking=False)
     except Timeout:
         raise ValueError(f"another run is writing {path}: wait for it, or stop it") from None
-    state = None
+    current = None
     try:
-        state = Checkpoint(folder, target, fingerprint)
-        yield state
+        current = Checkpoint(folder, target, fingerprint)
+        yield current
     finally:
-        spent = (state is not None and state.finished) or not (folder / "note.json").exists()
-        if spent:
+        finished = current is not None and current.finished
+        disposable = finished or not (folder / _STATE_FILE).exists()
+        if disposable:
             shutil.rmtree(folder, ignore_errors=True)
         lock.release()
-        if spent:
+        if disposable:
             # Windows cannot delete the lock while it is held.
             with suppress(OSError):
                 folder.rmdir()
