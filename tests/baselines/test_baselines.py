@@ -1,6 +1,4 @@
-import gzip
 import pickle
-import struct
 
 import numpy as np
 import pytest
@@ -75,39 +73,13 @@ def test_words_keep_their_vowel_signs():
     assert set(baseline["features"].vocabulary_) == {"हिंदी", "किताब", "தமிழ்"}
 
 
-def word2vec_binary(vectors):
-    rows = (word.encode() + b" " + struct.pack("<2f", *row) for word, row in vectors.items())
-    return b"4 2\n" + b"\n".join(rows)
-
-
-@pytest.mark.parametrize(
-    ("name", "content"),
-    [
-        ("glove.txt", glove(VECTORS)),
-        ("repeated.txt", glove(VECTORS) + b"tea 9 9\n"),
-        ("word2vec.vec", b"4 2\n" + glove(VECTORS)),
-        ("glove.txt.gz", gzip.compress(glove(VECTORS))),
-        ("word2vec.bin", word2vec_binary(VECTORS)),
-        ("word2vec.bin.gz", gzip.compress(word2vec_binary(VECTORS))),
-    ],
-    ids=lambda value: value if isinstance(value, str) else "",
-)
-def test_word_vectors_are_a_normalised_sum_that_outlives_the_file(tmp_path, name, content):
-    path = tmp_path / name
-    path.write_bytes(content)
+def test_word_vectors_are_a_normalised_sum_that_outlives_the_file(tmp_path):
+    path = tmp_path / "glove.txt"
+    path.write_bytes(glove(VECTORS))
     baseline = make_baseline("vectors", "nb", vectors=path).fit(["tea", "wine"], [0, 1])
     path.unlink()
     rows = baseline[:-1].transform(["tea, WINE!", "Tea", "unknown", "", "café café"])
     np.testing.assert_allclose(rows, [[0.6, -0.8], [-1, 0], [0, 0], [0, 0], [0.5**0.5] * 2])
-
-
-@pytest.mark.parametrize(
-    "content", [b"", b"label,text\n", b"a 1 2\nb 1 2 3\n", b"9 2\na 1 2\n", b"a nan 1\n"]
-)
-def test_a_bad_vectors_file_is_named(tmp_path, content):
-    (tmp_path / "bad.txt").write_bytes(content)
-    with pytest.raises(ValueError, match=r"bad\.txt is not a GloVe or word2vec file"):
-        make_baseline("vectors", vectors=tmp_path / "bad.txt").fit(["a", "b"], [0, 1])
 
 
 def test_refusals_name_the_cause(vectors_file):

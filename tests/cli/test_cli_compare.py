@@ -69,7 +69,7 @@ def test_demo_fails_if_the_numbers_differ(run, monkeypatch):
 
 
 def test_no_file_runs_the_sample_on_the_base_install(run, monkeypatch):
-    for extra in "jinja2", "matplotlib", "lightgbm", "gensim", "skops":
+    for extra in "jinja2", "matplotlib", "lightgbm", "skops":
         monkeypatch.setitem(sys.modules, extra, None)
     out, err = run("compare")
     assert "bundled sample" in err

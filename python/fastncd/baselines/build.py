@@ -110,7 +110,8 @@ def _features(
 ) -> list[tuple[str, BaseEstimator]]:
     if vectors is not None:
         path = os.fspath(vectors)
-        WordVectors.check_file(path)
+        # A missing or unreadable file is reported now, before any other method has been fitted.
+        open(path, "rb").close()
         return [("features", WordVectors(path, dense=model == "nb"))]
     words = {"token_pattern": word_character() + "{2,}"}
     limit = _TREE_COLUMNS if model == "lightgbm" else None
@@ -132,8 +133,8 @@ def _features(
         "char": {"analyzer": "char_wb", "ngram_range": (1, 5), "sublinear_tf": True},
     }
     if features == "wordchar":
-        halves = (Terms(**options[name], max_features=limit) for name in ("tfidf", "char"))
-        return [("features", WordsAndCharacters(*halves))]
+        parts = (Terms(**options[name], max_features=limit) for name in ("tfidf", "char"))
+        return [("features", WordsAndCharacters(*parts))]
     return [("features", Terms(**options[features], max_features=limit))]
 
 

@@ -14,10 +14,10 @@ from sklearn.feature_extraction.text import HashingVectorizer, TfidfVectorizer
 from sklearn.preprocessing import normalize
 from sklearn.utils.validation import check_is_fitted
 
-from fastncd._base.extras import require
 from fastncd._base.text_transformer import TextTransformer
 from fastncd._base.texts import Texts, as_bytes
 from fastncd._base.words import word_character
+from fastncd.baselines.vector_file import read_vectors
 
 
 # The vectorizers would take a DataFrame's column names for its texts, so no step returns one.
@@ -36,7 +36,7 @@ class _PackedVocabulary(BaseEstimator):  # type: ignore[misc]
 
     def __getstate__(self) -> dict[str, Any]:
         state = dict(super().__getstate__())
-        # A memory address, which would make two saves of one model differ.
+        # This attribute is a memory address, which would make two saves of one model differ.
         state.pop("_stop_words_id", None)
         if "vocabulary_" in state:
             terms = sorted(self.vocabulary_, key=self.vocabulary_.get)
@@ -51,7 +51,7 @@ class _PackedVocabulary(BaseEstimator):  # type: ignore[misc]
 
 
 class Terms(_PackedVocabulary, TfidfVectorizer):  # type: ignore[misc]
-    """scikit-learn's ``TfidfVectorizer``, quick to save."""
+    """scikit-learn's ``TfidfVectorizer``, with a vocabulary that is quick to save."""
 
     def fit_transform(self, raw_documents: list[str], y: object = None) -> Any:
         if not self.finds_terms(raw_documents):
@@ -110,7 +110,7 @@ class WordVectors(TransformerMixin, _PackedVocabulary, auto_wrap_output_keys=Non
     Parameters
     ----------
     path : str
-        GloVe text, word2vec text, or word2vec binary (named ``.bin``); it may be gzip-compressed.
+        GloVe text, word2vec text, or word2vec binary (named ``.bin``); it may be compressed.
     dense : bool, default False
         Return an array. A sparse matrix is the default because products with it are summed row by
         row, so that a text's result does not depend on its batch, not even in the last bit.
@@ -120,16 +120,11 @@ class WordVectors(TransformerMixin, _PackedVocabulary, auto_wrap_output_keys=Non
         self.path = path
         self.dense = dense
 
-    @staticmethod
-    def check_file(path: str) -> None:
-        """Fail now if the file could not be read later."""
-        _gensim()
-        Path(path).open("rb").close()
-
     def fit(self, X: list[str], y: object = None) -> "WordVectors":
         path = Path(self.path).absolute()
         status = path.stat()
-        self.vocabulary_, self.vectors_ = _read_vectors(path, (status.st_mtime_ns, status.st_size))
+        version = status.st_mtime_ns, status.st_size
+        self.vocabulary_, self.vectors_ = _cached_vectors(path, version)
         if not any(map(self._known_words, X)):
             raise ValueError(f"no word of the training texts is in {self.path}")
         return self
@@ -159,24 +154,8 @@ def _numbered(prefix: str, count: int) -> NDArray[Any]:
     return np.array([f"{prefix}{column}" for column in range(count)], object)
 
 
-def _gensim() -> Any:
-    return require("gensim", "vectors", "Reading word vectors")
-
-
-# Cross-validation fits many times on one file, which can take a minute to parse.
+# Cross-validation fits many times on one file, which can take a minute to parse. `version` makes
+# the cache miss once the file has changed.
 @functools.lru_cache(maxsize=1)
-def _read_vectors(path: Path, version: object) -> tuple[dict[str, int], NDArray[np.float32]]:
-    gensim = _gensim()
-    try:
-        with gensim.utils.open(path, "rb") as file:
-            has_header = re.fullmatch(rb"\d+ \d+\s*", file.readline(100))
-        loaded = gensim.models.KeyedVectors.load_word2vec_format(
-            path, binary=".bin" in path.suffixes, no_header=not has_header, unicode_errors="replace"
-        )
-        if not loaded.vectors.size or not np.isfinite(loaded.vectors).all():
-            raise ValueError("it must hold words, each followed by finite numbers")
-    except (ValueError, TypeError, EOFError, NotImplementedError) as error:
-        raise ValueError(f"{path} is not a GloVe or word2vec file: {error}") from None
-    # A repeated word leaves an unused row behind.
-    rows = loaded.key_to_index
-    return {word: row for row, word in enumerate(rows)}, loaded.vectors[list(rows.values())]
+def _cached_vectors(path: Path, version: object) -> tuple[dict[str, int], NDArray[np.float32]]:
+    return read_vectors(path)

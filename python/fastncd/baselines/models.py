@@ -25,11 +25,11 @@ from fastncd.neighbors.voting import Ballots, vote
 # The squared hinge loss estimates 2p - 1, and a logistic curve has that slope at 0 with a factor
 # of 2. Regularisation shrinks margins, to about half.
 _MARGIN_TO_LOGIT = 4.0
-_MOST_NEIGHBORS = 15
+_MAX_NEIGHBORS = 15
 _WORKING_MIB = 32
 
 
-class _Likeliest:
+class _PredictsArgmax:
     """Predicts the class of highest probability, ties included."""
 
     def predict(self: Any, X: Any) -> NDArray[Any]:
@@ -37,8 +37,8 @@ class _Likeliest:
         return np.asarray(self.classes_[columns])
 
 
-class OneVsRest(_Likeliest, OneVsRestClassifier):  # type: ignore[misc]
-    """One binary model a class."""
+class OneVsRest(_PredictsArgmax, OneVsRestClassifier):  # type: ignore[misc]
+    """Fits one binary model for each class, and takes sample and class weights."""
 
     def fit(self, X: Any, y: Labels, sample_weight: Any = None) -> "OneVsRest":
         classes, codes = need_two_classes(y, X.shape[0], "logistic regression")
@@ -58,7 +58,7 @@ class OneVsRest(_Likeliest, OneVsRestClassifier):  # type: ignore[misc]
         return self
 
 
-class LinearSVM(_Likeliest, LinearSVC):  # type: ignore[misc]
+class LinearSVM(_PredictsArgmax, LinearSVC):  # type: ignore[misc]
     """``LinearSVC`` with a softmax of its margins, which ranks texts but is not calibrated."""
 
     def fit(self, X: Any, y: Labels, sample_weight: Any = None) -> "LinearSVM":
@@ -85,7 +85,7 @@ class LinearSVM(_Likeliest, LinearSVC):  # type: ignore[misc]
         return softmax(_MARGIN_TO_LOGIT * margins)
 
 
-class CosineNeighbors(_Likeliest, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
+class CosineNeighbors(_PredictsArgmax, ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     """Nearest neighbours by cosine, voting as `NCDClassifier` does by default.
 
     Parameters
@@ -101,7 +101,7 @@ class CosineNeighbors(_Likeliest, ClassifierMixin, BaseEstimator):  # type: igno
         rows = X.shape[0]
         k = self.n_neighbors
         if k == "auto":
-            k = min(_MOST_NEIGHBORS, math.isqrt(rows))
+            k = min(_MAX_NEIGHBORS, math.isqrt(rows))
         if not isinstance(k, Integral) or not 1 <= int(k) <= rows:
             raise ValueError(f"n_neighbors must be from 1 to the {rows:,} training rows; got {k!r}")
         classes, codes = encode_labels(y, rows)

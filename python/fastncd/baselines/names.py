@@ -1,4 +1,4 @@
-"""The two halves of a baseline's name. The command's help lists them without scikit-learn."""
+"""The two parts of a baseline's name. The command's help lists them without scikit-learn."""
 
 FEATURES = ("counts", "tfidf", "char", "wordchar", "hashing", "vectors")
 MODELS = ("logistic", "nb", "svm", "knn", "lightgbm")
