@@ -3,8 +3,9 @@ VENV ?= .venv
 SCRIPTS := $(if $(filter Windows_NT,$(OS)),Scripts,bin)
 BIN := $(VENV)/$(SCRIPTS)
 SOURCES := Cargo.toml Cargo.lock pyproject.toml $(wildcard rust/src/*.rs rust/src/*/*.rs rust/src/*/*/*.rs)
+MIGRATED := npc-gzip==0.1.1 molzip==0.9.2 ncd-classifier==0.1.1
 
-.PHONY: demo test lint docs bench wheel-test
+.PHONY: demo test lint docs bench wheel-test test-lowest notices
 
 demo: $(VENV)/built
 	$(BIN)/fastncd demo
@@ -22,6 +23,7 @@ lint: $(VENV)/tools
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python scripts/licence_notices.py | diff -q - THIRD-PARTY-NOTICES || (echo 'Run make notices'; false)
 
 docs: $(VENV)/tools
 	$(BIN)/python -m sphinx --quiet --fail-on-warning --fresh-env docs/api build/api
@@ -41,6 +43,20 @@ wheel-test: $(VENV)/tools
 	mkdir dist/empty
 	cd dist/empty && ../venv/$(SCRIPTS)/fastncd demo && ../venv/$(SCRIPTS)/fastncd compare
 
+# The tests, with each dependency at its lower bound. OLDEST is the oldest supported Python.
+OLDEST ?= 3.10
+LOWEST := build/lowest
+test-lowest: $(VENV)/tools
+	$(BIN)/uv venv --quiet --clear --python $(OLDEST) $(LOWEST)
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct -r pyproject.toml --extra all
+	$(BIN)/uv pip freeze --quiet --python $(LOWEST) > $(LOWEST)/pins.txt
+	$(BIN)/uv pip install --quiet --python $(LOWEST) -c $(LOWEST)/pins.txt -r pyproject.toml --extra dev
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --no-deps $(MIGRATED)
+	PYTHONPATH=$(abspath python) $(LOWEST)/$(SCRIPTS)/python -m pytest $(TESTS)
+
+notices: $(VENV)/pyvenv.cfg
+	$(BIN)/python scripts/licence_notices.py > THIRD-PARTY-NOTICES
+
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)
 
@@ -51,5 +67,5 @@ $(VENV)/built: $(VENV)/pyvenv.cfg $(SOURCES)
 # The packages that the migration tests compare with pin old dependencies, so they come alone.
 $(VENV)/tools: $(VENV)/pyvenv.cfg $(SOURCES)
 	$(BIN)/python -m pip install --quiet --editable ".[dev]"
-	$(BIN)/python -m pip install --quiet --no-deps npc-gzip==0.1.1 molzip==0.9.2 ncd-classifier==0.1.1
+	$(BIN)/python -m pip install --quiet --no-deps $(MIGRATED)
 	touch $@ $(VENV)/built
