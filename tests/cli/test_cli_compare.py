@@ -55,7 +55,7 @@ def test_demo(run, monkeypatch):
     monkeypatch.setattr("fastncd.cli.demo._TIMING_SECONDS", 1e-9)
     out = run("demo").out
     right = (fastncd.NCDClassifier().fit(TEXTS, LABELS).predict(TEST_TEXTS) == TEST_LABELS).sum()
-    assert f"({right} of 60)  gzip NCD" in out
+    assert f"({right} of 60)  --method ncd: exact gzip NCD" in out
     assert "model-written, model-labelled" in out
     assert re.search(r"Python loop +1 thread +[\d,]+ pairs/s", out)
     assert "All 14,400 distances equal" in out or "zlib-ng" in out
