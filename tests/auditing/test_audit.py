@@ -80,6 +80,10 @@ def test_a_long_edited_copy_is_found_and_a_shared_opening_is_not():
     assert pairs(found) == [("train", 2, 1)]
 
 
+def test_a_repeated_word_is_no_copy_of_a_short_text():
+    assert audit(["MOM. NO.", "Nom nom nom nom nom nom nom"], None).duplicates == []
+
+
 def test_no_row_is_judged_by_a_model_that_saw_it_or_a_duplicate():
     asked = []
 

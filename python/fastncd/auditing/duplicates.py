@@ -80,6 +80,9 @@ class DuplicateFinder:
             # A text's distance to itself is above 0, and the shorter the text, the more so.
             highest = 1 - ncd(texts[query], texts[query], compressor="lz77")
             for distance, index in zip(distances[query].tolist(), indices[query], strict=True):
-                similarity = min((1 - distance) / highest, _MOST_SIMILARITY_IF_EDITED)
+                # A repeated phrase compresses like the phrase itself, so lengths must agree too.
+                sizes = len(texts[query]), len(self._corpus.texts[index])
+                overlap = 2 * min(sizes) / sum(sizes)
+                similarity = min((1 - distance) / highest, overlap, _MOST_SIMILARITY_IF_EDITED)
                 if similarity >= LEAST_SIMILARITY:
                     yield Match(queries._firsts[query], self._firsts[index], similarity)
