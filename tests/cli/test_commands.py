@@ -15,9 +15,10 @@ import pytest
 from running import TEST, TRAIN, attempt, read_csv, refusal, run, write_csv
 
 from fastncd import NCDClassifier, NearestNeighbors, load, save
+from fastncd._native import COMPRESSORS, ENGINES, METRICS, ORDERS
+from fastncd.baselines.names import FEATURES, MODELS
 from fastncd.cli import COMMANDS, terminal
 from fastncd.distance import corpus
-from fastncd.distance.options import COMPRESSORS, ENGINES, METRICS, ORDERS, SEARCHES
 from fastncd.methods import METHODS, make_method
 from fastncd.preprocessing import STEPS
 from fastncd.sample import load_sample
@@ -80,7 +81,11 @@ def test_options_reach_the_classifier(flags, parameters):
     assert confidence == pytest.approx(expected.predict_proba(QUERIES).max(axis=1), abs=1e-6)
 
 
-@pytest.mark.parametrize("method", METHODS)
+# Each kind of features and each model of the baselines occurs once.
+BASELINES = [f"{f}-{m}" for f, m in zip(FEATURES, itertools.cycle(MODELS[::-1]))]
+
+
+@pytest.mark.parametrize("method", [*(m for m in METHODS if not METHODS[m].baseline), *BASELINES])
 def test_every_method_fits_saves_and_predicts(method):
     texts, labels = TEXTS[::12], LABELS[::12]
     write_csv("train.csv", [("label", "text"), *zip(labels, texts, strict=True)])
@@ -217,7 +222,7 @@ def test_escape_codes_in_a_message_stay_text():
 
 
 def test_distances_between_a_table_and_a_folder(monkeypatch, tmp_path):
-    monkeypatch.setattr("fastncd.cli.distances._BLOCK_BYTES", 50)
+    monkeypatch.setattr("fastncd.batch.matrix._BLOCK_BYTES", 50)
     files = {"a/z.bin": bytes(range(256)), "b.txt": b"red wine\r\n", "c.txt": b""}
     for name, data in files.items():
         (tmp_path / "d" / name).parent.mkdir(parents=True, exist_ok=True)
@@ -237,7 +242,7 @@ def test_distances_between_a_table_and_a_folder(monkeypatch, tmp_path):
 
 
 def test_a_stopped_matrix_is_carried_on(monkeypatch):
-    monkeypatch.setattr("fastncd.cli.distances._BLOCK_BYTES", 20 * 60 * 8)
+    monkeypatch.setattr("fastncd.batch.matrix._BLOCK_BYTES", 20 * 60 * 8)
     monkeypatch.setattr("fastncd.batch.checkpoint._SAVE_EVERY", 0)
     measure, blocks = corpus.Corpus.distances, []
 
@@ -293,7 +298,7 @@ def test_a_terminal_gets_a_bar_with_the_time_left(monkeypatch):
 def test_help_names_every_choice():
     assert all(name in run("--help").out for name in COMMANDS)
     words = "".join(run("classify", "--help").out.split())
-    choices = COMPRESSORS + METRICS + ORDERS + ENGINES + SEARCHES
+    choices = *COMPRESSORS, *METRICS, *ORDERS, *ENGINES, "exact", "index"
     assert [name for name in (*choices, *STEPS) if name not in words] == []
     assert attempt("--version").out.startswith("fastncd ")
 

@@ -9,6 +9,7 @@ import pytest
 from Bio import Phylo
 from running import TEST, attempt, many_rows, read_csv, refusal, run, write_csv
 
+from fastncd import ncd
 from fastncd.batch.searching import Searcher
 from fastncd.sample import load_sample
 
@@ -69,6 +70,32 @@ def test_folders_and_fasta_are_searched_by_name():
     Path("in.fasta").write_text(">one x\nACGTTGCAGGTC\nATTACA\n>=two\nGGGGGGGGCCCC\n")
     found = matches("in.fasta", table("in.csv", ["GGGGGGGGCCCA"]), "-k", 2, "--keep", "text")
     assert [row[-2:] for row in found] == [["'=two", "GGGGGGGGCCCA"], ["one x", "GGGGGGGGCCCA"]]
+
+
+def test_a_folder_with_binary_files_is_searched_as_raw_bytes():
+    binary = bytes(range(256)) * 2
+    files = {"a.bin": binary, "b.txt": TEXTS[0].encode(), "c.bin": binary[9:], "d.txt": b""}
+    Path("files").mkdir()
+    for name, data in files.items():
+        Path("files", name).write_bytes(data)
+    first, _, last = matches("files", "-k", 1)
+    assert first == ["1", "1", "3", str(ncd(binary, binary[9:])), "c.bin", "a.bin"]
+    assert last[-2:] == ["a.bin", "c.bin"]
+    assert matches("files", table("in.csv", TEXTS[:1]), "-k", 1)[0][-1] == "b.txt"
+
+
+def test_a_folders_tree_does_not_depend_on_how_its_files_were_saved():
+    for folder in "plain", "saved":
+        Path(folder).mkdir()
+    for number, encoding in enumerate(["utf-8", "utf-16", "utf-8-sig"]):
+        Path("plain", f"{number}.txt").write_text(TEXTS[number], "utf-8")
+        Path("saved", f"{number}.txt").write_text(TEXTS[number], encoding)
+    Path("plain/gene.fa.gz").write_bytes(gzip.compress(b">x\nACGTTGCAGGTCATTACA\n"))
+    Path("saved/gene.fa.gz").write_bytes(gzip.compress(b">y\nACGTTGCA\nGGTCATTACA\n"))
+    Path("saved/empty.txt").touch()
+    result = run("tree", "saved")
+    assert result.out == run("tree", "plain").out
+    assert "empty.txt has no text" in result.err
 
 
 @pytest.mark.parametrize(("flags", "resumes"), [((), True), (("-k", 2), False)])

@@ -37,7 +37,7 @@ class Predictor:
         if not isinstance(final, ProbabilisticClassifier):
             raise ValueError(f"{type(final).__name__} is not a classifier with probabilities")
         if self.neighbors and not self.votes:
-            raise ValueError("`neighbors` applies only to models of the methods ncd and lz77")
+            raise ValueError("`neighbors` applies only to a model fitted by the method ncd or lz77")
         if not 1 <= self.top <= MAX_TOP:
             raise ValueError(f"`top` takes from 1 to {MAX_TOP} classes, not {self.top:,}")
         if not 0 <= self.min_confidence <= 1:

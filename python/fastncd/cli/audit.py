@@ -4,7 +4,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from fastncd._base.display import counted
-from fastncd.cli.options import InputFlags, Jobs, Train, show_notes
+from fastncd.cli.inputs import InputFlags, Train, show_notes
+from fastncd.cli.options import Jobs
 from fastncd.cli.output import OutputFlags
 from fastncd.cli.parsing import Argument, Option
 from fastncd.cli.terminal import note, progress_bar
@@ -38,7 +39,7 @@ def command(
     random_state: Annotated[int, Option("--seed", metavar="N", help="Seed of the folds.")] = 0,
     n_jobs: Jobs = None,
 ) -> None:
-    """List likely wrong labels, near-duplicates, and test rows that leak from training.
+    """List wrong labels, near-duplicates and leaked test rows.
 
     The output has the columns file, row, kind, score, label, suggestion, other_row and text. The
     kinds are mislabelled, duplicate and leak, and each is sorted with the likeliest first.

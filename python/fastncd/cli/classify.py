@@ -1,14 +1,7 @@
 """``fastncd classify``: fit and predict in one step."""
 
-from fastncd.cli.options import (
-    CleaningFlags,
-    DistanceFlags,
-    Input,
-    InputFlags,
-    SearchFlags,
-    Train,
-    VotingFlags,
-)
+from fastncd.cli.inputs import Input, InputFlags, Train
+from fastncd.cli.options import CleaningFlags, DistanceFlags, SearchFlags, VotingFlags
 from fastncd.cli.output import JobOutputFlags
 from fastncd.cli.predictions import PredictionFlags, write_predictions
 from fastncd.cli.training import MethodFlags, fit, model_digest

@@ -1,26 +1,18 @@
 """``fastncd compare``: score several methods on the user's data."""
 
 import shlex
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from importlib.resources import files
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from fastncd._base.display import wrapped
 from fastncd.cli.flags import flag_of
-from fastncd.cli.interrupt import run_interruptibly
-from fastncd.cli.options import (
-    CleaningFlags,
-    DistanceFlags,
-    InputFlags,
-    SearchFlags,
-    Vectors,
-    VotingFlags,
-    check_one_stdin,
-)
+from fastncd.cli.inputs import InputFlags, check_one_stdin
+from fastncd.cli.options import CleaningFlags, DistanceFlags, SearchFlags, Vectors, VotingFlags
 from fastncd.cli.parsing import Argument, Option
-from fastncd.cli.reports import Json, Report, check_report, show_and_report
-from fastncd.cli.terminal import note, progress_bar, say, warn_if_slow
+from fastncd.cli.reports import AsJson, ReportFile, check_report, show_and_report
+from fastncd.cli.terminal import note, progress_bar, say
 from fastncd.methods import METHODS_IN_WORDS
 
 if TYPE_CHECKING:
@@ -51,8 +43,8 @@ def command(
             "[default: four compression methods and five baselines]",
         ),
     ] = None,
-    report: Report = None,
-    json: Json = False,
+    report: ReportFile = None,
+    json: AsJson = False,
     folds: Annotated[
         int | None,
         Option(
@@ -113,24 +105,14 @@ def command(
 
     results: list[Comparison] = []
 
-    def work(stop_if_interrupted: Callable[[], None]) -> "Comparison":
-        def progress(done: int, total: int, stage: str) -> None:
-            stop_if_interrupted()
-            update(done, total, stage)
-
-        def on_result(result: "Comparison") -> None:
-            stop_if_interrupted()
-            results.append(result)
-            _announce(results)
-
-        return compare(
-            *data, row_numbers=numbers, progress=progress, on_result=on_result, **keywords
-        )
+    def on_result(result: "Comparison") -> None:
+        results.append(result)
+        _announce(results)
 
     try:
-        with progress_bar("Comparing") as bar:
-            update = _with_advice(bar) if search.search == "exact" else bar
-            results.append(run_interruptibly(work))
+        with progress_bar("Comparing") as update:
+            keywords |= {"row_numbers": numbers, "progress": update, "on_result": on_result}
+            results.append(compare(*data, **keywords))
     finally:
         if results:
             show(results[-1])
@@ -172,23 +154,6 @@ def _announce(results: list["Comparison"]) -> None:
     method = next(method for method in now.methods if method.name not in known)
     name = method.name + " through the index" * ("search" in method.setting)
     note(f"[{len(results)}/{len(results) + len(now.unfinished)}] {name}: {method.in_words()}")
-
-
-def _with_advice(update: Callable[..., None]) -> Callable[..., None]:
-    """Wrap the progress so that it says early when an exact search will be slow."""
-    from fastncd.reporting.stages import STEPS_A_STAGE
-
-    watches = {
-        name: warn_if_slow(lambda *_: None, "--search index is far faster.")
-        for name in ("ncd", "lz77")
-    }
-
-    def progress(done: int, total: int, stage: str) -> None:
-        update(done, total, stage)
-        if stage in watches:
-            watches[stage](done % STEPS_A_STAGE, STEPS_A_STAGE)
-
-    return progress
 
 
 def _fit_command(

@@ -1,19 +1,14 @@
 """``fastncd distances``: write a distance matrix, however large."""
 
-import io
-import shutil
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from fastncd._base.atomic import atomic_path, check_output
-from fastncd.cli.options import DistanceFlags, InputFlags, show_notes
+from fastncd._base.printable import safe
+from fastncd.cli.inputs import InputFlags, show_notes
+from fastncd.cli.options import DistanceFlags
 from fastncd.cli.parsing import Argument, Option
-from fastncd.cli.terminal import progress_bar, safe, say
-
-# Rows are written in blocks of this many bytes. A memory map would count against the process's
-# memory, and on a full disk would kill it without a message.
-_BLOCK_BYTES = 32 << 20
+from fastncd.cli.terminal import progress_bar, say
 
 
 def command(
@@ -43,10 +38,7 @@ def command(
     """
     import json
 
-    import numpy as np
-
-    from fastncd.batch.checkpoint import checkpoint
-    from fastncd.batch.job import digest_texts
+    from fastncd.batch.matrix import write_matrix
 
     if dtype not in ("float64", "float32"):
         raise ValueError(f"--dtype is float64 or float32, not {dtype!r}")
@@ -60,38 +52,12 @@ def command(
 
     row_names, rows = _read(a, reading)
     column_names, columns = (row_names, rows) if b in (None, a) else _read(b or a, reading)
-    shape, row_bytes = (len(rows), len(columns)), len(columns) * np.dtype(dtype).itemsize
-    settings = replace(distance, n_jobs=None), dtype, shape
-    job = digest_texts([*rows, *columns], settings)
-
-    with checkpoint(output, job) as partial, progress_bar("Measuring") as update:
-        first = partial.saved["rows"] if partial.saved else 0
-        size = (len(rows) - first) * row_bytes
-        free = shutil.disk_usage(output.resolve().parent).free
-        if size > free:
-            raise ValueError(
-                f"a {shape[0]:,} x {shape[1]:,} matrix needs {size / 1e9:,.1f} GB, and the disk "
-                f"has {free / 1e9:,.1f} GB free"
-            )
-        corpus = distance.corpus(columns)
-        if partial.saved is None:
-            header = io.BytesIO()
-            layout = {"descr": np.dtype(dtype).str, "fortran_order": False, "shape": shape}
-            np.lib.format.write_array_header_1_0(header, layout)
-            partial.append(header.getvalue(), {"rows": 0})
-        step = max(1, _BLOCK_BYTES // row_bytes)
-        for start in range(first, len(rows), step):
-
-            def progress(done: int, _: int, before: int = start * len(columns)) -> None:
-                update(before + done, len(rows) * len(columns))
-
-            block = corpus.distances(rows[start : start + step], dtype=dtype, progress=progress)
-            partial.append(block.tobytes(), {"rows": start + len(block)})
-        partial.finish(lambda written: written)
+    with progress_bar("Measuring") as update:
+        write_matrix(output, rows, distance.corpus(columns), dtype, update)
     if names is not None:
         with atomic_path(names) as path:
             path.write_text(json.dumps({"rows": row_names, "columns": column_names}) + "\n")
-    say(f"Wrote a {shape[0]:,} x {shape[1]:,} {dtype} matrix to {safe(output)}.")
+    say(f"Wrote a {len(rows):,} x {len(columns):,} {dtype} matrix to {safe(output)}.")
 
 
 def _read(path: Path, reading: InputFlags) -> tuple[list[Any], list[bytes]]:

@@ -3,9 +3,10 @@
 from pathlib import Path
 from typing import Annotated
 
-from fastncd.cli.options import InputFlags, Jobs, Model, SearchFlags, load_model
+from fastncd.cli.inputs import InputFlags
+from fastncd.cli.options import Jobs, Model, SearchFlags, load_model
 from fastncd.cli.parsing import Argument, Option
-from fastncd.cli.reports import Json, Report, check_report, show_and_report
+from fastncd.cli.reports import AsJson, ReportFile, check_report, show_and_report
 from fastncd.cli.terminal import progress_bar
 
 
@@ -24,8 +25,8 @@ def command(
             "with 95% certainty.",
         ),
     ] = None,
-    json: Json = False,
-    report: Report = None,
+    json: AsJson = False,
+    report: ReportFile = None,
     n_jobs: Jobs = None,
 ) -> None:
     """Score a saved model on labelled texts.

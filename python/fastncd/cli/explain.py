@@ -5,9 +5,10 @@ from pathlib import Path
 from typing import Annotated
 
 from fastncd._base.atomic import atomic_path, check_output
+from fastncd._base.printable import safe
 from fastncd.cli.options import Jobs, Model, SearchFlags, load_model
 from fastncd.cli.parsing import Argument, Option
-from fastncd.cli.terminal import progress_bar, safe, say
+from fastncd.cli.terminal import progress_bar, say
 
 
 def command(

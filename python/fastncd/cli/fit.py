@@ -4,16 +4,11 @@ from pathlib import Path
 from typing import Annotated
 
 from fastncd._base.atomic import check_output
-from fastncd.cli.options import (
-    CleaningFlags,
-    DistanceFlags,
-    InputFlags,
-    SearchFlags,
-    Train,
-    VotingFlags,
-)
+from fastncd._base.printable import safe
+from fastncd.cli.inputs import InputFlags, Train
+from fastncd.cli.options import CleaningFlags, DistanceFlags, SearchFlags, VotingFlags
 from fastncd.cli.parsing import Option
-from fastncd.cli.terminal import safe, say
+from fastncd.cli.terminal import say
 from fastncd.cli.training import MethodFlags, fit
 
 

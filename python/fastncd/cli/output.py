@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from fastncd._base.atomic import check_output, is_stream
-from fastncd.cli.options import STANDARD_STREAM, check_one_stdin, show_notes
+from fastncd._base.printable import safe
+from fastncd.cli.inputs import STANDARD_STREAM, check_one_stdin, show_notes
 from fastncd.cli.parsing import Option
-from fastncd.cli.terminal import note, progress_bar, safe, say, warn_if_slow
+from fastncd.cli.terminal import note, progress_bar, say, warn_if_slow
 
 if TYPE_CHECKING:
     from fastncd.batch.task import Runner, Summary, Task

@@ -36,6 +36,15 @@ class Option:
         self.flags, self.help, self.metavar, self.min = flags, help, metavar, min
 
 
+@dataclass(frozen=True)
+class FlagGroup:
+    """Options that a command takes together. None stands for an option that was not given."""
+
+    def given(self) -> dict[str, Any]:
+        """The options that the user set; the library's defaults stand for the rest."""
+        return {name: value for name, value in vars(self).items() if value is not None}
+
+
 class _Command(click.Command):
     """A command whose help describes its arguments as well as its options."""
 

@@ -7,15 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from fastncd._base.atomic import is_stream
-from fastncd.cli.options import (
-    STANDARD_STREAM,
-    Input,
-    InputFlags,
-    Jobs,
-    Model,
-    SearchFlags,
-    load_model,
-)
+from fastncd.cli.inputs import STANDARD_STREAM, Input, InputFlags
+from fastncd.cli.options import Jobs, Model, SearchFlags, load_model
 from fastncd.cli.output import JobOutputFlags, Scheduler
 from fastncd.cli.parsing import Option
 from fastncd.cli.predictions import PredictionFlags, show_summary, write_predictions
@@ -91,7 +84,7 @@ def _serve(
         own = source != STANDARD_STREAM
         pipe = stack.enter_context(source.open("rb")) if own else sys.stdin.buffer
         write = stack.enter_context(output.stream())
-        batches = line_batches(pipe.read1, encoding, undecodable)  # type: ignore[attr-defined]
+        batches = line_batches(pipe.read1, encoding, undecodable)  # type: ignore[union-attr]
         if output.keep:
             batches = (replace(batch, kept=[batch.texts]) for batch in batches)
         write(writer.start())

@@ -5,7 +5,8 @@ import random
 from pathlib import Path
 from typing import Annotated
 
-from fastncd.cli.options import Candidates, DistanceFlags, Input, InputFlags, show_notes
+from fastncd.cli.inputs import Input, InputFlags, show_notes
+from fastncd.cli.options import Candidates, DistanceFlags
 from fastncd.cli.parsing import Argument, Option
 from fastncd.cli.terminal import progress_bar, say
 
@@ -44,7 +45,7 @@ def command(
         if is_model(references):
             model = read_model(references, **options).model
             if not isinstance(final_step(model), NeighborsBase):
-                raise ValueError("recall applies only to models of the methods ncd and lz77")
+                raise ValueError("recall applies only to a model fitted with --method ncd or lz77")
             corpus, texts = final_step(model).corpus_, prepared(model, texts)
         else:
             corpus = distance.corpus(reading.read(references).texts, **options)

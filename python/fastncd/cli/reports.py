@@ -5,12 +5,12 @@ from pathlib import Path
 from typing import Annotated
 
 from fastncd._base.atomic import atomic_path, check_output
-from fastncd.cli.options import STANDARD_STREAM
+from fastncd.cli.inputs import STANDARD_STREAM
 from fastncd.cli.parsing import Option
 from fastncd.cli.terminal import note, say
 
-Json = Annotated[bool, Option("--json", help="Print JSON instead of tables.")]
-Report = Annotated[
+AsJson = Annotated[bool, Option("--json", help="Print JSON instead of tables.")]
+ReportFile = Annotated[
     Path | None, Option(metavar="REPORT.html", help="Also write a self-contained web page.")
 ]
 

@@ -6,7 +6,8 @@ from itertools import compress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from fastncd.cli.options import DistanceFlags, InputFlags, SearchFlags, index_advice, show_notes
+from fastncd.cli.inputs import InputFlags, show_notes
+from fastncd.cli.options import DistanceFlags, SearchFlags, index_advice
 from fastncd.cli.output import JobOutputFlags, Scheduler
 from fastncd.cli.parsing import Argument, Option
 from fastncd.cli.terminal import progress_bar
@@ -49,8 +50,8 @@ def command(
     # An empty corpus checks the options before any file is read.
     search.check_candidates(distance.corpus([], **search.given()).options.search)
     with ExitStack() as stack:
-        reader = stack.enter_context(reading.open(queries or corpus, keep=output.keep or ()))
-        references = stack.enter_context(reading.open(corpus)) if queries else reader
+        reader = stack.enter_context(reading.open_any(queries or corpus, output.keep or ()))
+        references = stack.enter_context(reading.open_any(corpus)) if queries else reader
         rows, texts, shown = _with_text(references)
         if queries:
             show_notes(references.notes)
@@ -72,8 +73,9 @@ def command(
             scheduler=scheduler,
         )
     queried = counted(summary.rows - summary.empty, "row")
+    found = counted((summary.rows - summary.empty) * task.k, "result")
     output.summarize(
-        f"Wrote the {task.k:,} nearest of {counted(len(texts), 'text')} for {queried}",
+        f"Searched {counted(len(texts), 'text')} for {queried}, and wrote {found}",
         [f"Rows with no text, left out: {summary.empty:,}."] if summary.empty else [],
     )
 

@@ -1,17 +1,11 @@
 """Printing: users' text stays text, and progress shows only on a terminal."""
 
-from __future__ import annotations
-
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
-from fastncd._base.printable import safe as safe
-
-if TYPE_CHECKING:
-    from rich.console import Console
+from fastncd._base.printable import safe
 
 _SLOW_SECONDS = 180
 
@@ -26,13 +20,6 @@ def note(message: str) -> None:
     say(message, stderr=True)
 
 
-def console(*, stderr: bool = False) -> Console:
-    """A Rich console that reads no markup or emoji codes. Pass users' text through `safe`."""
-    from rich.console import Console
-
-    return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
-
-
 @contextmanager
 def progress_bar(description: str, *, hidden: bool = False) -> Iterator[Callable[..., None]]:
     """Show a bar with the time left; yield ``update(done, total, description=None)``.
@@ -44,6 +31,7 @@ def progress_bar(description: str, *, hidden: bool = False) -> Iterator[Callable
         return
 
     from rich import progress
+    from rich.console import Console
 
     with progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
@@ -51,7 +39,7 @@ def progress_bar(description: str, *, hidden: bool = False) -> Iterator[Callable
         progress.TaskProgressColumn(),
         progress.TimeRemainingColumn(),
         progress.TextColumn("left"),
-        console=console(stderr=True),
+        console=Console(stderr=True, markup=False, emoji=False, highlight=False),
         transient=True,
         redirect_stdout=False,
         refresh_per_second=4,

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from fastncd.cli.flags import flag_of
-from fastncd.cli.options import CleaningFlags, FlagGroup, SearchFlags, Vectors
-from fastncd.cli.parsing import Option
+from fastncd.cli.options import CleaningFlags, SearchFlags, Vectors
+from fastncd.cli.parsing import FlagGroup, Option
 from fastncd.cli.terminal import note, progress_bar
 from fastncd.methods import METHODS, METHODS_IN_WORDS, OptionError, find_method, make_method
 

@@ -4,9 +4,11 @@ from pathlib import Path
 from typing import Annotated
 
 from fastncd._base.atomic import atomic_path, check_output, is_stream
-from fastncd.cli.options import STANDARD_STREAM, DistanceFlags, InputFlags, show_notes
+from fastncd._base.printable import safe
+from fastncd.cli.inputs import STANDARD_STREAM, InputFlags, show_notes
+from fastncd.cli.options import DistanceFlags
 from fastncd.cli.parsing import Argument, Option
-from fastncd.cli.terminal import progress_bar, safe, say
+from fastncd.cli.terminal import progress_bar, say
 
 _FORMATS = {".svg": "svg", ".png": "png"} | dict.fromkeys((".nwk", ".newick", ".tree"), "newick")
 _EXCERPT_LENGTH = 50
@@ -88,22 +90,24 @@ def command(
 
 def _read(
     path: Path, reading: InputFlags, name_column: str | None, most: int
-) -> tuple[list[str], list[bytes]]:
-    """The names and texts of the first `most` rows with a text. A folder's files may be binary."""
-    from itertools import islice
-
+) -> tuple[list[str], list[str]]:
+    """The names and texts of the first `most` rows that have a text."""
     from fastncd._base.display import excerpt
-    from fastncd.io.tables import folder_files, joined_text
+    from fastncd.io.tables import joined_text
 
-    if path.is_dir() and name_column is None:
-        names = folder_files(path)[:most]
-        return names, [(path / name).read_bytes() for name in names]
-    names, texts = [], []
-    with reading.open(path, keep=[name_column] if name_column else ()) as reader:
-        for record in islice((record for record in reader if record.text), most):
+    names: list[str] = []
+    texts: list[str] = []
+    with reading.open_any(path, [name_column] if name_column else ()) as reader:
+        for record in reader:
+            name = joined_text(record.kept) or record.name
+            if not record.text:
+                reader.notes.append(f"{name or f'row {record.row}'} has no text, and is left out")
+                continue
             label = f" {record.label}" if record.label else ""
             start = " ".join(excerpt(record.text, _EXCERPT_LENGTH).split())
-            names.append(joined_text(record.kept) or record.name or f"{record.row}{label}: {start}")
-            texts.append(record.text.encode())
+            names.append(name or f"{record.row}{label}: {start}")
+            texts.append(record.text)
+            if len(texts) == most:
+                break
     show_notes(reader.notes)
     return names, texts

@@ -13,12 +13,13 @@ from fastncd.comparison.checks import check_data
 from fastncd.comparison.dataset import Dataset, make_dataset
 from fastncd.comparison.neighbors import try_neighbors
 from fastncd.comparison.ranking import rank
-from fastncd.comparison.records import DataChecks, KCurves, MethodResult, Mistake, ShotScore
+from fastncd.comparison.records import DataChecks, KCurves, MethodResult, ShotScore
 from fastncd.comparison.result import Comparison
 from fastncd.comparison.trials import Trial, try_estimator, try_few_shots, try_majority
 from fastncd.neighbors.classifier import NCDClassifier
 from fastncd.preprocessing import TextCleaner
 from fastncd.reporting.stages import Stages
+from fastncd.scoring.confusions import Mistake
 
 __all__ = [
     "DEFAULT_METHODS",

@@ -8,9 +8,9 @@ from fastncd._base.arrays import Ints
 from fastncd._base.display import excerpt
 from fastncd.comparison.candidates import MAJORITY
 from fastncd.comparison.dataset import Dataset
-from fastncd.comparison.records import MethodResult, Mistake
+from fastncd.comparison.records import MethodResult
 from fastncd.comparison.trials import Trial
-from fastncd.scoring.confusions import count_confusions
+from fastncd.scoring.confusions import Mistake, count_confusions
 from fastncd.scoring.scores import example_ids, paired_test, score
 
 _MISTAKES_SHOWN = 10

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from fastncd._base.display import html_table
-from fastncd.scoring.confusions import Confusion, Label
+from fastncd.scoring.confusions import Confusion, Label, Mistake
 from fastncd.scoring.scores import PairedTest, Score
 
 Setting = dict[str, Any]
@@ -72,16 +72,6 @@ class ShotScore:
     accuracies: list[float] = field(repr=False)
     mean: float
     std: float
-
-
-@dataclass(frozen=True)
-class Mistake:
-    """A row that a method got wrong, with the start of its text."""
-
-    row: int
-    text: str
-    label: Label
-    prediction: Label
 
 
 @dataclass(frozen=True, repr=False)

@@ -16,9 +16,9 @@ from fastncd._base.texts import Text, Texts, as_list
 from fastncd.evaluation.result import (
     CalibrationBin,
     ClassScore,
+    ConfidentMistake,
     CurvePoint,
     Evaluation,
-    Mistake,
     Threshold,
 )
 from fastncd.evaluation.threshold import (
@@ -116,7 +116,7 @@ def evaluate(
         calibration=bins,
         curve=_thinned(curve),
         mistakes=[
-            Mistake(
+            ConfidentMistake(
                 rows[i],
                 excerpt(texts[i]),
                 classes[truth[i]],

@@ -6,7 +6,7 @@ from typing import Any
 
 from fastncd._base.display import html_table
 from fastncd.evaluation import summary
-from fastncd.scoring.confusions import Confusion, Label
+from fastncd.scoring.confusions import Confusion, Label, Mistake
 
 
 @dataclass(frozen=True)
@@ -41,13 +41,9 @@ class CurvePoint:
 
 
 @dataclass(frozen=True)
-class Mistake:
-    """A test row that the model got wrong, with the start of its text."""
+class ConfidentMistake(Mistake):
+    """A `Mistake`, with the confidence that the model had in its prediction."""
 
-    row: int
-    text: str
-    label: Label
-    prediction: Label
     confidence: float
 
 
@@ -103,7 +99,7 @@ class Evaluation:
         The bins that hold a row.
     curve : list of CurvePoint
         Precision against coverage, at up to 200 confidences from the highest down.
-    mistakes : list of Mistake
+    mistakes : list of ConfidentMistake
         The 20 most confident mistakes.
     threshold : Threshold or None
         None unless a precision was asked for.
@@ -121,7 +117,7 @@ class Evaluation:
     calibration_error: float
     calibration: list[CalibrationBin]
     curve: list[CurvePoint]
-    mistakes: list[Mistake]
+    mistakes: list[ConfidentMistake]
     threshold: Threshold | None
 
     @property

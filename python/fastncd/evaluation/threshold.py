@@ -16,12 +16,9 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
-from scipy.special import betainc
 
+from fastncd._base.arrays import Floats, Ints, Mask
 from fastncd.scoring.confidence import DECIMALS
-
-Floats = NDArray[np.float64]
 
 #: The probability that a promised precision does not hold.
 SIGNIFICANCE = 0.05
@@ -38,9 +35,7 @@ class PrecisionCurve:
     size: Floats
 
 
-def precision_curve(
-    confidence: Floats, right: NDArray[np.bool_], examples: NDArray[np.intp]
-) -> PrecisionCurve:
+def precision_curve(confidence: Floats, right: Mask, examples: Ints) -> PrecisionCurve:
     """Count the rows at or above each confidence. Copies of a row share a number in `examples`."""
     negated, level = np.unique(-confidence, return_inverse=True)
     accepted = np.bincount(level).cumsum()
@@ -64,6 +59,8 @@ def rows_needed(precision: float, significance: float = SIGNIFICANCE) -> int:
 
 def lowest_proven(curve: PrecisionCurve, precision: float) -> int | None:
     """The last entry of `curve` whose precision is proven to be at least `precision`."""
+    from scipy.special import betainc
+
     right = curve.precision * curve.size
     # The binomial tail as a beta function, which also takes the fractions of an effective size.
     p_values = np.where(right > 0, betainc(right, curve.size - right + 1, precision), 1.0)
@@ -85,7 +82,8 @@ def _starting_shares(sizes: Floats, precision: float) -> Floats:
     while starts[-1] / 2 >= rows_needed(precision, SIGNIFICANCE / (len(starts) + 1)):
         starts.append(starts[-1] / 2)
     entries = [np.argmax(sizes >= start) for start in starts]
-    return np.bincount(entries, minlength=len(sizes)) * (SIGNIFICANCE / len(starts))
+    counts = np.bincount(entries, minlength=len(sizes))
+    return np.asarray(counts * (SIGNIFICANCE / len(starts)), np.float64)
 
 
 def short_threshold(curve: PrecisionCurve, entry: int) -> float:

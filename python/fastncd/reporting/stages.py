@@ -8,7 +8,7 @@ from fastncd._base.progress import Report
 #: Told what share of one stage is done, from 0 to 1.
 Advance = Callable[[float], object]
 
-STEPS_A_STAGE = 1_000_000
+_STEPS_PER_STAGE = 1_000_000
 
 
 class Stages:
@@ -19,11 +19,11 @@ class Stages:
 
     def begin(self, name: str) -> Advance:
         """Report that a stage has begun, and return the function that reports how far it is."""
-        position, total = self._names.index(name), len(self._names) * STEPS_A_STAGE
+        position, total = self._names.index(name), len(self._names) * _STEPS_PER_STAGE
 
         def advance(share: float) -> None:
             if self._report:
-                self._report(round((position + share) * STEPS_A_STAGE), total, name)
+                self._report(round((position + share) * _STEPS_PER_STAGE), total, name)
 
         advance(0)
         return advance

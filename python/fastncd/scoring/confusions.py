@@ -1,4 +1,4 @@
-"""A confusion matrix, kept as its cells that are not zero."""
+"""What a classifier got wrong: single rows, and the cells of a confusion matrix."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -16,6 +16,16 @@ class Confusion:
     label: Label
     prediction: Label
     count: int
+
+
+@dataclass(frozen=True)
+class Mistake:
+    """A row that a classifier got wrong, with the start of its text."""
+
+    row: int
+    text: str
+    label: Label
+    prediction: Label
 
 
 def count_confusions(truth: Ints, predicted: Ints, classes: Sequence[Label]) -> list[Confusion]:

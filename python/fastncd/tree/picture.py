@@ -72,8 +72,7 @@ def _width_of(names: list[str]) -> float:
     """Inches for the longest name. A character that the font lacks counts by its terminal width."""
     font = FontProperties(size=_FONT_POINTS)
     measure = text_to_path.get_text_width_height_descent
-    longest = sorted(names, key=cell_len)[-20:]
-    points = max(max(measure(n, font, False)[0], cell_len(n) * _FONT_POINTS / 2) for n in longest)
+    points = max(max(measure(n, font, False)[0], cell_len(n) * _FONT_POINTS / 2) for n in names)
     return float(points / 72 + _GAP)
 
 
@@ -115,4 +114,4 @@ def _draw_heat_map(axes: Axes, scale: Axes, tree: Tree, order: Ints) -> None:
     image = axes.imshow(matrix, "YlGnBu_r", aspect="auto", interpolation="none", **limits)
     axes.set_axis_off()
     label = "distance; the columns are in the order of the rows"
-    axes.figure.colorbar(image, scale, orientation="horizontal", label=label)
+    axes.figure.colorbar(image, scale, orientation="horizontal", label=label, extend="min")
