@@ -11,6 +11,8 @@ INDEXABLE: tuple[str, ...]
 METRICS: tuple[str, ...]
 ORDERS: tuple[str, ...]
 ENGINES: tuple[str, ...]
+WEIGHTS: tuple[str, ...]
+TIE_BREAKS: tuple[str, ...]
 
 _Report = Callable[[int], object] | None
 
@@ -39,6 +41,8 @@ class Measure:
 @final
 class Corpus:
     def __new__(cls, measure: Measure, indexed: bool) -> Corpus: ...
+    def __len__(self) -> int: ...
+    def document_count(self) -> int: ...
     def extend(self, texts: list[bytes], threads: int) -> None: ...
     def distances(
         self, queries: list[bytes], out: NDArray[Any], threads: int, progress: _Report
@@ -55,6 +59,27 @@ class Corpus:
         threads: int,
         progress: _Report,
     ) -> None: ...
+
+@final
+class Ballots:
+    max_k: int
+    @staticmethod
+    def search(
+        corpus: Corpus,
+        labels: tuple[NDArray[np.intp], NDArray[np.float64] | None],
+        k_and_candidates: tuple[int, int | None],
+        leave_out_copies: bool,
+        queries: list[bytes],
+        threads: int,
+        progress: _Report,
+    ) -> Ballots: ...
+    @staticmethod
+    def of_matrix(
+        distances: NDArray[np.float64], classes: NDArray[np.intp], max_k: int
+    ) -> Ballots: ...
+    def __len__(self) -> int: ...
+    def __getitem__(self, mask: NDArray[np.bool_], /) -> Ballots: ...
+    def count(self, k: int, rules: object) -> dict[str, NDArray[Any]]: ...
 
 @final
 class Parse:

@@ -6,6 +6,7 @@
 pub mod class_models;
 pub mod codecs;
 pub mod compressor;
+mod copies;
 pub mod corpus;
 pub mod error;
 pub mod estimates;
@@ -16,6 +17,7 @@ pub mod metric;
 mod nearest;
 mod references;
 pub mod threads;
+pub mod voting;
 
 #[cfg(feature = "python")]
 mod bindings;

@@ -1,43 +1,61 @@
 //! The k nearest references seen so far.
 
-/// Ordered by distance, then index, so the result does not depend on the order of arrival.
+/// References are ranked by distance, then by index, so their order of arrival changes nothing.
 pub struct Nearest {
     k: usize,
-    /// Up to `2k` neighbours; cutting them back to `k` now and then is cheaper than a heap.
+    keeps_ties: bool,
+    /// Cutting this list back to the nearest `k` now and then is cheaper than keeping a heap.
     kept: Vec<(f64, u32)>,
-    /// No neighbour further than this can be among the `k`.
+    /// The length at which `kept` is next cut back.
+    capacity: usize,
+    /// No reference further than this can be among the `k`.
     bound: f64,
 }
 
 impl Nearest {
     pub fn new(k: usize) -> Self {
-        Self { k, kept: Vec::new(), bound: f64::INFINITY }
+        Self { k, keeps_ties: false, kept: Vec::new(), capacity: 2 * k, bound: f64::INFINITY }
+    }
+
+    /// Also keeps every reference that is as near as the `k`-th, however many there are.
+    pub fn with_ties(k: usize) -> Self {
+        Self { keeps_ties: true, ..Self::new(k) }
     }
 
     #[inline]
     pub fn offer(&mut self, distance: f64, index: u32) {
         if distance <= self.bound {
             self.kept.push((distance, index));
-            if self.kept.len() == 2 * self.k {
-                self.bound = self.kept.select_nth_unstable_by(self.k - 1, by_rank).1.0;
-                self.kept.truncate(self.k);
+            if self.kept.len() >= self.capacity {
+                self.cut_back();
             }
         }
     }
 
-    /// Anything further than this would be turned away.
+    /// `offer` ignores any reference that is further than this.
     pub fn bound(&self) -> f64 {
         self.bound
     }
 
-    /// The nearest `k`, nearest first.
+    /// The nearest `k`, nearest first, followed by any ties that were kept.
     pub fn sorted(&mut self) -> &[(f64, u32)] {
+        if self.kept.len() > self.k {
+            self.cut_back();
+        }
         self.kept.sort_unstable_by(by_rank);
-        self.kept.truncate(self.k);
         &self.kept
+    }
+
+    fn cut_back(&mut self) {
+        let bound = self.kept.select_nth_unstable_by(self.k - 1, by_rank).1.0;
+        match self.keeps_ties {
+            true => self.kept.retain(|&(distance, _)| distance <= bound),
+            false => self.kept.truncate(self.k),
+        }
+        (self.bound, self.capacity) = (bound, 2 * self.kept.len());
     }
 }
 
-fn by_rank(a: &(f64, u32), b: &(f64, u32)) -> std::cmp::Ordering {
+pub fn by_rank(a: &(f64, u32), b: &(f64, u32)) -> std::cmp::Ordering {
     a.0.total_cmp(&b.0).then(a.1.cmp(&b.1))
 }

@@ -38,9 +38,10 @@ def test_the_papers_script():
         for x in TEST[:20]
     ]
     assert cdist(TEST[:20], TRAIN, compressor="gzip").tolist() == expected
-    two = np.array(LABELS)[np.argsort(expected, kind="stable")[:, :2]]
+    queries = untied(2, compressor="gzip")
+    two = np.array(LABELS)[np.argsort(cdist(queries, TRAIN, compressor="gzip"))[:, :2]]
     model = NCDClassifier(2, compressor="gzip", weights="uniform", tie_break="random")
-    chosen = model.fit(TRAIN, LABELS).predict(TEST[:20])[:, None] == two
+    chosen = model.fit(TRAIN, LABELS).predict(queries)[:, None] == two
     assert chosen.any(axis=1).all()
     assert not chosen.all(axis=0).any()
 

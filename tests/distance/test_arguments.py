@@ -47,7 +47,7 @@ def test_a_bad_text_is_named_by_position(bad):
         ncd("a", bad)
 
 
-@pytest.mark.parametrize("bad", ["one text", b"one text", None, {"a": 1}, {"a"}, np.array([["a"]])])
+@pytest.mark.parametrize("bad", ["one text", b"one text", None, {"a": 1}, {"a"}, np.empty((2, 2))])
 def test_what_is_not_a_column_is_refused(bad):
     with pytest.raises((TypeError, ValueError), match="queries must be"):
         cdist(bad)

@@ -55,7 +55,38 @@ def test_it_tells_the_models_own_vote():
         ]
         for label, share in zip(model.classes_, *model.predict_proba([text]), strict=True):
             assert why.shares.get(label, 0) == share
-            assert sum(n.weight for n in why.neighbors if n.label == label) == pytest.approx(share)
+            listed = sum(n.weight for n in why.neighbors if n.label == label)
+            assert why.unlisted or listed == pytest.approx(share)
+
+
+def test_copies_beyond_the_listed_neighbours_are_counted():
+    model = NCDClassifier(2).fit(["thanks"] * 10, ["complaint"] * 2 + ["praise"] * 8)
+    text = str(explain(model, "thanks"))
+    assert "Votes: praise 80%, complaint 20%" in text
+    assert "at an equal distance: 8 more training texts (praise 80%)." in text
+    assert "This is the same text as neighbour 1." in text
+
+
+@pytest.mark.parametrize("order", ORDERS)
+@pytest.mark.parametrize("compressor", ["auto", "gzip", "lz77"])
+def test_the_bits_of_a_long_pair_add_up_to_its_distance(compressor, order):
+    rng = random.Random(0)
+    words = " ".join(TRAIN).split()
+    document = " ".join(rng.choices(words, k=28_000))[:150_000]
+    query = document[1_000:3_000] + " and that is all"
+    model = NCDClassifier(1, compressor=compressor, order=order).fit([document], [0])
+    why = explain(model, query)
+    pair, unit = why.neighbors[0].pair, 1 if compressor == "lz77" else 8
+    bits = sum(s.code_bits + s.extra_bits for s in pair.symbols) + pair.overhead_bits
+    low, high = (fastncd.compressed_length(x, compressor=compressor) for x in (query, document))
+    assert len(document) == 150_000
+    assert 0 < pair.overhead_bits < bits / 50
+    assert why.neighbors[0].distance == pytest.approx((bits / unit - low) / high, abs=1e-12)
+    assert "This is the lz77 parse" not in str(why)
+    if compressor == "gzip":
+        assert bits == 8 * len(gzip.compress(pair.data))
+    else:
+        assert sum(len(passage.text) for passage in pair.passages) > 1_900
 
 
 @pytest.mark.parametrize("order", ORDERS)
@@ -98,11 +129,9 @@ def test_the_symbols_decompress_to_the_pair(compressor):
     ("options", "query", "source"),
     [
         ({"compressor": "bz2"}, "text", "bz2"),
-        ({"compressor": "zlib"}, "text", "zlib below level 9"),
-        ({"level": 1}, "text", "gzip below level 9"),
+        ({"compressor": "zlib"}, "text", "zlib"),
+        ({"level": 1}, "text", "auto at level 1"),
         ({"compressor": len}, "text", "your own compressor"),
-        ({}, "long text " * 2000, "zstd"),
-        ({"compressor": "gzip"}, random.Random(0).randbytes(40_000).hex(), "gzip"),
         ({"compressor": "lz77"}, "text", None),
     ],
     ids=lambda value: str(value)[:20],
@@ -163,11 +192,11 @@ def test_a_tie_is_told(rule):
     why = explain(model, TEST[0])
     assert [near.index for near in why.neighbors] == [0, 1, 2, 3]
     expected = {
-        "decrement": "B leads without the furthest neighbour",
+        "decrement": "B leads once the furthest neighbours are dropped",
         "nearest": "A has the nearest neighbour",
         "distance": "B has the least summed distance",
         "prior": "B has the most training texts",
-        "random": f"{model.predict(TEST[:1])[0]} was drawn by lot",
+        "random": f"{model.predict(TEST[:1])[0]} was drawn at random",
     }
     assert why.tie == f"Tie between A and B. By the rule '{rule}', {expected[rule]}."
     assert why.tie in str(why)
@@ -177,7 +206,7 @@ def test_a_tie_is_told(rule):
 def test_a_tie_that_the_rule_leaves_is_told():
     model = NCDClassifier(2, tie_break="prior").fit(["same", "same"], [7, 3])
     text = str(explain(model, "same"))
-    assert "a tie remained, and 7 has the nearer neighbour" in text
+    assert "a tie remained, and 3 is the first label in sorted order" in text
     assert "only its copies there vote" in text
 
 
@@ -197,7 +226,7 @@ def test_long_texts_show_their_highlighted_stretch(monkeypatch):
     assert TEST[0][1:] in str(why)
     assert len(str(why)) < 1500
     assert after in why.to_text(full=True)
-    monkeypatch.setattr(votes_module, "MAX_BYTES", 101)
+    monkeypatch.setattr(votes_module, "MAX_PAIR_TEXT", 101)
     assert "Only the first" in str(explain(model, TEST[0]))
 
 

@@ -11,11 +11,11 @@ from sklearn.metrics import accuracy_score, f1_score
 from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 
-from fastncd import NCDClassifier, cdist
+from fastncd import NCDClassifier
 from fastncd._base.saved_state import SavedState
 from fastncd.distance.corpus import Corpus
 from fastncd.neighbors import choose_k, classifier
-from fastncd.neighbors.voting import TIE_BREAKS, WEIGHTS
+from fastncd.neighbors.voting import TIE_BREAKS, WEIGHTS, SettledBy
 from fastncd.preprocessing import TextCleaner
 from fastncd.sample import load_sample
 
@@ -40,19 +40,10 @@ def test_one_neighbour_is_the_papers_loop():
     def distance(x, y):
         return (size(f"{x} {y}") - min(size(x), size(y))) / max(size(x), size(y))
 
-    expected = [LABELS[np.argmin([distance(x, y) for y in TRAIN])] for x in TEST[:15]]
-    assert NCDClassifier(1).fit(TRAIN, LABELS).predict(TEST[:15]).tolist() == expected
-
-
-def test_linear_weights_measure_from_the_next_neighbour():
-    model = NCDClassifier(5).fit(TRAIN, LABELS)
-    expected = np.zeros((len(TEST), len(model.classes_)))
-    for row, distances in zip(expected, cdist(TEST, TRAIN), strict=True):
-        *voters, beyond = np.argsort(distances, kind="stable")[:6]
-        weights = distances[beyond] - distances[voters]
-        for voter, weight in zip(voters, weights if weights.any() else [1] * 5, strict=True):
-            row[list(model.classes_).index(LABELS[voter])] += weight
-    np.testing.assert_allclose(model.predict_proba(TEST), expected / expected.sum(1, keepdims=True))
+    matrix = np.array([[distance(x, y) for y in TRAIN] for x in TEST[:15]])
+    found = NCDClassifier(1).fit(TRAIN, LABELS).predict(TEST[:15])
+    for label, row in zip(found, matrix, strict=True):
+        assert label in np.array(LABELS)[row == row.min()]
 
 
 @pytest.mark.parametrize("tie_break", TIE_BREAKS)
@@ -63,9 +54,13 @@ def test_decisions_are_consistent(weights, tie_break):
     predicted = model.predict(queries).tolist()
     assert model.classes_[model.predict_proba(queries).argmax(axis=1)].tolist() == predicted
     assert [model.predict([text])[0] for text in queries] == predicted
+    # The labels' names matter only in a tie that nothing else can break.
+    named = model.vote(queries).settled_by != SettledBy.FIRST_LABEL
+    if tie_break == "random":
+        named = ~model.vote(queries).tied
     numbers = {label: -code for code, label in enumerate(model.classes_)}
     model.fit(TRAIN, [numbers[label] for label in LABELS])
-    assert model.predict(queries).tolist() == [numbers[label] for label in predicted]
+    assert (model.predict(queries) == [numbers[label] for label in predicted])[named].all()
 
 
 @pytest.mark.parametrize(("weights", "label"), [("linear", 0), ("distance", 0), ("uniform", 1)])
@@ -78,7 +73,7 @@ def test_an_identical_neighbour_decides_alone(weights, label):
 @pytest.mark.parametrize("weights", WEIGHTS)
 def test_equal_and_empty_texts_give_no_nan(weights):
     model = NCDClassifier(3, weights=weights).fit([""] * 4, list("abbc"))
-    np.testing.assert_allclose(model.predict_proba(["", "x"]), [[1 / 3, 2 / 3, 0]] * 2)
+    np.testing.assert_allclose(model.predict_proba(["", "x"]), [[1 / 4, 2 / 4, 1 / 4]] * 2)
     assert model.predict([]).shape == (0,)
     assert model.predict_proba([]).shape == (0, 3)
 
@@ -139,13 +134,13 @@ def test_float_targets_are_refused():
 @pytest.fixture
 def searches(monkeypatch):
     """The queries of every search made."""
-    made, search = [], Corpus.kneighbors
+    made, search = [], Corpus.ballots
 
     def record(self, queries, *args, **kwargs):
         made.append(queries)
         return search(self, queries, *args, **kwargs)
 
-    monkeypatch.setattr(Corpus, "kneighbors", record)
+    monkeypatch.setattr(Corpus, "ballots", record)
     return made
 
 
@@ -197,9 +192,9 @@ class TestAutomaticK:
         assert len(first) == 20
         assert sum(text.decode() in rare for text in first) >= 2
 
-    def test_dear_searches_are_cut_short(self, searches):
-        texts, labels = [f"{row} " * 5 for row in range(20_000)], [0, 1] * 10_000
-        assert NCDClassifier(compressor=len).fit(texts * 2, labels * 2).n_neighbors_ == 15
+    def test_slow_searches_are_cut_short(self, searches):
+        texts, labels = [f"{row} " * 5 for row in range(40_000)], [0, 1] * 20_000
+        assert NCDClassifier(compressor=len).fit(texts, labels).n_neighbors_ == 15
         assert not searches
 
     def test_an_explicit_k_searches_nothing(self, searches):

@@ -9,7 +9,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, KNeighborsTransformer
 from sklearn.pipeline import make_pipeline
 
-from fastncd import NCDClassifier, NCDTransformer, NearestNeighbors, cdist
+from fastncd import NCDClassifier, NCDTransformer, NearestNeighbors, cdist, ncd
 from fastncd._base.saved_state import SavedState
 from fastncd.sample import load_sample
 
@@ -41,6 +41,17 @@ def test_without_queries_a_text_skips_itself_but_not_its_copy():
     found = NearestNeighbors(len(texts) - 1).fit(texts).kneighbors()
     np.testing.assert_array_equal(found, by_distance_then_index(matrix, len(texts) - 1))
     assert found[1][[0, -1], 0].tolist() == [len(TRAIN), 0]
+
+
+@pytest.mark.parametrize("k", [1, 2, 5, 39])
+def test_copies_and_ties_are_listed_by_position(k):
+    texts = np.random.default_rng(0).choice(["ab", "cd", "ef", "ab cd", "gh", "ij kl"], 38).tolist()
+    texts += ["mn", "op"]
+    finder, matrix = NearestNeighbors(k).fit(texts), cdist(texts)
+    assert matrix.tolist() == [[ncd(x, y) for y in texts] for x in texts]
+    np.testing.assert_array_equal(finder.kneighbors(texts), by_distance_then_index(matrix, k))
+    np.fill_diagonal(matrix, np.inf)
+    np.testing.assert_array_equal(finder.kneighbors(), by_distance_then_index(matrix, k))
 
 
 def test_too_many_neighbours():

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from fastncd._base.arrays import Floats
+from fastncd._base.arrays import Floats, Ints
 from fastncd._base.labels import Classes
 
 #: Sums and products of weights up to this size cannot overflow.
@@ -43,6 +43,12 @@ def check_sample_weight(sample_weight: ArrayLike | None, n_texts: int) -> Floats
     if n_texts and not weights.any():
         raise ValueError("every sample_weight is zero, so there is nothing to learn from")
     return weights
+
+
+def class_sizes(codes: Ints, weights: Floats, n_classes: int = 0) -> Floats:
+    """The summed weight of each class. The order of the rows does not change even its last bit."""
+    order = weights.argsort(kind="stable")
+    return np.asarray(np.bincount(codes[order], weights[order], n_classes), np.float64)
 
 
 def class_factors(class_weight: object, classes: Classes, sizes: NDArray[Any]) -> Floats | None:

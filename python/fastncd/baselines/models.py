@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from sklearn import config_context
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.metrics import pairwise_distances_chunked
 from sklearn.multiclass import OneVsRestClassifier
-from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import LabelBinarizer
 from sklearn.svm import LinearSVC
 from sklearn.utils.validation import check_is_fitted
@@ -20,7 +19,7 @@ from sklearn.utils.validation import check_is_fitted
 from fastncd._base.arrays import softmax
 from fastncd._base.labels import Classes, Codes, Labels, encode_labels
 from fastncd._base.weights import check_class_weight_keys, check_sample_weight, class_factors
-from fastncd.neighbors.voting import Ballots, vote
+from fastncd.neighbors.voting import Ballots, Rules
 
 # The squared hinge loss estimates 2p - 1, and a logistic curve has that slope at 0 with a factor
 # of 2. Regularisation shrinks margins, to about half.
@@ -113,17 +112,17 @@ class CosineNeighbors(_PredictsArgmax, ClassifierMixin, BaseEstimator):  # type:
 
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         check_is_fitted(self)
-        search = NearestNeighbors(metric="cosine", algorithm="brute").fit(self.rows_)
-        with config_context(working_memory=_WORKING_MIB):
-            distances, indices = search.kneighbors(X, min(self.n_neighbors_ + 1, len(self.codes_)))
-        ballots = Ballots(
-            distances,
-            indices,
-            self.codes_[indices],
-            identical=np.zeros(indices.shape, np.bool_),
-            fingerprints=np.zeros(len(indices), np.uint64),
+        k, codes = self.n_neighbors_, np.ascontiguousarray(self.codes_, np.intp)
+        rules = Rules(np.bincount(codes, minlength=len(self.classes_)).astype(np.float64))
+
+        def count(distances: NDArray[Any], _start: int) -> NDArray[np.float64]:
+            ballots = Ballots.of_matrix(np.asarray(distances, np.float64), codes, k)
+            return rules.count(ballots, k).probabilities(len(self.classes_))
+
+        blocks = pairwise_distances_chunked(
+            X, self.rows_, reduce_func=count, metric="cosine", working_memory=_WORKING_MIB
         )
-        return vote(ballots, self.n_neighbors_).probabilities(len(self.classes_))
+        return np.concatenate(list(blocks))
 
 
 def need_two_classes(y: Labels, rows: int, model: str) -> tuple[Classes, Codes]:

@@ -2,27 +2,25 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from fastncd import _native
 from fastncd._base.arguments import thread_count, whole_number
+from fastncd._base.arrays import Floats, Ints
 from fastncd._base.memory import check_memory
 from fastncd._base.progress import Progress, reporting
 from fastncd._base.texts import Texts, as_bytes
-from fastncd.distance.options import INDEXABLE, DistanceOptions
+from fastncd.distance.options import DistanceOptions
 
-# What the kernel's tables take for each byte of a text, and for each text.
-_TABLE_BYTES = {"query-first": (4, 200), "reference-first": (4, 450), "symmetric": (8, 500)}
-_LONGEST_WITH_TABLES = 32_506
-
+_T = TypeVar("_T")
 _DEFAULT_OPTIONS = DistanceOptions()
 
 
 class Corpus:
-    """Reference texts and the distance to them.
+    """Reference texts and the distance to them. A repeated text is prepared and measured once.
 
     Many threads may search one corpus, but not while another extends it: the estimators' lock sees
     to that. A `progress` function gets (pairs done, pairs in all).
@@ -53,25 +51,26 @@ class Corpus:
             return 1
         return thread_count(self.n_jobs)
 
-    def _bytes_for(self, texts: list[bytes]) -> int:
-        """About the memory that `texts` take once they are prepared."""
-        options, size = self.options, sum(map(len, texts))
-        needed = size + 50 * len(texts)
-        if options.compressor in INDEXABLE and options.engine != "flate2":
-            short = sum([len(text) for text in texts if len(text) <= _LONGEST_WITH_TABLES])
-            a_byte, a_text = _TABLE_BYTES[options.order]
-            needed += a_byte * short + a_text * len(texts)
-            if options.search == "index":
-                needed += 3 * short + 150 * len(texts)
-        return needed
+    def _candidates(self) -> int | None:
+        return self.options.candidates and min(int(self.options.candidates), 1 << 32)
 
     def extend(self, texts: Texts) -> None:
         """Add references, without preparing the old ones again."""
         data = as_bytes(texts)
-        advice = "Use fewer or shorter texts."
-        check_memory(self._bytes_for(data), f"preparing {len(data):,} texts", advice)
-        self._native.extend(data, self._threads())
-        self.texts.extend(data)
+        needed = self._measure.corpus_bytes(list(map(len, data)), self.options.search == "index")
+        check_memory(needed, f"preparing {len(data):,} texts", "Use fewer or shorter texts.")
+        try:
+            self._native.extend(data, self._threads())
+        finally:
+            # Ctrl-C may arrive just after the extension has added the texts.
+            if len(self._native) > len(self.texts):
+                self.texts.extend(data)
+
+    def search_costs_ns(self, queries: list[bytes]) -> Floats:
+        """Roughly how long one core takes to search for each query. Nothing is timed."""
+        sizes = list(map(len, queries)), list(map(len, set(self.texts)))
+        indexed = self.options.search == "index"
+        return np.array(self._measure.search_costs_ns(*sizes, indexed, self._candidates()))
 
     def distances(
         self,
@@ -91,8 +90,6 @@ class Corpus:
         self, queries: Texts
     ) -> tuple[NDArray[np.float64], NDArray[np.float64], NDArray[np.float64]]:
         """The compressed lengths of the queries, of the references, and of each pair."""
-        if self.options.compressor == "auto":
-            raise ValueError("lengths need one codec for every row: name a compressor")
         data = as_bytes(queries, "queries")
         pairs = output_matrix((len(data), len(self)), np.float64, None)
         if not pairs.size:
@@ -123,10 +120,27 @@ class Corpus:
         if excluded is not None and len(excluded) != len(data):
             raise ValueError(f"exclude has {len(excluded)} entries for {len(data)} queries")
         found = np.empty((len(data), k)), np.empty((len(data), k), dtype=np.intp)
-        candidates = self.options.candidates
-        search = exact, candidates and min(int(candidates), 1 << 32)
+        search = exact, self._candidates()
         self._search(self._native.nearest, data, excluded, search, found, progress=progress)
         return found
+
+    def ballots(
+        self,
+        queries: list[bytes],
+        codes: Ints,
+        weights: Floats,
+        k: int,
+        *,
+        leave_out_copies: bool = False,
+        progress: Progress = None,
+    ) -> _native.Ballots:
+        """Search for what a vote of up to `k` neighbours needs.
+
+        `codes` and `weights` hold the class number and the sample weight of each reference.
+        """
+        labels, sizes = (codes, weights), (k, self._candidates())
+        search = partial(_native.Ballots.search, self._native, labels, sizes, leave_out_copies)
+        return self._search(search, queries, progress=progress)
 
     def recall(self, queries: Texts, k: int = 10) -> float:
         """The share of the true `k` nearest that the search finds; a tie in distance counts."""
@@ -139,16 +153,23 @@ class Corpus:
 
     def _search(
         self,
-        native: Callable[..., None],
+        native: Callable[..., _T],
         queries: list[bytes],
         *arguments: object,
         progress: Progress,
-    ) -> None:
-        total = len(queries) * len(self)
+    ) -> _T:
+        if not progress:
+            return native(queries, *arguments, self._threads(), None)
+        total, distinct = len(queries) * len(self), max(self._native.document_count(), 1)
         with reporting(progress, "Measuring") as report:
-            native(queries, *arguments, self._threads(), report and (lambda n: report(n, total)))
-            if report:
-                report(total, total)
+            assert report is not None
+
+            def advance(measured: int) -> None:
+                report(min(measured * len(self) // distinct, total), total)
+
+            result = native(queries, *arguments, self._threads(), advance)
+            report(total, total)
+        return result
 
 
 def output_matrix(

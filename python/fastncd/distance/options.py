@@ -8,17 +8,11 @@ from typing import NamedTuple
 from fastncd import _native
 from fastncd._base.arguments import check_choice, whole_number
 from fastncd._base.texts import Text, text_bytes
+from fastncd._native import COMPRESSORS, ENGINES, INDEXABLE, METRICS, ORDERS
 
 Compressor = str | Callable[[bytes], float]
 
-COMPRESSORS = ("auto", "gzip", "zlib", "deflate", "lz77", "zstd", "lz4", "bz2", "lzma")
-METRICS = ("ncd", "cdm", "clm")
-ORDERS = ("query-first", "reference-first", "symmetric")
-ENGINES = ("auto", "flate2", "avx512", "avx2", "sse4.2", "portable")
 SEARCHES = ("exact", "index")
-
-_DEFLATE_FAMILY = ("auto", "gzip", "zlib", "deflate")
-INDEXABLE = (*_DEFLATE_FAMILY, "lz77")
 
 
 class DistanceOptions(NamedTuple):
@@ -59,8 +53,6 @@ def _measure(options: DistanceOptions) -> _native.Measure:
     check_choice("metric", metric, METRICS)
     check_choice("order", order, ORDERS)
     check_choice("engine", engine, ENGINES)
-    if engine == "flate2" and compressor not in _DEFLATE_FAMILY:
-        raise ValueError(f"engine='flate2' computes DEFLATE only, not compressor={compressor!r}")
     check_choice("search", search, SEARCHES)
     if search == "index" and compressor not in INDEXABLE:
         raise ValueError(

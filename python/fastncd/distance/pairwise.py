@@ -90,11 +90,12 @@ def cdist(
         Lists, iterables, or NumPy, pandas, Polars or Arrow columns, taken by position. Without
         `references`, the queries are measured against themselves.
     compressor : str or callable
-        "auto" is gzip for a query of up to 16 KiB, and zstd for the whole row of a longer one.
+        "auto" gives gzip's exact number for a pair that fits gzip's 32 KiB window, and goes on in
+        the same way with no window for a longer pair. "gzip" always gives gzip's own number.
         "lz77" is faster than gzip and usually classifies better. The others are "gzip", "zlib",
         "deflate", "zstd", "lz4", "bz2", "lzma", and a function from bytes to a length.
     level : int, optional
-        The default is that of the compressor's Python module. Under "auto" it sets gzip's only.
+        The default is that of the compressor's Python module. For "auto" it is gzip's 9.
     metric : {"ncd", "cdm", "clm"}
     separator : str or bytes
         What stands between the two texts.
@@ -114,7 +115,7 @@ def cdist(
     Returns
     -------
     ndarray of shape (queries, references)
-        It is not symmetric unless `order` says so, and its diagonal is not zero.
+        The matrix is not symmetric unless `order` says so, and its diagonal is not zero.
 
     Examples
     --------

@@ -5,10 +5,6 @@ import unicodedata
 import numpy as np
 from numpy.typing import NDArray
 
-# Only this much of each text is examined. It is parsed anew with each neighbour.
-MAX_BYTES = 256 << 10
-CUT_NOTE = f"Only the first {MAX_BYTES >> 10} KiB of a text are examined for passages."
-
 _JOINER = "\u200d"
 # Beside the marks: the joiner, Hangul vowels and finals, skin tones, and the tags of flags.
 _ATTACHED = ((0x200D, 0x200D), (0x1160, 0x11FF), (0x1F3FB, 0x1F3FF), (0xE0020, 0xE007F))

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .base import Explanation, Label
-from .characters import MAX_BYTES, byte_offsets, can_split, decode
+from .characters import byte_offsets, can_split, decode
 from .layout import Block, Folded, Heading, Line, Mark, Marked, Table, marked, merge
 
 # A word with the space after it. Chinese and Japanese go by the character, and other long runs
@@ -20,6 +20,7 @@ _NOTABLE = 0.75
 _LISTED, _MAX_QUOTED, _MAX_WORDS_LISTED = 8, 70, 20_000
 # The model returns a cost for each class and byte, so a text is cut to keep that table this small.
 _MAX_COSTS = 1 << 26
+_MAX_BYTES = 256 << 10
 
 
 class Pull(NamedTuple):
@@ -88,7 +89,7 @@ def explain_classes(model: Any, data: bytes, notes: tuple[str, ...]) -> ClassExp
     if not rest:
         return ClassExplanation(text, labels[first], confidence, notes, None, 0.0, (), ())
 
-    head = data[: min(MAX_BYTES, _MAX_COSTS // len(labels))]
+    head = data[: min(_MAX_BYTES, _MAX_COSTS // len(labels))]
     if len(head) < len(data):
         notes += (f"Only the first {len(head):,} bytes of the text are examined for passages.",)
     costs = model.byte_costs(head)

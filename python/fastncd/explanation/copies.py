@@ -13,7 +13,6 @@ from fastncd import _native
 from .characters import byte_offsets, can_split, decode
 from .layout import Block, Line, Table
 
-WRAPPERS = {"gzip": 18, "zlib": 6, "deflate": 0}
 #: Each text of a pair is parsed up to this size. Parsing and marking 8 MiB takes a few seconds.
 MAX_PAIR_TEXT = 8 << 20
 # More than a DEFLATE block holds, so that a pair within gzip's window is listed whole.
@@ -50,7 +49,7 @@ class Pair:
     query_first : bool
         Which text comes first, and so is the one copied from.
     compressor, level
-        As in `fastncd.cdist`, but for a function, which has no parse to show.
+        As in `fastncd.cdist`. A function has no parse to show, so "lz77" stands in for one.
     """
 
     query: bytes = field(repr=False)

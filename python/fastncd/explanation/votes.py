@@ -2,21 +2,34 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 
+from fastncd._base.display import counted
 from fastncd._base.texts import text_bytes
-from fastncd.distance.pairwise import ncd
-from fastncd.neighbors.choose_k import LONG_QUERY
+from fastncd.distance.options import DistanceOptions
 from fastncd.neighbors.classifier import NCDClassifier
-from fastncd.neighbors.voting import Votes
+from fastncd.neighbors.voting import SettledBy, Votes
 
 from .base import Explanation, Label
-from .characters import CUT_NOTE, MAX_BYTES, decode
-from .copies import WRAPPERS, Pair
+from .characters import decode
+from .copies import MAX_PAIR_TEXT, Pair
 from .layout import Block, Folded, Heading, Line, Mark, Marked, Table, marked
 
 _MAX_SHARES_LISTED = 6
+_WHY_IT_WON = {
+    "decrement": "leads once the furthest neighbours are dropped",
+    "nearest": "has the nearest neighbour",
+    "distance": "has the least summed distance",
+    "prior": "has the most training texts",
+    "random": "was drawn at random",
+}
+_WHY_IT_WON_AFTER_THE_RULE = {
+    SettledBy.NEARER_NEIGHBOR: "has the nearer neighbour",
+    SettledBy.LARGER_CLASS: "has more training texts",
+    SettledBy.FIRST_LABEL: "is the first label in sorted order",
+}
 
 
 @dataclass(frozen=True)
@@ -55,6 +68,9 @@ class VoteExplanation(Explanation):
         Nearest first.
     shares : dict
         Each label's share of the vote, the winner first.
+    unlisted : int
+        The further training texts that voted: those at the same distance as the last neighbour, or
+        further copies of the text.
     tie : str or None
         How a tie was broken, if there was one.
     measured_by : str
@@ -63,13 +79,12 @@ class VoteExplanation(Explanation):
 
     neighbors: tuple[Neighbor, ...] = field(repr=False)
     shares: dict[Label, float]
+    unlisted: int
     tie: str | None
     measured_by: str
 
     def _evidence(self, detail: bool, top: int | None, limit: int | None) -> Iterator[Block]:
-        shares = [f"{label} {share:.0%}" for label, share in self.shares.items() if share]
-        more = ", ..." * (len(shares) > _MAX_SHARES_LISTED)
-        yield Line(f"Votes: {', '.join(shares[:_MAX_SHARES_LISTED])}{more}")
+        yield Line(f"Votes: {_percentages(self.shares)}")
         if self.tie:
             yield Line(self.tie)
         rows = [
@@ -83,14 +98,26 @@ class VoteExplanation(Explanation):
             for rank, near in enumerate(self.neighbors, 1)
         ]
         yield Table(("neighbour", "row", "distance", "weight", "label"), ">>>><", rows)
+        if self.unlisted:
+            rest = dict(self.shares)
+            for near in self.neighbors:
+                rest[near.label] = rest.get(near.label, 0) - near.weight
+            more = counted(self.unlisted, "more training text")
+            yield Line(f"Also voting, at an equal distance: {more} ({_percentages(rest)}).")
         if self.neighbors[:top]:
             yield Marked(
                 "", [("Highlighted", "for"), (": copied from one text to the other.", None)]
             )
+        first_rank: dict[str, int] = {}
         for rank, near in enumerate(self.neighbors[:top], 1):
             yield Heading(f"{rank}. {near.label} (row {near.row}, distance {near.distance:.4f})")
-            if near.pair.block == "lz77" and self.measured_by != "lz77":
-                yield Line(f"This is the lz77 parse; the distance came from {self.measured_by}.")
+            if first_rank.setdefault(near.text, rank) != rank:
+                yield Line(f"This is the same text as neighbour {first_rank[near.text]}.")
+                continue
+            if not near.pair.is_own_parse or self.measured_by != near.pair.compressor:
+                level = near.pair.level
+                source = self.measured_by + ("" if level is None else f" at level {level}")
+                yield Line(f"This is the lz77 parse; the distance came from {source}.")
             passages = near.pair.passages
             here = (Mark(at, at + len(text)) for text, at, _ in passages)
             there = (Mark(at, at + len(text)) for text, _, at in passages)
@@ -112,25 +139,29 @@ def explain_vote(
         raise ValueError(f"training_rows has {len(rows):,} numbers for {len(texts):,} texts")
     votes, labels = model.vote([query]), model.classes_.tolist()
     indices, codes = votes.indices[0].tolist(), votes.codes[0].tolist()
-    weights = votes.weights[0] / votes.weights[0].sum()
-    measured_by, codec = _codecs(model, query)
-    separator, head = text_bytes(model.separator), query[:MAX_BYTES]
+    weights = votes.weights[0] / votes.total_weights[0]
+    options = DistanceOptions.of(model)
+    # A function has no parse to show, so that of lz77 stands in.
+    named = options.compressor if isinstance(options.compressor, str) else None
+
+    @cache
+    def pair_with(text: bytes, distance: float) -> Pair:
+        parsed = query[:MAX_PAIR_TEXT], text[:MAX_PAIR_TEXT], text_bytes(options.separator)
+        query_first = _query_came_first(options, query, text, distance)
+        return Pair(*parsed, query_first, named or "lz77", options.level)
 
     def neighbor(index: int, code: int, distance: float, weight: float) -> Neighbor:
-        text = texts[index]
-        query_first = _query_came_first(model, query, text, distance)
-        pair = Pair(head, text[:MAX_BYTES], separator, query_first, codec)
-        row = index + 1 if rows is None else int(rows[index])
+        row, text = index + 1 if rows is None else int(rows[index]), texts[index]
+        pair = pair_with(text, distance)
         return Neighbor(index, row, labels[code], decode(text), distance, weight, pair)
 
-    if model.weights != "uniform" and any(texts[index] == query for index in indices):
+    if votes.by_copies[0]:
         notes += ("The text is in the training set, so only its copies there vote.",)
     if model.class_weight is not None:
         notes += ("The weights include the class weights.",)
-    if max(len(query), *(len(texts[index]) for index in indices)) > MAX_BYTES:
-        notes += (CUT_NOTE,)
-    shares = votes.shares[0]
-    ranked = (-shares).argsort(kind="stable")[: np.count_nonzero(shares)]
+    if max(len(query), *(len(texts[index]) for index in indices)) > MAX_PAIR_TEXT:
+        notes += (f"Only the first {MAX_PAIR_TEXT >> 20} MiB of a text are searched for passages.",)
+    ranked = (-votes.class_shares).argsort(kind="stable")
     return VoteExplanation(
         text=decode(query),
         prediction=labels[votes.winners[0]],
@@ -139,51 +170,30 @@ def explain_vote(
         neighbors=tuple(
             map(neighbor, indices, codes, votes.distances[0].tolist(), weights.tolist())
         ),
-        shares={labels[codes[column]]: float(shares[column]) for column in ranked},
+        shares={labels[votes.class_codes[at]]: float(votes.class_shares[at]) for at in ranked},
+        unlisted=int(votes.n_voters[0] - np.count_nonzero(votes.weights[0])),
         tie=_tie_in_words(votes, labels, model.tie_break) if votes.tied[0] else None,
-        measured_by=measured_by,
+        measured_by=named or "your own compressor",
     )
 
 
-def _codecs(model: NCDClassifier, query: bytes) -> tuple[str, str]:
-    """The compressor that measured this query's row, and the one whose parse can be shown."""
-    name, level = model.compressor, model.level
-    if not isinstance(name, str):
-        return "your own compressor", "lz77"
-    if name == "auto":
-        name, level = ("zstd", None) if len(query) > LONG_QUERY else ("gzip", level)
-    if name not in WRAPPERS:
-        return name, "lz77"
-    if level == 9 or (level is None and name == "gzip"):
-        return name, name
-    return f"{name} below level 9", "lz77"
+def _percentages(shares: dict[Label, float]) -> str:
+    # What is left of a share once its listed votes are taken away may be a rounding error.
+    parts = [f"{label} {share:.0%}" for label, share in shares.items() if share > 1e-9]
+    return ", ".join(parts[:_MAX_SHARES_LISTED]) + ", ..." * (len(parts) > _MAX_SHARES_LISTED)
 
 
-def _query_came_first(model: NCDClassifier, query: bytes, text: bytes, distance: float) -> bool:
-    if model.order != "symmetric":
-        return model.order == "query-first"
-    options = {
-        name: getattr(model, name) for name in ("compressor", "level", "metric", "separator")
-    }
-    return ncd(query, text, **options) <= distance
+def _query_came_first(options: DistanceOptions, query: bytes, text: bytes, distance: float) -> bool:
+    if options.order != "symmetric":
+        return options.order == "query-first"
+    return options._replace(order="query-first").measure().distance(query, text) <= distance
 
 
 def _tie_in_words(votes: Votes, labels: list[Label], rule: str) -> str:
-    codes, winner = votes.codes[0], labels[votes.winners[0]]
-    *others, last = (str(labels[code]) for code in codes[votes.leading[0]])
-    if np.count_nonzero(votes.finalists) > 1:
-        how = f"a tie remained, and {winner} has the nearer neighbour"
-    elif rule == "decrement":
-        voting = votes.weights[0] > 0
-        ends = [np.flatnonzero(voting & (codes == code))[-1] for code in codes[votes.leading[0]]]
-        dropped = len(codes) - sorted(ends)[1]
-        furthest = "neighbour" if dropped == 1 else f"{dropped} neighbours"
-        how = f"{winner} leads without the furthest {furthest}"
+    *others, last = (str(labels[code]) for code in votes.class_codes[votes.class_leads])
+    winner, step = labels[votes.winners[0]], SettledBy(votes.settled_by[0])
+    if step is SettledBy.TIE_BREAK:
+        how = f"{winner} {_WHY_IT_WON[rule]}"
     else:
-        how = {
-            "nearest": f"{winner} has the nearest neighbour",
-            "distance": f"{winner} has the least summed distance",
-            "prior": f"{winner} has the most training texts",
-            "random": f"{winner} was drawn by lot",
-        }[rule]
+        how = f"a tie remained, and {winner} {_WHY_IT_WON_AFTER_THE_RULE[step]}"
     return f"Tie between {', '.join(others)} and {last}. By the rule '{rule}', {how}."

@@ -1,182 +1,102 @@
 """Choosing the number of neighbours by leave-one-out, within a fixed amount of work.
 
 A seeded sample of the training texts is searched once, and every k on a grid is scored on that one
-result. The work is priced from the sizes of the texts and never timed, so the choice is the same on
-every machine.
+result. The work is estimated from the sizes of the texts and never timed, so the choice is the same
+on every machine.
 """
 
-from collections import Counter
-from collections.abc import Callable
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fastncd._base.arrays import Floats, Ints, rank_within_class
+from fastncd._base.weights import class_sizes
 from fastncd.distance.corpus import Corpus
-from fastncd.distance.options import Compressor
-from fastncd.neighbors.voting import Ballots, Votes
-
-
-class HeldOut(NamedTuple):
-    """The neighbours of a sample of the training texts, and the sample's true class numbers."""
-
-    ballots: Ballots
-    truth: Ints
-
+from fastncd.neighbors.voting import Ballots, Rules
 
 GRID = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50)
 _USUAL_K = 15
-# How strongly the choice is held near the usual k. Two values of k a factor of e apart differ by
-# about this much over the root of the sample size by chance alone.
+# The scores of two values of k that are a factor of e apart differ by chance by about this much,
+# over the root of the sample size. A k is penalised by as much for its distance from the usual one.
 _CHANCE = 0.15
 
 _MAX_SAMPLE = 2_000
 _MIN_SAMPLE = 10
-# A text with more copies than this would widen the search for every other.
-_MAX_COPIES = 200
-# About four seconds of one core, in nanoseconds.
-_BUDGET = 4e9
-
-# Rough nanoseconds (a pair, a byte of the query, a byte of the reference).
-_KERNEL = (500, 0, 3)
-_PRICES = {
-    "lz77": (200, 0, 2),
-    "zlib": (6_000, 25, 25),
-    "lz4": (500, 2, 2),
-    "zstd": (5_000, 15, 15),
-    "slow zstd": (10_000, 200, 200),
-    "bz2": (200_000, 120, 120),
-    "lzma": (500_000, 200, 200),
-    "function": (15_000, 40, 40),
-}
-_LOWEST_KERNEL_LEVEL = 4
-_SLOW_ZSTD_LEVEL = 11
-# A longer query has more places to match at: this many bytes double the kernel's price.
-_CROWDED_QUERY = 4_000
-# Beyond this a query leaves the kernel: for zstd under "auto", and for zlib under the other names.
-LONG_QUERY = 16 * 1024
-# The index measures about this many candidates in full, and glances at the rest.
-_SHORTLIST, _GLANCE = 1_000, 0.03
+_BUDGET_NS = 4e9
 
 
-def search_costs(
-    query_sizes: Ints,
-    reference_sizes: Ints,
-    *,
-    compressor: Compressor,
-    level: int | None,
-    order: str,
-    search: str,
-    candidates: int | None,
-) -> Floats:
-    """Roughly how many nanoseconds of one core each query's search takes."""
+class HeldOut(NamedTuple):
+    """The neighbours of a sample of the training texts, each found as if it were a new text."""
 
-    def priced(price: tuple[int, int, int]) -> Floats:
-        pair, query_byte, reference_byte = map(float, price)
-        each = pair + query_byte * query_sizes + reference_byte * float(reference_sizes.mean())
-        return np.asarray(each * len(reference_sizes), np.float64)
-
-    name = compressor if isinstance(compressor, str) else "function"
-    crowding = 1 + np.minimum(query_sizes, LONG_QUERY) / _CROWDED_QUERY
-    if name in ("auto", "gzip", "zlib", "deflate"):
-        on_kernel = level is None or level >= _LOWEST_KERNEL_LEVEL
-        short = priced(_KERNEL) * crowding if on_kernel else priced(_PRICES["zlib"])
-        long = priced(_PRICES["zstd" if name == "auto" else "zlib"])
-        costs = np.where(query_sizes > LONG_QUERY, long, short)
-    elif name == "lz77":
-        costs = priced(_PRICES[name]) * crowding
-    else:
-        slow = name == "zstd" and (level or 0) >= _SLOW_ZSTD_LEVEL
-        costs = priced(_PRICES["slow zstd" if slow else name])
-    if search == "index":
-        costs = costs * min(1, (candidates or _SHORTLIST) / len(reference_sizes) + _GLANCE)
-    return costs * (2 if order == "symmetric" else 1)
+    ballots: Ballots
+    #: The class number of each sampled text.
+    truth: Ints
+    #: The weight of the training texts that each sampled text stands for.
+    weights: Floats
 
 
-def hold_out(corpus: Corpus, codes: Ints, costs: Floats, seed: int) -> HeldOut | None:
-    """Search for a sample of the training texts, each of whose searches is priced in `costs`.
-
-    Returns their neighbours and their true classes, or None if that is too dear or tells nothing.
-    """
-    if codes.min() == codes.max():
+def hold_out(corpus: Corpus, codes: Ints, weights: Floats, seed: int) -> HeldOut | None:
+    """Search for a sample of the training texts, unless that is too slow or would tell nothing."""
+    voting = np.flatnonzero(weights)
+    if len(voting) < 3 or np.ptp(codes[voting]) == 0:
         return None
-    rows, copies = sample_rows(corpus.texts, codes, costs, seed)
-    width = min(GRID[-1] + 1, len(corpus) - copies)
-    if not len(rows) or width < 2:
+    rows = _sample(corpus, codes, weights, seed)
+    if len(rows) < 2:
         return None
-    return HeldOut(_search_without_copies(corpus, codes, rows, width, copies), codes[rows])
+    # Linear weights need one neighbour beyond those that vote. A copy of a held-out text would give
+    # its label away, and make every k look as good as k=1, so the copies are left out too.
+    texts, most = [corpus.texts[row] for row in rows], min(GRID[-1], len(voting) - 2)
+    ballots = corpus.ballots(texts, codes, weights, most, leave_out_copies=True)
+    truth, sampled = codes[rows], weights[rows]
+    shares = sampled / np.bincount(truth, sampled)[truth]
+    return HeldOut(ballots, truth, shares * class_sizes(codes, weights)[truth])
 
 
-def best_k(held_out: HeldOut | None, codes: Ints, count: Callable[[Ballots, int], Votes]) -> int:
-    """The k under which `count` does best on accuracy and macro F1 together.
+def best_k(held_out: HeldOut | None, codes: Ints, rules: Rules) -> int:
+    """The k under which `rules` do best on accuracy and macro F1 together.
 
     Where the evidence is thin, the choice stays near the usual k, or near the size of a typical
-    class if that is smaller. `codes` holds the class of every training text.
+    class if that is smaller. `codes` holds the class of every training text that can vote.
     """
-    sizes = np.bincount(codes)
-    ranked = np.sort(sizes[sizes > 0])
-    if len(ranked) == 1:
+    sizes = np.sort(np.unique(codes, return_counts=True)[1])
+    if len(sizes) == 1:
         return 1
-    usual = int(min(_USUAL_K, ranked[(len(ranked) - 1) // 2]))
+    usual = int(min(_USUAL_K, sizes[(len(sizes) - 1) // 2]))
     if held_out is None:
         return usual
-    ballots, truth = held_out
-    # Linear weights need one neighbour beyond those that vote.
-    grid = np.array([k for k in GRID if k == 1 or k < ballots.codes.shape[1]])
-    stands_for = sizes[truth] / np.bincount(truth)[truth]
-    scores = np.array([_score(truth, count(ballots, int(k)).winners, stands_for) for k in grid])
-    scores -= _CHANCE * np.abs(np.log(grid / usual)) / np.sqrt(len(truth))
+    ballots, truth, weights = held_out
+    grid = [k for k in GRID if k <= ballots.max_k]
+    scores = np.array([_score(truth, rules.count(ballots, k).winners, weights) for k in grid])
+    scores -= _CHANCE * np.abs(np.log(np.divide(grid, usual))) / np.sqrt(len(truth))
     # Rounding hides the order in which the classes were summed, which follows their names.
-    return int(grid[scores.round(10).argmax()])
+    return grid[scores.round(10).argmax()]
 
 
-def sample_rows(texts: list[bytes], codes: Ints, costs: Floats, seed: int) -> tuple[Ints, int]:
-    """The rows to search for, and the most copies that any of their texts has."""
-    rows = np.random.default_rng(seed).permutation(np.flatnonzero(costs * _MIN_SAMPLE <= _BUDGET))
-    # Classes take turns in proportion to the root of their size: macro F1 needs the rare ones.
-    turn = rank_within_class(codes[rows]) + 0.5
-    rows = rows[(turn / np.sqrt(np.bincount(codes)[codes[rows]])).argsort(kind="stable")]
+def _sample(corpus: Corpus, codes: Ints, weights: Floats, seed: int) -> Ints:
+    """Rows of distinct texts, as many as the budget allows."""
+    texts, costs_ns = corpus.texts, corpus.search_costs_ns(corpus.texts)
+    # The rows are sorted by their contents first, so that their order does not affect the sample.
+    rows = np.lexsort((weights, codes))
+    rows = rows[(weights[rows] > 0) & (costs_ns[rows] * _MIN_SAMPLE <= _BUDGET_NS)]
+    rows = np.array(sorted(rows.tolist(), key=texts.__getitem__), np.intp)
+    rows = np.random.default_rng(seed).permutation(rows)
+    # Classes are drawn in proportion to the root of their size, since macro F1 needs the rare ones.
+    rank = rank_within_class(codes[rows]) + 0.5
+    rows = rows[(rank / np.sqrt(np.bincount(codes[rows])[codes[rows]])).argsort(kind="stable")]
 
-    counts = Counter(texts)
     chosen: dict[bytes, int] = {}
-    spent = 0.0
+    spent_ns = 0.0
     for row in rows.tolist():
-        if texts[row] not in chosen and counts[texts[row]] <= _MAX_COPIES:
-            spent += costs[row]
-            if spent > _BUDGET or len(chosen) == _MAX_SAMPLE:
+        if texts[row] not in chosen:
+            spent_ns += costs_ns[row]
+            if spent_ns > _BUDGET_NS or len(chosen) == _MAX_SAMPLE:
                 break
             chosen[texts[row]] = row
-    return np.array(list(chosen.values()), np.intp), max(map(counts.__getitem__, chosen), default=0)
+    return np.array(list(chosen.values()), np.intp)
 
 
-def _search_without_copies(
-    corpus: Corpus, codes: Ints, rows: Ints, width: int, copies: int
-) -> Ballots:
-    """The neighbours of training rows, as if no copy of the row's text had been trained on.
-
-    A copy left in would answer for its twin, and make every k look as good as k=1.
-    """
-    queries = [corpus.texts[row] for row in rows]
-    found = Ballots.gather(
-        queries, corpus.texts, codes, *corpus.kneighbors(queries, width + copies)
-    )
-    keep = np.arange(len(rows))[:, None], found.identical.argsort(kind="stable")[:, :width]
-    return replace(
-        found,
-        distances=found.distances[keep],
-        indices=found.indices[keep],
-        codes=found.codes[keep],
-        identical=found.identical[keep],
-    )
-
-
-def _score(truth: Ints, predicted: Ints, weights: NDArray[np.float64]) -> float:
-    """The mean of accuracy and macro F1.
-
-    scikit-learn's metrics check their input for longer than a small training set takes to search.
-    """
+def _score(truth: Ints, predicted: Ints, weights: Floats) -> float:
+    """The mean of accuracy and macro F1. Fitting does not import scikit-learn, which has both."""
     n_classes = int(max(truth.max(), predicted.max())) + 1
     actual = np.bincount(truth, weights, n_classes)
     claimed = np.bincount(predicted, weights, n_classes)

@@ -1,12 +1,12 @@
 """Classifying a text by the votes of its nearest training texts."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import KW_ONLY, dataclass, fields
+from dataclasses import KW_ONLY, dataclass, fields, replace
 from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from fastncd._base.arguments import seed_from
 from fastncd._base.arrays import Floats, Ints
@@ -16,18 +16,33 @@ from fastncd._base.progress import Progress, Report, reporting
 from fastncd._base.rwlock import reads, writes
 from fastncd._base.saved_state import SavedState, labelled_state
 from fastncd._base.texts import Texts, as_bytes
-from fastncd._base.weights import check_class_weight_keys, class_factors
-from fastncd.distance.corpus import Corpus
+from fastncd._base.weights import (
+    MAX_WEIGHT,
+    check_class_weight_keys,
+    check_sample_weight,
+    class_factors,
+    class_sizes,
+)
 from fastncd.neighbors.base import NeighborsBase
-from fastncd.neighbors.choose_k import HeldOut, best_k, hold_out, search_costs
-from fastncd.neighbors.voting import Ballots, Votes, check_rules, vote
+from fastncd.neighbors.choose_k import HeldOut, best_k, hold_out
+from fastncd.neighbors.voting import Ballots, Rules, Votes
 
 _Self = TypeVar("_Self", bound="NCDClassifier")
+_T = TypeVar("_T")
 
 # Queries are searched and counted in blocks of about this many neighbours, to bound memory.
-_BLOCK = 1 << 18
+_BLOCK = 1 << 17
 # partial_fit chooses k again only after this much growth, so small batches stay cheap.
 _REGROWTH = 1.25
+
+
+class _TrainingLabels:
+    """The class number and the sample weight of each training text, and their totals."""
+
+    def __init__(self, classes: Classes, codes: Ints, weights: Floats) -> None:
+        self.classes, self.codes, self.weights = classes, codes, weights
+        self.voting_codes = codes[weights > 0]
+        self.sizes = class_sizes(codes, weights, len(classes))
 
 
 @dataclass(eq=False, repr=False)
@@ -37,16 +52,17 @@ class NCDClassifier(NeighborsBase, Classifier):
     Parameters
     ----------
     n_neighbors : int or "auto", default="auto"
-        How many neighbours vote. ``"auto"`` chooses by leave-one-out on accuracy and macro F1
-        together, from a sample that takes a few seconds at most. A number costs nothing at fit.
+        How many neighbours vote. Texts that tie with the last of them share its place. ``"auto"``
+        chooses by leave-one-out on accuracy and macro F1 together, from a sample that takes a few
+        seconds at most. A number costs nothing at fit.
     weights : {"linear", "uniform", "distance"}, default="linear"
         A neighbour at distance d weighs ``d[k+1] - d``, 1, or ``1 / d``. Weights that are undefined
-        or all zero become uniform. Except under ``"uniform"``, neighbours identical to the query
-        decide the vote alone.
+        or all zero become uniform. Except under ``"uniform"``, training texts that are identical to
+        the query decide the vote alone.
     tie_break : {"decrement", "nearest", "distance", "prior", "random"}, default="decrement"
-        Drop the furthest neighbour until one class leads; or take the class with the nearest
-        neighbour, the least summed distance or the most training texts; or draw lots. A tie that
-        remains goes to the nearer neighbour.
+        Drop the furthest neighbours until one class leads; or take the class with the nearest
+        neighbour, the least summed distance or the most training texts; or draw at random. A tie
+        that remains goes to the nearer neighbour, then the larger class, then the first label.
     class_weight : "balanced" or dict, optional
         A factor on the votes for each class. ``"balanced"`` is inverse to the class's size.
     search, candidates
@@ -88,18 +104,28 @@ class NCDClassifier(NeighborsBase, Classifier):
         return self._k()
 
     @writes
-    def fit(self: _Self, X: Texts, y: Labels) -> _Self:
-        """Prepare the training texts `X`, whose labels `y` are strings or integers."""
+    def fit(self: _Self, X: Texts, y: Labels, sample_weight: ArrayLike | None = None) -> _Self:
+        """Prepare the training texts `X`, whose labels `y` are strings or integers.
+
+        `sample_weight` multiplies each text's vote. A text of weight zero takes no part in a vote.
+        """
         texts = as_bytes(X, "X")
         classes, codes = encode_labels(y, len(texts))
+        weights = check_sample_weight(sample_weight, len(texts))
         if (k := self._given_k()) is not None:
-            _check_k(k, len(texts))
+            _check_k(k, int(np.count_nonzero(weights)))
         check_class_weight_keys(self.class_weight, classes)
-        self._start(texts, classes, codes)
+        self._start(texts, _TrainingLabels(classes, codes, weights))
         return self
 
     @writes
-    def partial_fit(self: _Self, X: Texts, y: Labels, classes: Labels | None = None) -> _Self:
+    def partial_fit(
+        self: _Self,
+        X: Texts,
+        y: Labels,
+        classes: Labels | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> _Self:
         """Add labelled texts, without preparing the old ones again.
 
         New labels may come at any time; `classes` only declares some in advance. Under
@@ -109,32 +135,37 @@ class NCDClassifier(NeighborsBase, Classifier):
         fitted = self.__sklearn_is_fitted__()
         known = self.classes_ if fitted else None
         merged, moved, codes = merge_labels(known, y, len(texts), classes)
+        weights = check_sample_weight(sample_weight, len(texts))
         if not fitted:
-            self._start(texts, merged, codes)
+            self._start(texts, _TrainingLabels(merged, codes, weights))
             return self
-        codes = np.concatenate([moved[self._codes], codes])
-        self._check_parameters(merged, codes)
-        corpus = self.corpus_
-        corpus.extend(texts)
-        self._set_labels(merged, codes)
+        codes = np.concatenate([moved[self._labels.codes], codes])
+        labels = _TrainingLabels(merged, codes, np.concatenate([self._labels.weights, weights]))
+        rules, corpus = self._rules(labels, self._seed), self.corpus_
+        try:
+            corpus.extend(texts)
+        finally:
+            # Ctrl-C may arrive just after the texts were added, and they must not lack labels then.
+            if len(corpus) == len(codes):
+                self._set_labels(labels)
         if self._given_k() is None and len(corpus) >= _REGROWTH * self._chosen_at:
-            self._chosen_k: int | None = self._choose_k(corpus, merged, codes, self._seed)
+            self._chosen_k: int | None = best_k(self.held_out(), labels.voting_codes, rules)
             self._chosen_at: int = len(corpus)
         return self
 
     @reads
-    def predict(self, X: Texts) -> NDArray[Any]:
-        """Return the label of each text."""
-        winners: Ints = np.concatenate(self._in_blocks(X, lambda votes: votes.winners))
+    def predict(self, X: Texts, *, progress: Progress = None) -> NDArray[Any]:
+        """Return the label of each text. `progress` is as in `kneighbors`."""
+        winners: Ints = np.concatenate(self._in_blocks(X, lambda votes: votes.winners, progress))
         return self.classes_.take(winners)
 
     @reads
-    def predict_proba(self, X: Texts) -> Floats:
+    def predict_proba(self, X: Texts, *, progress: Progress = None) -> Floats:
         """Return each class's share of the vote, in the order of `classes_`.
 
         The argmax of a row is the class that `predict` gives, after a tie too.
         """
-        tables = self._in_blocks(X, lambda votes: votes.probabilities(len(self.classes_)))
+        tables = self._in_blocks(X, lambda votes: votes.probabilities(len(self.classes_)), progress)
         return np.concatenate(tables)
 
     @reads
@@ -149,67 +180,51 @@ class NCDClassifier(NeighborsBase, Classifier):
         >>> model.classes_[votes.winners], votes.confidence, votes.indices
         (array(['plant'], dtype=object), array([1.]), array([[1]]))
         """
-        with reporting(progress, "Predicting") as report:
-            blocks = self._in_blocks(X, lambda votes: votes, report)
+        blocks = self._in_blocks(X, lambda votes: votes, progress)
+        if len(blocks) == 1:
+            return blocks[0]
         columns = ([getattr(block, field.name) for block in blocks] for field in fields(Votes))
         return Votes(*map(np.concatenate, columns))
 
     @reads
     def ballots(self, X: Texts, k: int, *, progress: Progress = None) -> Ballots:
         """Search once for neighbours that `count_votes` can count for any number up to `k`."""
-        corpus, queries = self.corpus_, as_bytes(X, "X")
-        _check_k(k, len(corpus))
-        found = corpus.kneighbors(queries, min(k + 1, len(corpus)), progress=progress)
-        return Ballots.gather(queries, corpus.texts, self._codes, *found)
+        corpus, labels = self.corpus_, self._labels
+        _check_k(k, len(labels.voting_codes))
+        return corpus.ballots(as_bytes(X, "X"), labels.codes, labels.weights, k, progress=progress)
 
-    def count_votes(
-        self, ballots: Ballots, k: int, *, weights: str | None = None, tie_break: str | None = None
-    ) -> Votes:
-        """Count `ballots` as this model would with that `k`, weighting and tie rule."""
-        count = self._counter(self.classes_, self.class_count_, self._seed)
-        return count(
-            ballots, k, weights=weights or self.weights, tie_break=tie_break or self.tie_break
-        )
+    @reads
+    def count_votes(self, ballots: Ballots, k: int, **rules: Any) -> Votes:
+        """Count `ballots` with that `k`. `rules` may replace ``weights`` and ``tie_break``."""
+        return replace(self._rules(self._labels, self._seed), **rules).count(ballots, k)
 
     @reads
     def held_out(self) -> HeldOut | None:
         """The leave-one-out search from which k is chosen, or None if there can be none."""
-        return hold_out(self.corpus_, self._codes, self._costs(self.corpus_), self._seed)
+        return hold_out(self.corpus_, self._labels.codes, self._labels.weights, self._seed)
 
-    def choose_k(
-        self, held_out: HeldOut | None, *, weights: str | None = None, tie_break: str | None = None
-    ) -> int:
-        """The k that ``n_neighbors="auto"`` chooses under that weighting and tie rule."""
-        count = partial(self.count_votes, weights=weights, tie_break=tie_break)
-        return best_k(held_out, self._codes, count)
+    @reads
+    def choose_k(self, held_out: HeldOut | None, **rules: Any) -> int:
+        """The k that ``n_neighbors="auto"`` chooses. `rules` are as in `count_votes`."""
+        changed = replace(self._rules(self._labels, self._seed), **rules)
+        return best_k(held_out, self._labels.voting_codes, changed)
 
-    def _in_blocks(
-        self, X: Texts, keep: Callable[[Votes], Any], progress: Report | None = None
-    ) -> list[Any]:
-        corpus, k = self.corpus_, self._k()
-        _check_k(k, len(corpus))
-        count = self._counter(self.classes_, self.class_count_, self._seed)
-        queries = as_bytes(X, "X")
-        size = max(1, _BLOCK // k)
-        kept = []
-        for start in range(0, len(queries) or 1, size):
-            block = queries[start : start + size]
-            report = progress and partial(
-                _report, progress, start * len(corpus), len(queries) * len(corpus)
-            )
-            found = corpus.kneighbors(block, min(k + 1, len(corpus)), progress=report)
-            kept.append(keep(count(Ballots.gather(block, corpus.texts, self._codes, *found), k)))
+    def _in_blocks(self, X: Texts, keep: Callable[[Votes], _T], progress: Progress) -> list[_T]:
+        n_texts, k = len(self.corpus_), self._k()
+        rules, queries = self._rules(self._labels, self._seed), as_bytes(X, "X")
+        size, total, kept = max(1, _BLOCK // k), len(queries) * n_texts, []
+        with reporting(progress, "Predicting") as report:
+            for start in range(0, len(queries) or 1, size):
+                part = report and partial(_report, report, start * n_texts, total)
+                ballots = self.ballots(queries[start : start + size], k, progress=part)
+                kept.append(keep(rules.count(ballots, k)))
         return kept
 
-    def _counter(self, classes: Classes, sizes: Ints, seed: int) -> Callable[..., Votes]:
-        return partial(
-            vote,
-            weights=self.weights,
-            tie_break=self.tie_break,
-            class_counts=sizes,
-            class_weights=class_factors(self.class_weight, classes, sizes),
-            seed=seed,
-        )
+    def _rules(self, labels: _TrainingLabels, seed: int) -> Rules:
+        """The rules of the vote. Making them checks every parameter of the vote."""
+        self._given_k()
+        factors = class_factors(self.class_weight, labels.classes, labels.sizes)
+        return Rules(labels.sizes, self.weights, self.tie_break, factors, seed)
 
     def _given_k(self) -> int | None:
         if not isinstance(self.n_neighbors, str):
@@ -224,48 +239,29 @@ class NCDClassifier(NeighborsBase, Classifier):
             raise ValueError("n_neighbors was set to 'auto' after fitting: call fit again")
         return k
 
-    def _check_parameters(self, classes: Classes, codes: Ints) -> None:
-        self._given_k()
-        check_rules(self.weights, self.tie_break)
-        class_factors(self.class_weight, classes, np.bincount(codes, minlength=len(classes)))
-
-    def _start(self, texts: list[bytes], classes: Classes, codes: Ints) -> None:
+    def _start(self, texts: list[bytes], labels: _TrainingLabels) -> None:
         """Fit afresh. Nothing is stored until all that can fail, or be interrupted, is over."""
-        self._check_parameters(classes, codes)
         seed = seed_from(self.random_state)
-        corpus = self._prepare(texts)
-        chosen = None if self._given_k() else self._choose_k(corpus, classes, codes, seed)
+        rules, corpus = self._rules(labels, seed), self._prepare(texts)
+        chosen = None
+        if self._given_k() is None:
+            held_out = hold_out(corpus, labels.codes, labels.weights, seed)
+            chosen = best_k(held_out, labels.voting_codes, rules)
         self._seed, self._chosen_k = seed, chosen
         self._chosen_at = len(texts) if chosen else 0
-        self._set_labels(classes, codes)
+        self._set_labels(labels)
         self._corpus = corpus
 
-    def _set_labels(self, classes: Classes, codes: Ints) -> None:
-        self.classes_, self._codes = classes, codes
-        self.class_count_ = np.bincount(codes, minlength=len(classes))
-
-    def _choose_k(self, corpus: Corpus, classes: Classes, codes: Ints, seed: int) -> int:
-        count = self._counter(classes, np.bincount(codes, minlength=len(classes)), seed)
-        return best_k(hold_out(corpus, codes, self._costs(corpus), seed), codes, count)
-
-    def _costs(self, corpus: Corpus) -> Floats:
-        sizes = np.fromiter(map(len, corpus.texts), np.intp, len(corpus))
-        # The engine is left out of the price: it must not change a result.
-        return search_costs(
-            sizes,
-            sizes,
-            compressor=self.compressor,
-            level=self.level,
-            order=self.order,
-            search=self.search,
-            candidates=self.candidates,
-        )
+    def _set_labels(self, labels: _TrainingLabels) -> None:
+        self._labels, self.classes_ = labels, labels.classes
+        self.class_count_ = np.bincount(labels.codes, minlength=len(labels.classes))
 
     @reads
     def saved_state(self) -> dict[str, Any]:
         """What a model file holds beside the parameters."""
-        state = labelled_state(self.corpus_.texts.copy(), self.classes_, self._codes)
-        return state | {
+        texts, weights = self.corpus_.texts.copy(), self._labels.weights
+        return labelled_state(texts, self.classes_, self._labels.codes) | {
+            "sample_weight": weights if (weights != 1).any() else None,
             "seed": self._seed,
             "chosen_k": self._chosen_k,
             "chosen_at": self._chosen_at,
@@ -274,14 +270,18 @@ class NCDClassifier(NeighborsBase, Classifier):
     def restore_state(self, state: SavedState) -> None:
         """Become fitted from a model file."""
         texts, classes, codes = state.labelled_texts()
+        weights = None
+        if "sample_weight" in state:
+            weights = state.array("sample_weight", np.float64, (len(texts),), MAX_WEIGHT)
+        labels = _TrainingLabels(classes, codes, check_sample_weight(weights, len(texts)))
         seed_from(self.random_state)
-        self._check_parameters(classes, codes)
-        self._set_labels(classes, codes)
         self._seed = state.integer("seed", 0, 2**32 - 1)
+        self._rules(labels, self._seed)
+        self._set_labels(labels)
         self._chosen_at = state.integer("chosen_at", 0, len(texts))
         self._chosen_k = None
         if "chosen_k" in state or self._given_k() is None:
-            self._chosen_k = state.integer("chosen_k", 1, len(texts))
+            self._chosen_k = state.integer("chosen_k", 1, len(labels.voting_codes))
         self._corpus = self._prepare(texts)
 
 

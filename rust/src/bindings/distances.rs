@@ -51,7 +51,7 @@ const ORDERS: [(&str, Order); 3] = [
     ("symmetric", Order::Symmetric),
 ];
 
-fn choose<T: Copy>(option: &str, name: &str, choices: &[(&str, T)]) -> PyResult<T> {
+pub fn choose<T: Copy>(option: &str, name: &str, choices: &[(&str, T)]) -> PyResult<T> {
     let chosen = choices.iter().find(|(known, _)| *known == name).map(|&(_, value)| value);
     chosen.ok_or_else(|| PyValueError::new_err(format!("unknown {option} '{name}'")))
 }
@@ -129,7 +129,7 @@ enum Matrix<'py> {
 
 /// The Python layer's lock keeps `extend` apart from the searches.
 #[pyclass(module = "fastncd._native")]
-struct Corpus(corpus::Corpus);
+pub struct Corpus(pub corpus::Corpus);
 
 impl Corpus {
     fn fill<T: Element>(
@@ -164,7 +164,21 @@ impl Corpus {
         Self(corpus::Corpus::new(compressor, measure.metric, indexed))
     }
 
-    fn extend(&mut self, py: Python<'_>, texts: Vec<PyBackedBytes>, threads: usize) -> PyResult<()> {
+    fn __len__(&self) -> usize {
+        self.0.row_count()
+    }
+
+    /// The number of distinct texts.
+    fn document_count(&self) -> usize {
+        self.0.documents().len()
+    }
+
+    fn extend(
+        &mut self,
+        py: Python<'_>,
+        texts: Vec<PyBackedBytes>,
+        threads: usize,
+    ) -> PyResult<()> {
         detached(py, threads, None, |run| {
             let texts = texts.iter().map(|text| Box::from(&**text)).collect();
             self.0.extend(texts, run)

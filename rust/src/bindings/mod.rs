@@ -5,6 +5,7 @@ mod distances;
 mod encoding;
 mod memory;
 mod trace;
+mod voting;
 
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
@@ -73,5 +74,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(encoding::guess_encoding, module)?)?;
     distances::register(module)?;
     trace::register(module)?;
+    voting::register(module)?;
     class_models::register(module)
 }

@@ -62,7 +62,7 @@ impl Index {
         // The default bound is for corpora on which the line explains little.
         let budget = candidates.unwrap_or(self.len / 8 + 1024 + 4 * k).max(k);
         let mut round = ranking.first_round(k, budget);
-        let (mut nearest, mut fit) = (Nearest::new(k), Fit::new());
+        let (mut nearest, mut fit) = (Nearest::with_ties(k), Fit::new());
         let (mut measured, mut size, mut is_last) = (0, SECOND_ROUND.max(2 * k), false);
         let mut similarities = Nearest::new(k);
         while !round.is_empty() {

@@ -1,5 +1,6 @@
 """npc-gzip's classifier, on fastncd's core."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Set
 from dataclasses import dataclass
 from typing import Any
@@ -13,7 +14,6 @@ from fastncd._base.labels import encode_labels
 from fastncd._base.texts import as_bytes
 from fastncd.distance.corpus import Corpus
 from fastncd.distance.options import DistanceOptions
-from fastncd.neighbors.voting import Ballots, vote
 
 from .compressors.base import BaseCompressor, _native_options
 from .distance import Distance
@@ -176,10 +176,4 @@ def _smallest(distances: Floats, k: int) -> Ints:
 
 def _majority(labels: Array) -> Array:
     """The commonest label of each row; of several, the one that comes first."""
-    classes, codes = np.unique(labels, return_inverse=True)
-    codes, shape = codes.reshape(labels.shape), labels.shape
-    # Uniform votes read nothing but the order of the classes.
-    ballots = Ballots(
-        np.zeros(shape), codes, codes, np.zeros(shape, np.bool_), np.zeros(shape[0], np.uint64)
-    )
-    return classes[vote(ballots, shape[1], weights="uniform", tie_break="nearest").winners]
+    return np.array([Counter(row).most_common(1)[0][0] for row in labels.tolist()], labels.dtype)
