@@ -1,7 +1,5 @@
 """Refusing work that memory cannot hold, before it starts."""
 
-import numpy as np
-
 from fastncd import _native
 
 # Asking the system takes longer than a small job does.
@@ -12,6 +10,8 @@ def check_memory(size: int, what: str, advice: str) -> None:
     """Raise MemoryError unless `size` more bytes can be had."""
     if size < _WORTH_CHECKING:
         return
+    import numpy as np
+
     try:
         # The system may grant memory that it lacks, and kill the process once it is used.
         if size > _native.available_memory():

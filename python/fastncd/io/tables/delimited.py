@@ -8,22 +8,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from fastncd._base.texts import MAX_TEXT_BYTES
+from fastncd.io.tables import layout
 from fastncd.io.tables.cells import filled, fold
-from fastncd.io.tables.layout import (
-    HEADER_HINT,
-    HEADER_ROWS,
-    Chunk,
-    RawTable,
-    Request,
-    are_names,
-    find_header,
-    numbered,
-    read_header,
-    select,
-)
+from fastncd.io.tables.layout import Chunk, RawTable, Request
 from fastncd.io.tables.source import Source
 
-_SEPARATORS = ("\t", ",", ";", "|")
 # No decoded text holds a lone surrogate. The first of these is the separator of a one-column
 # table, whose commas are text. The second stands in for NUL, which Python 3.10's csv refuses.
 _NO_SEPARATOR, _NUL = "\udc01", "\udc00" if sys.version_info < (3, 11) else "\0"
@@ -44,29 +33,27 @@ class Dialect:
     """How the first rows of a file look under one separator."""
 
     def __init__(self, source: Source, request: Request, separator: str) -> None:
-        self.separator = separator
-        #: The first rows, and the line on which each ends.
-        self.rows, self.ends = list[list[str]](), list[int]()
+        self.separator, self._head = separator, source.head
         reader = csv.reader(_lines(source.head), delimiter=separator, skipinitialspace=True)
-        for cells in islice(reader, HEADER_ROWS):
-            self.rows.append(cells)
-            self.ends.append(reader.line_num)
-        self._examine(request, source, find_header(self.rows, request) if request.header else None)
+        first = [(cells, reader.line_num) for cells in islice(reader, layout.HEADER_ROWS)]
+        #: The first rows, and the line on which each ends.
+        self.rows, self.ends = [cells for cells, _ in first], [end for _, end in first]
+        self._start_at(layout.find_header(self.rows, request), request)
         if self.names and source.suffix != ".csv" and self._is_prose():
-            self._examine(request, source, None)
+            self._start_at(None, request)
 
-    def _examine(self, request: Request, source: Source, header: int | None) -> None:
-        filled_rows = (i for i, row in enumerate(self.rows) if filled(row))
+    def _start_at(self, header: int | None, request: Request) -> None:
+        full = [i for i, row in enumerate(self.rows) if filled(row)] or [0]
         #: The position of the header, or else of the first row that is not blank.
-        self.top = next(filled_rows, 0) if header is None else header
+        self.top = full[0] if header is None else header
         self.names = 0 if header is None else request.names_in(self.rows[header])
         self.width = len(self.rows[self.top])
-        self.regular = {len(row) for row in self.rows[self.top :] if filled(row)} == {self.width}
-        self.regular &= self.width > 1
-        line = next(islice(_lines(source.head), self.ends[self.top] - 1, None))
+        #: Whether the rows all have the same number of cells, and more than one.
+        self.regular = all(len(self.rows[i]) == self.width > 1 for i in full if i >= self.top)
+        line = next(islice(_lines(self._head), self.ends[self.top] - 1, None))
         #: Whether a space follows each separator, as in ``label, text``.
         self.padded = {*re.findall(f"[{self.separator}](.)", line.strip())} == {" "}
-        self.is_sentence = self.padded and not are_names(self.rows[self.top])
+        self.is_sentence = self.padded and not layout.are_names(self.rows[self.top])
 
     def _is_prose(self) -> bool:
         """Whether the supposed header is rather a sentence or a class with the word "text"."""
@@ -79,15 +66,16 @@ class Dialect:
 def best_dialect(source: Source, request: Request) -> Dialect:
     """The dialect whose header names the most columns, or else whose rows are regular."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_BYTES))
-    dialects = [Dialect(source, request, separator) for separator in _SEPARATORS]
+    dialects = [Dialect(source, request, separator) for separator in "\t,;|"]
     return max(dialects, key=lambda d: (d.names, d.names or d.regular, d.width > 1, -d.top))
 
 
 def open_delimited(source: Source, request: Request, dialect: Dialect, named: bool) -> RawTable:
     """Open a table, whose top row is its header if it is `named`."""
-    width = dialect.width
-    columns = read_header(dialect.rows, dialect.top, request, source) if named else numbered(width)
-    skip = dialect.ends[dialect.top] if named else 0
+    width, skip = dialect.width, dialect.ends[dialect.top] * named
+    columns = layout.numbered(width)
+    if named:
+        columns = layout.column_names(dialect.rows, dialect.top, request, source)
     separator = dialect.separator if width > 1 else _NO_SEPARATOR
     always_quoted = source.suffix == ".csv" or separator not in ("\t", _NO_SEPARATOR)
     never_quoted = source.suffix == ".txt" and width == 1
@@ -98,42 +86,37 @@ def open_delimited(source: Source, request: Request, dialect: Dialect, named: bo
     def resized(line: int, cells: list[str], used: Sequence[int]) -> list[str]:
         count = f"{len(cells)} cells where the table has {width}"
         if len(cells) > width and filled(cells[last_named:]):
-            raise _fault(
-                source, line, f"{count}. Put quotes around a text that holds {separator!r}"
-            )
+            advice = f"Put quotes around a text that holds {separator!r}"
+            raise _fault(source, line, f"{count}. {advice}")
         if len(cells) <= max(used) and filled(cells):
             if needs_every_cell:
                 advice = "Put quotes around a text of many lines. For one text a line, use .txt"
                 raise _fault(source, line, f"{count}, which is too few cells. {advice}")
-            source.note(f"{source.name}, line {line}: {count}")
+            source.note(f"{source.name}, line {line}: {count}", kind="short row")
         return cells + [""] * (width - len(cells))
 
     def chunks(used: Sequence[int]) -> Iterator[Chunk]:
-        if quoted:
-            records = _quoted(source, separator, named and dialect.padded, skip)
-        else:
-            records = _literal(source, separator, skip)
-        for lines, rows in records:
+        padded, names = named and dialect.padded, list(map(fold, columns))
+        records = _quoted if quoted else _literal
+        for lines, rows in records(source, separator, skip, padded):
             if set(map(len, rows)) != {width}:
                 pairs = zip(lines, rows, strict=True)
                 rows = [row if len(row) == width else resized(n, row, used) for n, row in pairs]
-            cells = select(rows, used)
-            # Files that were joined end to end repeat their header.
+            cells = layout.select(rows, used)
+            # Files that were joined end to end repeat their header, which counts as an empty row.
             if named and width > 1 and any(columns[i] in cells[used.index(i)] for i in used[:2]):
-                names = list(map(fold, columns))
-                cells = select(
-                    [[""] * width if [*map(fold, r)] == names else r for r in rows], used
-                )
+                rows = [[""] * width if [*map(fold, row)] == names else row for row in rows]
+                cells = layout.select(rows, used)
             yield lines, cells
 
-    return RawTable(columns, chunks, unit="line", named=named, hint=HEADER_HINT * named)
+    return RawTable(columns, chunks, unit="line", named=named, hint=layout.HEADER_HINT * named)
 
 
 def is_quoted(source: Source, width: int, skip: int = 0) -> bool:
     """Whether the quotes of a tab-separated file enclose cells, rather than being text.
 
-    They must be valid throughout, and show that a CSV writer made them: it quoted the header, or
-    doubled a quote, or quoted a cell with a comma, or the lines are not rows without them.
+    They must be valid throughout, and show that a CSV writer made them: it quoted the first cell,
+    or doubled a quote, or quoted a cell with a comma, or the lines are not rows without them.
     """
     inside = any_quote = needed = False
     for block in source.blocks():
@@ -157,16 +140,17 @@ def _lines(block: str) -> Iterable[str]:
     return io.StringIO(block.replace("\0", _NUL), newline="")
 
 
-def _literal(source: Source, separator: str, skip: int) -> _Records:
+def _literal(source: Source, separator: str, skip: int, padded: bool) -> _Records:
     first = 1
     for block in source.line_blocks():
         lines, numbers = block[skip:], range(first + skip, first + len(block))
+        lines = [line.replace("\t ", "\t") for line in lines] if padded else lines
         yield numbers, [line.split(separator) for line in lines]
         first, skip = first + len(block), max(skip - len(block), 0)
 
 
-def _quoted(source: Source, separator: str, padded: bool, skip: int) -> _Records:
-    full, has_nul, suspected = False, False, 0
+def _quoted(source: Source, separator: str, skip: int, padded: bool) -> _Records:
+    full = has_nul = False
 
     def blocks() -> Iterator[Iterable[str]]:
         nonlocal full, has_nul
@@ -189,13 +173,11 @@ def _quoted(source: Source, separator: str, padded: bool, skip: int) -> _Records
             raise _fault(source, starts[-1], next(causes, str(error))) from None
         if not rows:
             return
-        if starts.pop() - starts[0] > len(rows) and not suspected:
+        if starts.pop() - starts[0] > len(rows):
             pairs = zip(starts, rows, strict=True)
-            if suspected := next((n for n, row in pairs if _holds_rows(row, separator, padded)), 0):
-                source.note(
-                    f"{source.name}, line {suspected}: a quoted cell spans lines that look like "
-                    "rows. Check for a stray quote"
-                )
+            if line := next((n for n, row in pairs if _holds_rows(row, separator, padded)), 0):
+                cause = "a quoted cell spans lines that look like rows. Check for a stray quote"
+                source.note(f"{source.name}, line {line}: {cause}", kind="stray quote")
         yield starts, [[c.replace(_NUL, "\0") for c in row] for row in rows] if has_nul else rows
 
 

@@ -1,12 +1,12 @@
 """A folder of files, one text each, with a sub-folder for each class."""
 
 import os
-from collections.abc import Iterable, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from fastncd._base.texts import MAX_TEXT_BYTES
-from fastncd.io.tables.layout import Chunk, RawTable, Request, in_chunks
+from fastncd.io.tables.layout import RawTable, Request, in_chunks
 from fastncd.io.tables.lines import FASTA_SUFFIXES, fasta_records
 from fastncd.io.tables.parquet import SUFFIXES, open_parquet, parquet_parts
 from fastncd.io.tables.source import Source
@@ -55,17 +55,15 @@ def open_folder(source: Source, request: Request) -> RawTable:
 
     def row(name: str) -> tuple[str, str, str]:
         file = replace(source, path=source.path / name, name=str(source.path / name))
-        is_fasta = file.suffix in FASTA_SUFFIXES
+        sequences = (text for _, text in fasta_records(file))
         pieces, size = [], 0
-        for piece in (text for _, text in fasta_records(file)) if is_fasta else file.blocks():
+        for piece in sequences if file.suffix in FASTA_SUFFIXES else file.blocks():
             if (size := size + len(piece)) > MAX_TEXT_BYTES:
                 raise ValueError(f"{file.name} unpacks to over {MAX_TEXT_BYTES >> 20} MiB")
             pieces.append(piece)
         path = os.fsencode(name).decode(errors="backslashreplace")
         return path.partition("/")[0] if "/" in path else "", "".join(pieces), path
 
-    def chunks(used: Sequence[int]) -> Iterable[Chunk]:
-        return in_chunks(map(row, files), used)
-
+    chunks = partial(in_chunks, lambda: map(row, files))
     hint = "it has no sub-folders to name the classes"
     return RawTable(["label", "text", "path"], chunks, fixed=True, name_column=2, hint=hint)

@@ -1,7 +1,7 @@
 """JSON Lines, and JSON documents that hold a table."""
 
 import json
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -10,7 +10,7 @@ from fastncd.io.tables.cells import fold
 from fastncd.io.tables.layout import Chunk, RawTable, Request
 from fastncd.io.tables.source import Source
 
-MAX_DOCUMENT_CHARACTERS = 1 << 30
+MAX_DOCUMENT_BYTES = 1 << 30
 _SHAPES = (
     "The JSON that can be read is one object a line, an array of objects, or an object of columns "
     "as pandas' to_json writes by default"
@@ -31,12 +31,11 @@ def is_json(source: Source) -> bool:
 
 def open_json(source: Source, request: Request) -> RawTable:
     """Open JSON. Its columns are the keys of the records, in whatever letter case each has them."""
-    objects: Callable[[], _Objects]
-    if _is_one_record_a_line(source):
-        objects, unit = lambda: _json_lines(source), "line"
-    else:
-        document = _document(source, request)
-        objects, unit = lambda: [((), document)], None
+    document = None if _is_one_record_a_line(source) else _document(source, request)
+
+    def objects() -> _Objects:
+        return _json_lines(source) if document is None else [((), document)]
+
     wanted = {*map(fold, (*(request.text or ["text"]), request.label or "label", *request.keep))}
     keys: dict[str, None] = {}
     for _, records in objects():
@@ -49,7 +48,7 @@ def open_json(source: Source, request: Request) -> RawTable:
         for lines, records in objects():
             yield lines, [_column(records, names[column]) for column in used]
 
-    return RawTable(names, chunks, unit=unit, hint=_SHAPES)
+    return RawTable(names, chunks, unit="line" if document is None else None, hint=_SHAPES)
 
 
 def _column(records: list[dict[str, Any]], name: str) -> list[Any]:
@@ -61,8 +60,8 @@ def _column(records: list[dict[str, Any]], name: str) -> list[Any]:
 
 def _is_one_record_a_line(source: Source) -> bool:
     with suppress(ValueError, RecursionError, IndexError):
-        first = source.first_lines[0].lstrip()
-        return first.startswith("{") and not _of_columns(_decode(first))
+        starts_object = source.head.lstrip().startswith("{")
+        return starts_object and not _of_columns(_decode(source.first_lines[0]))
     return False
 
 
@@ -87,13 +86,11 @@ def _json_lines(source: Source) -> _Objects:
 
 
 def _document(source: Source, request: Request) -> list[dict[str, Any]]:
-    size = 0
-    for block in source.blocks():
-        if (size := size + len(block)) > MAX_DOCUMENT_CHARACTERS:
-            raise ValueError(f"{source.name} is over 1 GiB, the limit for JSON: use JSON Lines")
+    if (size := source.size) > MAX_DOCUMENT_BYTES:
+        raise ValueError(f"{source.name} is over 1 GiB, the limit for JSON: use JSON Lines")
     check_memory(8 * size, f"Reading {source.name}", "JSON Lines is read a little at a time.")
     try:
-        value = _decode("".join(source.blocks()))
+        value = _decode("".join(source.blocks(whole_lines=False)))
     except (ValueError, RecursionError) as error:
         raise _invalid(source, getattr(error, "lineno", 1), error) from None
     if _of_columns(value) and (request.names_in(value) or request.text):

@@ -10,13 +10,17 @@ from fastncd._base.display import listed
 from fastncd.io.tables.cells import filled, fold
 from fastncd.io.tables.source import Source
 
-#: Consecutive rows: the place of each in the file, and their cells in the columns asked for.
+Rows = Sequence[Sequence[Any]]
+#: Consecutive rows: the place of each in the file, and their cells in each column asked for.
 Chunk = tuple[Sequence[int], Sequence[Sequence[Any]]]
 
 #: A header is looked for among this many rows.
 HEADER_ROWS = 50
 HEADER_HINT = "If the first row is data, pass `header=False`"
-_MOST_FULL_TITLES = 4
+NOT_LABELS_FIRST = (
+    "has no header, and its labels are not in the first column. Give the columns' numbers with "
+    "`label_column` and `text_column`"
+)
 _COLUMN_NAME = re.compile(r"[^\W\d][\w.-]{0,29}( \w{1,20})?")
 _USUAL_NAMES = re.compile(
     r"(body|category|class|comment|content|description|document|headline|intent|message|query"
@@ -48,16 +52,17 @@ class RawTable:
 class Request:
     """What the caller wants from a file. Columns are given by name, or by number from 1."""
 
-    text: tuple[str, ...] = ()
-    label: str | None = None
-    keep: tuple[str, ...] = ()
+    text: tuple[str, ...]
+    label: str | None
+    #: From a label to the model's class of that name or None, if there is a model.
+    find_class: Callable[[str], Any] | None
     header: bool = True
     sheet: str | None = None
+    #: Further columns to read.
+    keep: Sequence[str] = ()
     training: bool = False
     #: Whether each line of a text file is one text, whatever it holds.
     lines: bool = False
-    #: From a label to the model's class of that name or None, if there is a model.
-    find_class: Callable[[str], Any] | None = None
 
     def names_in(self, cells: Iterable[Any]) -> int:
         """How many of the two columns a row names: one for the text, one for the label."""
@@ -71,29 +76,25 @@ class Request:
         return self.find_class is not None and self.find_class(label.strip()) is not None
 
 
-def find_header(rows: Sequence[Sequence[Any]], request: Request) -> int | None:
+def find_header(rows: Rows, request: Request) -> int | None:
     """The first row that names both columns, or else one and is fuller than the row above."""
-    counts = [request.names_in(row) for row in rows[:HEADER_ROWS]]
+    counts = [request.names_in(row) for row in rows] if request.header else []
     if 2 in counts:
         return counts.index(2)
     return next((i for i, count in enumerate(counts) if count and not _under_data(rows, i)), None)
 
 
-def has_other_header(rows: Sequence[Sequence[str]], request: Request) -> bool:
+def has_other_header(rows: Rows, request: Request) -> bool:
     """Whether the first row holds column names, though not those that were asked for."""
     counts = Counter(row[0] for row in rows)
-
-    def is_data(first_cell: str) -> bool:
-        return counts[first_cell] > 1 or first_cell.isdecimal() or request.knows(first_cell)
-
-    if len(rows) < 2 or is_data(rows[0][0]):
+    is_data = [counts[cell] > 1 or cell.isdecimal() or request.knows(cell) for cell, *_ in rows]
+    if len(rows) < 2 or is_data[0]:
         return False
     if any(_USUAL_NAMES.fullmatch(cell.lower()) for cell in rows[0][1:] or rows[0]):
         return True
     # In a handful of rows, a label that occurs once says nothing, unless a model lacks it.
-    fewest = 0 if request.find_class else 6
-    odd_one_out = 2 * sum(is_data(row[0]) for row in rows) > max(len(rows), fewest)
-    return odd_one_out and any(rows[0][1:]) and are_names(rows[0])
+    mostly_data = 2 * sum(is_data) > max(len(rows), 0 if request.find_class else 6)
+    return mostly_data and any(rows[0][1:]) and are_names(rows[0])
 
 
 def are_names(cells: Sequence[str]) -> bool:
@@ -101,18 +102,16 @@ def are_names(cells: Sequence[str]) -> bool:
     return all(_COLUMN_NAME.fullmatch(cell.strip()) for cell in cells if cell)
 
 
-def _under_data(rows: Sequence[Sequence[Any]], index: int) -> bool:
+def _under_data(rows: Rows, index: int) -> bool:
     return index > 0 and filled(rows[index - 1]) >= filled(rows[index])
 
 
-def read_header(
-    rows: Sequence[Sequence[Any]], header: int, request: Request, source: Source
-) -> list[str]:
-    """The column names in row `header`. Rows above it are noted, or refused if they are data."""
+def column_names(rows: Rows, header: int, request: Request, source: Source) -> list[str]:
+    """The names in row `header`. Rows above it are noted, or refused if they look like data."""
     # Titles are few and say each thing once, whereas labels come again.
     others = [*rows[: max(header - 1, 0)], *rows[header + 1 :]]
     repeats = (a == b != "" for row in others for a, b in zip(rows[header - 1], row, strict=False))
-    if _under_data(rows, header) and (header > _MOST_FULL_TITLES or any(repeats)):
+    if _under_data(rows, header) and (header > 4 or any(repeats)):
         raise ValueError(
             f"{source.name}: row {header + 1} looks like the header, but the row above it looks "
             "like data. Delete what is above the header, or pass `header=False`"
@@ -129,11 +128,10 @@ def numbered(count: int) -> list[str]:
     return [str(number) for number in range(1, count + 1)]
 
 
-def in_chunks(rows: Iterable[Sequence[str]], columns: Sequence[int]) -> Iterator[Chunk]:
-    """Rows of strings as chunks of about a megabyte."""
-    chunk: list[Sequence[str]] = []
-    size = 0
-    for row in rows:
+def in_chunks(rows: Callable[[], Iterable[Any]], columns: Sequence[int]) -> Iterator[Chunk]:
+    """A new pass over rows of strings, in chunks of about a megabyte."""
+    chunk, size = [], 0
+    for row in rows():
         chunk.append(row)
         if (size := size + 100 + sum(map(len, row))) > 1 << 20:
             yield (), select(chunk, columns)
@@ -141,7 +139,7 @@ def in_chunks(rows: Iterable[Sequence[str]], columns: Sequence[int]) -> Iterator
     yield (), select(chunk, columns)
 
 
-def select(rows: Sequence[Sequence[Any]], columns: Sequence[int]) -> list[list[Any]]:
+def select(rows: Rows, columns: Sequence[int]) -> list[list[Any]]:
     """The given columns of some rows."""
     return [[row[column] for row in rows] for column in columns]
 
@@ -149,30 +147,23 @@ def select(rows: Sequence[Sequence[Any]], columns: Sequence[int]) -> list[list[A
 class Columns:
     """The positions of the text, label and kept columns in a table."""
 
-    def __init__(self, raw: RawTable, request: Request, source: Source) -> None:
-        self._raw, self._name = raw, source.name
+    def __init__(self, raw: RawTable, request: Request, name: str) -> None:
+        self._raw, self._name = raw, name
         texts, label = ((), None) if raw.fixed else (request.text, request.label)
-        self.texts = [self._need(name, "text_column") for name in texts]
-        self.label = self._find(label or "label")
-        if label is not None and self.label is None:
-            # A file to predict may well lack the column that the training file has.
-            if request.training:
-                raise ValueError(self.missing(label, "label_column"))
-            source.note(f"{source.name} has no column {label!r} to score against")
-        if raw.named:
-            self.texts = self.texts or [self._need("text", "text_column")]
-        else:
+        self.texts = [self._need(text, "text_column") for text in texts or ["text"] * raw.named]
+        # A file to predict may well lack the label column that the training file has.
+        must_have = label and request.training
+        self.label = (
+            self._need(label, "label_column") if must_have else self._find(label or "label")
+        )
+        if not raw.named:
             self._by_position(label is None)
         if self.label in self.texts:
             if label is not None or (request.training and len(raw.columns) > 1):
-                raise ValueError(f"{source.name}: the label column is also a text column")
+                raise ValueError(f"{name}: the label column is also a text column")
             self.label = None
-        lists = (
-            [name] if self._find(name) is not None else name.split(",") for name in request.keep
-        )
-        self.kept = list(
-            dict.fromkeys(self._need(name, "keep") for names in lists for name in names)
-        )
+        lists = ([n] if self._find(n) is not None else n.split(",") for n in request.keep)
+        self.kept = list(dict.fromkeys(self._need(n, "keep") for names in lists for n in names))
 
     def _by_position(self, needs_label: bool) -> None:
         width = len(self._raw.columns)
@@ -200,8 +191,7 @@ class Columns:
         return found[0] if found else None
 
     def _need(self, name: str, argument: str) -> int:
-        column = self._find(name)
-        if column is None:
+        if (column := self._find(name)) is None:
             raise ValueError(self.missing(name, argument))
         return column
 

@@ -1,7 +1,8 @@
 """Text files with no header and no quoting: plain lines, label<TAB>text, fastText and FASTA."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from itertools import chain
 
 from fastncd.io.tables.layout import Chunk, RawTable, Request, in_chunks, numbered, select
@@ -38,22 +39,11 @@ def first_without_tab(source: Source) -> int | None:
 
 def open_tabbed(source: Source, request: Request) -> RawTable:
     """Open lines that all have a tab and stand under no header. The last column keeps its tabs."""
-    rows = [line.split("\t") for line in source.first_lines]
-    by_default = request.header and not request.text and not request.label
-    if by_default and request.find_class and not any(request.knows(row[0]) for row in rows):
-        if 2 * sum(any(map(request.knows, row[1:])) for row in rows) > max(len(rows), 2):
-            raise ValueError(
-                f"{source.name} has no header, and its labels are not in the first column. "
-                "Give the columns' numbers with `label_column` and `text_column`"
-            )
-        reason = f"its first fields, such as {rows[0][0][:40]!r}, are not labels of the model"
-        source.note(f"{source.name} is read as one text a line: {reason} (see `text_column`)")
-        return open_lines(source, reason)
-    width = min(map(len, rows)) if request.text else 2
-    if not request.text and rows[1:] and all(any(row[2:]) for row in rows):
-        source.note(
-            f"{source.name} has no header: all after the first tab is the text (see `text_column`)"
-        )
+    width = min(line.count("\t") + 1 for line in source.first_lines)
+    if not request.text and all("\t" in x.rstrip().partition("\t")[2] for x in source.first_lines):
+        advice = "all after the first tab is the text (see `text_column`)"
+        source.note(f"{source.name} has no header: {advice}")
+    width = width if request.text else 2
 
     def split(line: str) -> list[str]:
         cells = line.rstrip("\t").split("\t", width - 1)
@@ -103,9 +93,6 @@ def fasta_records(source: Source) -> Iterator[tuple[str, str]]:
 
 def open_fasta(source: Source) -> RawTable:
     """Open FASTA as one text a record, named by its header."""
-
-    def chunks(used: Sequence[int]) -> Iterable[Chunk]:
-        return in_chunks(fasta_records(source), used)
-
+    chunks = partial(in_chunks, lambda: fasta_records(source))
     hint = "FASTA holds names and sequences only. Put each class's files in a folder of its own"
     return RawTable(["name", "text"], chunks, fixed=True, name_column=0, hint=hint)

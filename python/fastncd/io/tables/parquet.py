@@ -10,7 +10,7 @@ from fastncd.io.tables.layout import Chunk, RawTable
 from fastncd.io.tables.source import Source
 
 SUFFIXES = (".parquet", ".parq", ".pq")
-_BATCH_ROWS = 2048
+_BATCH_ROWS, _BATCH_BYTES = 4096, 1 << 22
 _MISSING_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
@@ -47,10 +47,13 @@ def open_parquet(source: Source, parts: Sequence[str] = ()) -> RawTable:
         for part, own, folder in zip(files, schemas, folders, strict=True):
             same = {key: unquote(v) for key, v in folder.items() if v != _MISSING_PARTITION}
             with part.open() as file:
-                # Unbuffered, a whole row group is held at once, and that may be the whole file.
+                # Without a buffer, Arrow holds a whole row group, which may be the whole file.
                 table = parquet.ParquetFile(file, buffer_size=1 << 20, pre_buffer=False)
                 stored = [name for name in own.names if name in names]
-                for batch in table.iter_batches(_BATCH_ROWS, columns=stored, use_threads=False):
+                groups = [*map(table.metadata.row_group, range(table.num_row_groups))]
+                sizes = [group.total_byte_size // max(group.num_rows, 1) for group in groups]
+                rows = min(_BATCH_ROWS, 1 + _BATCH_BYTES // max([1, *sizes]))
+                for batch in table.iter_batches(rows, columns=stored, use_threads=False):
                     cells = batch.to_pydict()
                     yield (), [cells.get(name) or [same.get(name)] * len(batch) for name in names]
 

@@ -15,7 +15,7 @@ from fastncd.io.tables.cells import joined_text
 from fastncd.io.tables.folder import folder_files
 from fastncd.io.tables.formats import open_raw
 from fastncd.io.tables.labels import class_finder, label_text
-from fastncd.io.tables.layout import Columns, Request
+from fastncd.io.tables.layout import NOT_LABELS_FIRST, Columns, Request
 from fastncd.io.tables.source import Source, digest_files, stored_copy
 
 Column = str | int
@@ -63,14 +63,15 @@ class Reader:
     def __init__(self, source: Source, request: Request) -> None:
         self._source, self._request = source, request
         self._raw = raw = open_raw(source, request)
-        self._columns = columns = Columns(raw, request, source)
+        self._columns = columns = Columns(raw, request, source.name)
         self.name, self.notes = source.name, source.notes
         self.has_labels, self.has_names = columns.label is not None, raw.name_column is not None
         #: The name and the kind of each kept column, as the writers take them.
         self.kept_schema = [
             (raw.columns[i], raw.types[i] if raw.types else "text") for i in columns.kept
         ]
-        self._last_noted_row = 0
+        if request.label and not (self.has_labels or raw.fixed):
+            source.note(f"{self.name} has no column {request.label!r} to score against")
         needs_labels = request.header or request.training or request.find_class
         if needs_labels and self.has_labels and not (raw.named or request.text or request.label):
             self._check_order()
@@ -132,12 +133,11 @@ class Reader:
         try:
             size = len(text.encode())
         except UnicodeEncodeError:
-            if row > self._last_noted_row:
-                self._last_noted_row = row
-                self.notes.append(
-                    f"{self.name}, row {row} holds half of a character, such as an emoji that was "
-                    "cut in two (a lone surrogate), and counts as a row with no text"
-                )
+            self._source.note(
+                f"{self.name}, row {row} holds half of a character, such as an emoji that was cut "
+                "in two (a lone surrogate), and counts as a row with no text",
+                kind="lone surrogate",
+            )
             return ""
         if size > MAX_TEXT_BYTES:
             raise ValueError(f"{self.where(row)}: the text is over {MAX_TEXT_BYTES >> 20} MiB")
@@ -158,13 +158,10 @@ class Reader:
             )
         return "|".join(labels)
 
-    def _convert(
-        self, convert: Callable[[Any], str], rows: range, cells: Iterable[Any]
-    ) -> list[str]:
-        done = []
+    def _convert(self, convert: Callable[[Any], str], rows: range, cells: Any) -> list[str]:
+        done = list[str]()
         try:
-            for cell in cells:
-                done.append(convert(cell))
+            done.extend(map(convert, cells))
         except ValueError as error:
             raise ValueError(f"{self.where(rows[len(done)])}: {error}") from None
         return done
@@ -178,10 +175,7 @@ class Reader:
         ids_first = len(labels) == len(texts) > 3 and all("\t" in text for text in texts)
         longer = max(map(len, labels)) > max(map(len, texts))
         if ids_first or (longer and len(labels) > max(len(set(texts)), 2)):
-            raise ValueError(
-                f"{self.name} has no header, and its first column does not look like labels. "
-                "Give the columns' numbers with `label_column` and `text_column`"
-            )
+            raise ValueError(f"{self.name} {NOT_LABELS_FIRST}")
 
 
 @contextmanager
@@ -190,26 +184,19 @@ def open_table(
     *,
     text_column: Column | Sequence[Column] | None = None,
     label_column: Column | None = None,
-    header: bool = True,
     encoding: str | None = None,
-    sheet: str | None = None,
-    keep: Sequence[str] = (),
     classes: Iterable[Any] | None = None,
-    lines: bool = False,
-    training: bool = False,
+    **options: Any,
 ) -> Iterator[Reader]:
-    """Open a table without holding it in memory; see `read_table` for the first options.
+    """Open a table without holding it in memory. `read_table` and `Request` explain the options.
 
-    `keep` names further columns to read. `classes` are the labels of the model that the rows are
-    for: without a header, a line's first field is a label only if some such fields are among them.
-    With `lines`, each line of a text file is one whole text.
+    `classes` are the labels of the model that the rows are for. Without a header, a line's first
+    field is a label only if some such fields are among them.
     """
     texts = [text_column] if isinstance(text_column, Column) else text_column or []
     label = None if label_column is None else str(label_column)
     find = None if classes is None else class_finder(classes)
-    request = Request(
-        tuple(map(str, texts)), label, tuple(keep), header, sheet, training, lines, find
-    )
+    request = Request(tuple(map(str, texts)), label, find, **options)
     name = "standard input" if os.fspath(path) == "-" else os.fspath(path)
     with stored_copy(path) if is_stream(path) else nullcontext(Path(path)) as stored:
-        yield Reader(Source(stored, name, encoding, []), request)
+        yield Reader(Source(stored, name, encoding), request)

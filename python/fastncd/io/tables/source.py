@@ -6,9 +6,10 @@ import re
 import sys
 import tempfile
 import zipfile
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any
@@ -19,16 +20,14 @@ from fastncd import _native
 from fastncd._base.atomic import PathLike
 from fastncd._base.texts import MAX_TEXT_BYTES
 
+#: A compressed file is refused if it unpacks to more than this, and to 200 times its own size.
+MAX_UNPACKED_BYTES = 1 << 30
+_MAX_NOTES_OF_A_KIND = 10
 _BYTE_BLOCK = 1 << 14
 _TEXT_BLOCK = 1 << 17
 # The web's names for these encodings mean supersets, which Python knows by other names.
-_PYTHON_NAMES = {
-    "Big5": "cp950",
-    "EUC-KR": "cp949",
-    "GBK": "gb18030",
-    "Shift_JIS": "cp932",
-    "windows-874": "cp874",
-}
+_PYTHON_NAMES = {"big5": "cp950", "euc-kr": "cp949", "gbk": "gb18030", "shift_jis": "cp932"}
+_PYTHON_NAMES["windows-874"] = "cp874"
 
 
 def digest_files(paths: Iterable[Path]) -> str:
@@ -62,13 +61,17 @@ class Source:
     path: Path
     name: str
     encoding: str | None
-    notes: list[str]
     member: str | None = None
+    notes: list[str] = field(default_factory=list)
+    notes_by_kind: dict[str, set[str]] = field(default_factory=dict)
 
-    def note(self, text: str) -> None:
+    def note(self, text: str, kind: str = "") -> None:
         """Remark on the file once, however many passes find the same thing."""
-        if text not in self.notes[-100:]:
-            self.notes.append(text)
+        given = self.notes_by_kind.setdefault(kind or text, set())
+        if text not in given and len(given) < _MAX_NOTES_OF_A_KIND:
+            given.add(text)
+            is_last = len(given) == _MAX_NOTES_OF_A_KIND
+            self.notes.append(text + ". Further such cases are not listed" * is_last)
 
     @property
     def suffix(self) -> str:
@@ -94,27 +97,51 @@ class Source:
                     raise
                 raise ValueError(f"{self.name} is damaged or cut short: {error}") from None
 
+    def check_unpacked(self, size: int) -> None:
+        """Refuse a small file that unpacks to a huge one."""
+        if size > MAX_UNPACKED_BYTES and size > 200 * self.path.stat().st_size:
+            raise ValueError(
+                f"{self.name} unpacks to over {MAX_UNPACKED_BYTES >> 30} GiB and over 200 times "
+                "its size, which is the limit. If that is meant, unpack it first"
+            )
+
+    def byte_blocks(self) -> Iterator[bytes]:
+        """The decompressed bytes, a few kilobytes at a time."""
+        size = 0
+        with self.open() as file:
+            while block := file.read(_BYTE_BLOCK):
+                self.check_unpacked(size := size + len(block))
+                yield block
+
+    @property
+    def size(self) -> int:
+        """The number of bytes after decompression."""
+        return sum(map(len, self.byte_blocks()))
+
     @cached_property
     def _codec(self) -> str:
-        if self.encoding is not None:
-            return self.encoding
-        with self.open() as file:
-            guess = _native.guess_encoding(iter(lambda: file.read(_BYTE_BLOCK), b""))
-        return _PYTHON_NAMES.get(guess, guess.lower())
+        blocks = self.byte_blocks()
+        name = self.encoding or _native.guess_encoding(blocks).lower()
+        # Reading to the end refuses a cut or oversized file before any of it is parsed.
+        deque(blocks, maxlen=0)
+        return self.encoding or _PYTHON_NAMES.get(name, name)
 
-    def blocks(self, newline: str = "") -> Iterator[str]:
-        """The text, in pieces that end at a `newline`, by default at any of the three kinds."""
-        unchecked = self.encoding is None and not self._codec.startswith("utf")
+    def blocks(self, newline: str = "", *, whole_lines: bool = True) -> Iterator[str]:
+        """The text, in pieces that end at a `newline`, by default at any of the three kinds.
+
+        Without `whole_lines`, a line of over a megabyte is split between pieces.
+        """
+        guessed = self.encoding is None and not self._codec.startswith("utf")
         with self._text(newline, "strict") as text:
             try:
                 block = text.read(_TEXT_BLOCK).removeprefix("\ufeff")
                 while block:
-                    rest = text.readline(MAX_TEXT_BYTES + 1)
+                    rest = text.readline(MAX_TEXT_BYTES + 1 if whole_lines else 1 << 20)
                     if len(rest) > MAX_TEXT_BYTES:
                         raise ValueError(f"{self.name} has a line over {MAX_TEXT_BYTES >> 20} MiB")
                     block += rest
-                    if unchecked and not block.isascii():
-                        unchecked = False
+                    if guessed and not block.isascii():
+                        guessed = False
                         self._quote_passage(block)
                     yield block
                     block = text.read(_TEXT_BLOCK)
@@ -127,7 +154,7 @@ class Source:
     @cached_property
     def head(self) -> str:
         """The start of the text, from which its format is recognised."""
-        return next(self.blocks(), "")[: 8 * _TEXT_BLOCK]
+        return next(self.blocks(whole_lines=False), "")
 
     def line_blocks(self) -> Iterator[list[str]]:
         """Lists of lines without their ends. A lone CR ends a line only in a file with no LF."""
@@ -152,10 +179,12 @@ class Source:
                 yield text
 
     def _quote_passage(self, block: str) -> None:
-        passage = re.findall(r"[ -~]{0,25}[^\0-\x7f][^\r\n]{0,25}", block)[0]
+        start = re.split(r"[^\0-\x7f]", block, maxsplit=1)[0]
+        passage = re.split("[\r\n]", start[-25:])[-1] + block[len(start) :][:25].splitlines()[0]
         self.note(
             f"{self.name} is not UTF-8 and is read as {self._codec}, which gives {passage!r}. "
-            "If that is wrong, name the right one with `encoding`"
+            "If that is wrong, name the right one with `encoding`",
+            kind=self._codec,
         )
 
     def _undecodable_line(self) -> int:

@@ -4,12 +4,16 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import compress
-from typing import Any
 
 from fastncd._base.atomic import PathLike
 from fastncd._base.display import counted, excerpt, html_table, listed
+from fastncd._base.memory import check_memory
 from fastncd.io.tables.labels import are_measurements, joined_labels, label_key
 from fastncd.io.tables.reader import Column, Reader, open_table
+
+MAX_ROWS = 50_000_000
+# Free memory is checked each time that the table has grown by about this many bytes.
+_MEMORY_STEP = 1 << 26
 
 
 @dataclass(frozen=True, repr=False)
@@ -121,18 +125,24 @@ def read_table(
 
 
 def _rows_with_text(reader: Reader) -> Table:
-    texts, labels, rows, names, empty = list[str](), list[str](), list[int](), list[str](), []
+    texts, labels, rows, names = list[str](), list[str](), list[int](), list[str]()
+    total = first_empty = unchecked = 0
     for batch in reader.batches():
-        columns = batch.texts, batch.labels, batch.rows, batch.names or ()
-        if not all(batch.texts):
-            empty += [row for row, text in zip(batch.rows, batch.texts, strict=True) if not text]
-        whole: list[Any]
-        for whole, part in zip((texts, labels, rows, names), columns, strict=True):
-            whole += compress(part, batch.texts)
-    if empty:
+        if (total := total + len(batch)) > MAX_ROWS:
+            raise ValueError(f"{reader.name} has over {MAX_ROWS:,} rows, the limit: use a sample")
+        if (unchecked := unchecked + sum(map(len, batch.texts)) + 100 * len(batch)) > _MEMORY_STEP:
+            unchecked = 0
+            check_memory(4 * _MEMORY_STEP, f"Reading more of {reader.name}", "Use a sample of it.")
+        if not first_empty and "" in batch.texts:
+            first_empty = batch.rows[batch.texts.index("")]
+        texts += filter(None, batch.texts)
+        labels += compress(batch.labels, batch.texts)
+        rows += compress(batch.rows, batch.texts)
+        names += compress(batch.names or (), batch.texts)
+    if first_empty:
         reader.notes.append(
-            f"{reader.name}: rows with no text, left out: {len(empty):,}, the first being row "
-            f"{empty[0]}"
+            f"{reader.name}: rows with no text, left out: {total - len(texts):,}, the first being "
+            f"row {first_empty}"
         )
     return Table(texts, labels if any(labels) else None, rows, reader.notes, names or None)
 

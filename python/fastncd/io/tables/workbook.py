@@ -9,18 +9,9 @@ from typing import IO, Any
 
 import python_calamine as calamine
 
+from fastncd.io.tables import layout
 from fastncd.io.tables.cells import fold
-from fastncd.io.tables.layout import (
-    HEADER_HINT,
-    HEADER_ROWS,
-    Chunk,
-    RawTable,
-    Request,
-    find_header,
-    numbered,
-    read_header,
-    select,
-)
+from fastncd.io.tables.layout import Chunk, RawTable, Request
 from fastncd.io.tables.source import Source
 
 # calamine holds a sheet as one rectangle, from its first cell to its last.
@@ -30,35 +21,30 @@ _MAX_CELLS = 100_000_000
 def open_workbook(source: Source, request: Request) -> RawTable:
     """Open the named sheet of a workbook, or the one whose header names the most columns."""
     sheets, too_large = _load_sheets(source, request.sheet)
-    heads = {name: sheet.to_python(nrows=HEADER_ROWS) for name, sheet in sheets.items()}
-    counts = {
-        name: max(map(request.names_in, head)) * request.header
-        for name, head in heads.items()
-        if head
-    }
+    heads = {name: sheet.to_python(nrows=layout.HEADER_ROWS) for name, sheet in sheets.items()}
+    counts = {n: max(map(request.names_in, h)) * request.header for n, h in heads.items() if h}
     most = max(counts.values(), default=0)
     for name in too_large:
         fault = f"{source.name}: the sheet {name!r} spans over {_MAX_CELLS:,} cells"
         if not most:
             raise ValueError(f"{fault}. Delete any stray cell far below or beside the table")
         source.note(f"{fault}, and is passed over")
-    best = [name for name in counts if counts[name] == most]
-    if not best:
+    if not (best := [name for name in counts if counts[name] == most]):
         raise ValueError(f"{source.name} is empty")
     if len(best) > 1 and (most or not request.header):
         raise ValueError(f"{source.name} has tables on the sheets {best}: choose with `sheet`")
     sheet, head = sheets[best[0]], heads[best[0]]
 
-    skip, columns = 0, numbered(sheet.width)
+    skip, columns = 0, layout.numbered(sheet.width)
     if request.header:
-        skip = (find_header(head, request) or 0) + 1
-        columns = read_header(head, skip - 1, request, source)
+        skip = (layout.find_header(head, request) or 0) + 1
+        columns = layout.column_names(head, skip - 1, request, source)
     rows, first = sheet.to_python()[skip:], sheet.start[0] + skip + 1
 
     def chunks(used: Sequence[int]) -> Iterator[Chunk]:
-        yield range(first, first + len(rows)), select(rows, used)
+        yield range(first, first + len(rows)), layout.select(rows, used)
 
-    hint = HEADER_HINT * request.header
+    hint = layout.HEADER_HINT * request.header
     return RawTable(columns, chunks, unit="sheet row", named=request.header, hint=hint)
 
 
