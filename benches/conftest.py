@@ -13,6 +13,8 @@ RESULTS = defaultdict(dict)
 # Rounds stop once each contender has had this long on average, or after MAX_ROUNDS.
 SECONDS = float(os.environ.get("FASTNCD_BENCH_SECONDS", "0.7"))
 MAX_ROUNDS = 200
+# A round that takes this long is not repeated: warming up is no part of its time.
+ONE_ROUND_SECONDS = 30
 
 
 @pytest.fixture
@@ -48,9 +50,11 @@ def race(benchmark):
                 best[name] = min(seconds, best.get(name, seconds))
 
         start = time.perf_counter()
-        one_round()
-        rounds = int(SECONDS * len(contenders) / (time.perf_counter() - start))
-        benchmark.pedantic(one_round, rounds=min(max(rounds, 1), MAX_ROUNDS))
+        benchmark.pedantic(one_round)
+        seconds = time.perf_counter() - start
+        rounds = min(max(int(SECONDS * len(contenders) / seconds), 1), MAX_ROUNDS)
+        for _ in range(rounds if seconds < ONE_ROUND_SECONDS else 0):
+            one_round()
         benchmark.extra_info[case] = dict(best)
         return best
 

@@ -1,11 +1,8 @@
-"""An audit as one would write it with scikit-learn: python plain_audit.py TRAIN.csv OUT.csv
+"""An audit as one would write it with scikit-learn.
 
 Labels are judged by the out-of-fold margins of a linear SVM on TF-IDF, and near-duplicates are the
 rows whose nearest other row has a cosine similarity of 0.9 or more.
 """
-
-import csv
-import sys
 
 import numpy as np
 from sklearn.feature_extraction.text import TfidfVectorizer
@@ -42,11 +39,3 @@ def plain_audit(texts, labels):
         *((row, "mislabelled", leads[row], suggestions[row], texts[row]) for row in wrong),
         *((row, "duplicate", 1 - distances[row, 0], others[row, 0], texts[row]) for row in close),
     ]
-
-
-if __name__ == "__main__":
-    with open(sys.argv[1], encoding="utf-8", newline="") as source:
-        table = list(csv.DictReader(source))
-    findings = plain_audit([row["text"] for row in table], [row["label"] for row in table])
-    with open(sys.argv[2], "w", encoding="utf-8", newline="") as output:
-        csv.writer(output).writerows(findings)

@@ -1,13 +1,10 @@
 """Each command from start to exit, beside a script that does the same job."""
 
 import csv
-import functools
-import itertools
 import pickle
-import subprocess
-import sys
 
 import pytest
+from commands import command, python, write_rows
 
 import fastncd
 
@@ -43,15 +40,6 @@ LIBRARY_FIT = LIBRARY + "fastncd.save(model, sys.argv[3])"
 LIBRARY_CLASSIFY = LIBRARY + "predictions = model.predict(queries)" + WRITE
 
 
-def python(*arguments):
-    command = [sys.executable, *map(str, arguments)]
-    return functools.partial(subprocess.run, command, check=True, capture_output=True)
-
-
-def command(*arguments):
-    return python("-m", "fastncd", *arguments)
-
-
 @pytest.fixture
 def files(dataset, tmp_path, monkeypatch):
     """`files(name, n_train, n_test)` writes train.csv and test.csv, numbering repeated rows."""
@@ -59,15 +47,8 @@ def files(dataset, tmp_path, monkeypatch):
 
     def write(name, n_train=None, n_test=None):
         data = dataset(name)
-        for path, texts, labels, count in (
-            ("train.csv", data.train_texts, data.train_labels, n_train),
-            ("test.csv", data.test_texts, data.test_labels, n_test),
-        ):
-            marks = itertools.chain([""], (f" {number}" for number in itertools.count()))
-            rows = ((c, t + mark) for mark in marks for c, t in zip(labels, texts, strict=True))
-            with open(path, "w", encoding="utf-8", newline="") as file:
-                csv.writer(file).writerow(["label", "text"])
-                csv.writer(file).writerows(itertools.islice(rows, count or len(texts)))
+        write_rows("train.csv", data.train_texts, data.train_labels, n_train)
+        write_rows("test.csv", data.test_texts, data.test_labels, n_test)
         return data
 
     return write

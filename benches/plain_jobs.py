@@ -1,0 +1,111 @@
+"""Each job as a user would write it without the feature that fastncd has for it.
+
+The functions are timed in the benchmark's process. As a script, which is timed beside the commands,
+this file also reads and writes the tables:
+
+    python plain_jobs.py JOB FILE...
+
+The jobs that need a model use the same fitted model as fastncd's side, so only the job differs.
+Each function imports what it needs, as a script for that one job would.
+"""
+
+import csv
+import gzip
+import sys
+
+
+def evaluate(model, texts, labels):
+    from sklearn import metrics
+    from sklearn.calibration import calibration_curve
+
+    probabilities = model.predict_proba(texts)
+    predictions, confidences = model.classes_[probabilities.argmax(1)], probabilities.max(1)
+    right = predictions == labels
+    return (
+        metrics.classification_report(labels, predictions, zero_division=0),
+        metrics.confusion_matrix(labels, predictions),
+        calibration_curve(right, confidences, n_bins=10),
+        metrics.precision_recall_curve(right, confidences),
+    )
+
+
+def top(model, texts):
+    import numpy as np
+
+    probabilities = model.predict_proba(texts)
+    best = np.argsort(-probabilities)[:, :3]
+    classes, confidences = model.classes_[best], np.take_along_axis(probabilities, best, 1).round(6)
+    ranks = zip(classes.T.tolist(), confidences.T.tolist(), strict=True)
+    return [column for rank in ranks for column in rank]
+
+
+def answer(model, line):
+    [probabilities] = model.predict_proba([line.rstrip("\n")])
+    return f"{model.classes_[probabilities.argmax()]},{probabilities.max():.6f}"
+
+
+def distances(queries, references):
+    def size(text):
+        return len(gzip.compress(text.encode()))
+
+    sized = [(text, size(text)) for text in references]
+    for query in queries:
+        own = size(query)
+        yield [(size(f"{query} {text}") - min(own, n)) / max(own, n) for text, n in sized]
+
+
+def search(references, queries):
+    return [
+        (row, match, found[match], references[match])
+        for row, found in enumerate(distances(queries, references))
+        for match in sorted(range(len(found)), key=found.__getitem__)[:5]
+    ]
+
+
+def tree(texts):
+    import numpy as np
+    from scipy.cluster.hierarchy import linkage
+    from scipy.spatial.distance import squareform
+
+    matrix = np.array(list(distances(texts, texts)))
+    return linkage(squareform(np.minimum(matrix, matrix.T), checks=False), "average")
+
+
+def read(path):
+    with open(path, encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file))
+    return [row["text"] for row in rows], [row["label"] for row in rows]
+
+
+def write(rows):
+    with open("plain.csv", "w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows(rows)
+
+
+def load(path):
+    import fastncd
+
+    return fastncd.load(path)
+
+
+def main(job, first, second=None):
+    if job == "evaluate":
+        print(evaluate(load(first), *read(second)))
+    elif job == "top":
+        write(zip(*top(load(first), read(second)[0]), strict=True))
+    elif job == "lines":
+        model = load(first)
+        for line in sys.stdin:
+            print(answer(model, line), flush=True)
+    elif job == "search":
+        write(search(read(first)[0], read(second)[0]))
+    elif job == "tree":
+        write(tree(read(first)[0]))
+    elif job == "audit":
+        from plain_audit import plain_audit
+
+        write(plain_audit(*read(first)))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
