@@ -54,7 +54,7 @@ def client():
 @pytest.fixture(autouse=True)
 def _job(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(Predictor, "most_rows", 20)
+    monkeypatch.setattr(Predictor, "max_rows", 20)
     save(NCDClassifier(3).fit(TEXTS[:40], LABELS[:40]), "model")
     many_rows("in.csv", 1000)
 

@@ -141,7 +141,7 @@ def _predict_partition(partition: Any, parcel: _Parcel, columns: list[str]) -> A
     rows = cells.where(cells.notna(), None).itertuples(index=False)
     whole = Batch.of(list(map(joined_text, rows)))
     results: list[list[Any]] = [[] for _ in predictor.schema]
-    pacer = Pacer(predictor.most_rows)
+    pacer = Pacer(predictor.max_rows)
     for batch in pacer.batches([whole]):
         answer = predictor(batch.texts)
         pacer.observe(batch, answer.seconds)

@@ -73,7 +73,7 @@ def test_a_resumed_run_ends_with_the_same_bytes(monkeypatch, name):
     with open(f".{name}.partial/rows", "ab") as file:
         file.write(b"half a ba")
 
-    monkeypatch.setattr(Predictor, "most_rows", 37)
+    monkeypatch.setattr(Predictor, "max_rows", 37)
     resumed = run(*PREDICT, name, "-j", 1)
     assert "Resuming after row" in resumed.err
     assert (Path(name).read_bytes(), resumed.out) == (expected, whole.out)
@@ -172,7 +172,7 @@ def test_a_private_output_stays_private():
 
 
 def test_memory_does_not_grow_with_the_rows(monkeypatch):
-    monkeypatch.setattr(Predictor, "most_rows", 50)
+    monkeypatch.setattr(Predictor, "max_rows", 50)
     many_rows("in.csv", 5000)
     predict, objects = Predictor.__call__, []
 

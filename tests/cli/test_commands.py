@@ -280,7 +280,7 @@ def test_recall_is_the_librarys():
 def test_a_long_exact_run_names_the_index(monkeypatch, seconds_a_batch, search, told):
     clock = type("Clock", (), {"monotonic": itertools.count(0, seconds_a_batch).__next__})
     monkeypatch.setattr(terminal, "time", clock)
-    monkeypatch.setattr("fastncd.batch.predictor.Predictor.most_rows", 2)
+    monkeypatch.setattr("fastncd.batch.predictor.Predictor.max_rows", 2)
     result = run("classify", TRAIN, TEST, "-k", 1, "--search", search)
     assert result.err.count("minutes. --search index") == told
 

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from running import TEST, TRAIN, read_csv, refusal, run, write_csv
+from sklearn.multiclass import OneVsRestClassifier
 
 from fastncd import MixtureClassifier, NCDClassifier, evaluate, load, save
 from fastncd.batch.lines import line_batches
@@ -166,6 +167,14 @@ def test_evaluate_refuses_what_it_cannot_score(monkeypatch):
     assert "refusing to write" in refusal("evaluate", "model", TEST, "--report", "model")
     monkeypatch.setattr("fastncd.evaluation.MAX_ROWS", 59)
     assert "over 59 labelled rows" in refusal("evaluate", "model", TEST)
+
+
+def test_a_model_with_several_labels_a_text_is_refused():
+    save(OneVsRestClassifier(NCDClassifier(1)).fit(TEXTS[:3], [[0, 1], [1, 1], [1, 0]]), "model")
+    for command in "predict", "evaluate":
+        assert "several labels" in refusal(command, "model", TEST)
+    with pytest.raises(ValueError, match="several labels"):
+        evaluate(load("model"), TEXTS[:2], [0, 1])
 
 
 LINES = ["text", f"{LABELS[0]}\ta late goal", '"unclosed, café', "", "a\u2028b\x0cc", "last"]

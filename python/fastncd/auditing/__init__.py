@@ -10,7 +10,9 @@ from fastncd._base.arguments import seed_from, thread_count
 from fastncd._base.arrays import Ints
 from fastncd._base.display import counted, listed
 from fastncd._base.labels import Labels, encode_labels
+from fastncd._base.pipelines import final_step
 from fastncd._base.progress import Progress, reporting
+from fastncd._base.protocols import ProbabilisticClassifier
 from fastncd._base.texts import Text, Texts, as_bytes
 from fastncd.auditing.duplicates import DuplicateFinder, Match
 from fastncd.auditing.labels import Suggestions, suggest_labels
@@ -25,7 +27,7 @@ __all__ = ["MAX_ROWS", "Audit", "Finding", "audit"]
 
 MAX_ROWS = 2_000_000
 # A label is listed if another is at least this many times as probable.
-_LEAST_ODDS = 4
+_MIN_ODDS = 4
 
 _LABELS, _DUPLICATES, _LEAKS = "Checking labels", "Finding duplicates", "Finding leaks"
 
@@ -118,7 +120,7 @@ def _model_factory(method: Any, threads: int) -> Callable[[], Any]:
     if isinstance(method, str):
         find_method(method)
         return lambda: make_method(method, n_jobs=threads)
-    if not hasattr(method, "predict_proba"):
+    if not isinstance(final_step(method), ProbabilisticClassifier):
         raise TypeError(f"`method` must be a name or have predict_proba, unlike {method!r:.100}")
 
     from sklearn.base import clone
@@ -146,7 +148,7 @@ class _LabelledTexts:
 
     def mislabelled(self, found: Suggestions) -> list[Finding]:
         """The rows whose label is much less probable than another, the least probable first."""
-        rows = np.flatnonzero(found.log_odds >= math.log(_LEAST_ODDS))
+        rows = np.flatnonzero(found.log_odds >= math.log(_MIN_ODDS))
         return [
             self._finding(
                 row,

@@ -17,10 +17,10 @@ from fastncd.distance.pairwise import ncd
 from fastncd.scoring.duplicates import normalized
 
 #: Edited copies are listed from this similarity up: about one word in ten is changed.
-LEAST_SIMILARITY = 0.8
-_MOST_SIMILARITY_IF_EDITED = 0.99
-# Beyond this distance, not even a very short text reaches the least similarity.
-_MOST_DISTANCE = 0.5
+MIN_SIMILARITY = 0.8
+_MAX_SIMILARITY_IF_EDITED = 0.99
+# Beyond this distance, not even a very short text reaches `MIN_SIMILARITY`.
+_MAX_DISTANCE = 0.5
 _NEIGHBORS = 3
 # A copy shares most of its grams with the original, so a short list of candidates finds it.
 _INDEX = DistanceOptions(compressor="lz77", search="index", candidates=16)
@@ -76,13 +76,13 @@ class DuplicateFinder:
             return
         itself = np.arange(len(texts)) if same_set else None
         distances, indices = self._corpus.kneighbors(texts, k, exclude=itself, progress=progress)
-        for query in np.flatnonzero(distances[:, 0] < _MOST_DISTANCE).tolist():
+        for query in np.flatnonzero(distances[:, 0] < _MAX_DISTANCE).tolist():
             # A text's distance to itself is above 0, and the shorter the text, the more so.
             highest = 1 - ncd(texts[query], texts[query], compressor="lz77")
             for distance, index in zip(distances[query].tolist(), indices[query], strict=True):
                 # A repeated phrase compresses like the phrase itself, so lengths must agree too.
                 sizes = len(texts[query]), len(self._corpus.texts[index])
                 overlap = 2 * min(sizes) / sum(sizes)
-                similarity = min((1 - distance) / highest, overlap, _MOST_SIMILARITY_IF_EDITED)
-                if similarity >= LEAST_SIMILARITY:
+                similarity = min((1 - distance) / highest, overlap, _MAX_SIMILARITY_IF_EDITED)
+                if similarity >= MIN_SIMILARITY:
                     yield Match(queries._firsts[query], self._firsts[index], similarity)

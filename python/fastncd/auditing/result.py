@@ -7,7 +7,7 @@ from fastncd._base.display import counted, excerpt, html_table
 from fastncd._base.texts import Text
 from fastncd.scoring.confusions import Label
 
-_ROWS_SHOWN_A_KIND = 5
+_ROWS_SHOWN_PER_KIND = 5
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class Audit:
         columns = "file", "position", "kind", "score", "label", "suggestion", "other_position"
         rows = [[*columns, "text"]]
         for findings in self.mislabelled, self.duplicates, self.leaks:
-            for finding in findings[:_ROWS_SHOWN_A_KIND]:
+            for finding in findings[:_ROWS_SHOWN_PER_KIND]:
                 values = vars(finding) | {"score": f"{finding.score:.3f}"}
                 cells = ("" if values[name] is None else str(values[name]) for name in columns)
                 rows.append([*cells, excerpt(finding.text, 100)])

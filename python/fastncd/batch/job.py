@@ -1,4 +1,4 @@
-"""A whole table through a task, into a file or a stream."""
+"""Running a task over every row of a table, and writing its output to a file or a stream."""
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,7 +13,7 @@ from fastncd.batch.task import Runner, Schema, Summary, Task, run_here
 from fastncd.io.tables import Batch, Reader
 from fastncd.io.tables.writers import Writer, make_writer
 
-#: Takes the output's bytes as they come.
+#: A function that is given the output's bytes as they are produced.
 Sink = Callable[[bytes], object]
 
 
@@ -29,7 +29,7 @@ def run_job(
 ) -> Summary:
     """Write the task's output for every row of `reader`.
 
-    A file is carried on from where a broken run stopped, provided that `task_id`, the input and
+    A file is resumed from where an interrupted run stopped, provided that `task_id`, the input and
     the output's columns are the same.
     """
     # A row number alone does not tell a reader which file or sequence is meant.
@@ -79,7 +79,7 @@ def encoded_rows(
     task: Task, blocks: Iterable[Batch], writer: Writer, summary: Summary, runner: Runner = run_here
 ) -> Iterator[bytes]:
     """Yield the output batch by batch. Each batch is added to `summary` before it is yielded."""
-    pacer = Pacer(task.most_rows)
+    pacer = Pacer(task.max_rows)
     for batch, answer in runner(task.worker, pacer.batches(blocks)):
         pacer.observe(batch, answer.seconds)
         summary.rows += len(batch)

@@ -11,13 +11,14 @@ import numpy as np
 from fastncd.io.tables import Batch
 
 _SECONDS = 1.0
+# A batch is at most this many times as large as the last one.
 _GROWTH = 4.0
 # A row costs about as much as this many characters, whatever its length.
 _ROW_WORK = 64
 
 
 def work(texts: Sequence[str]) -> int:
-    """A rough measure of what some rows cost."""
+    """The estimated cost of some rows, in characters."""
     return sum(map(len, texts)) + _ROW_WORK * len(texts)
 
 
@@ -27,9 +28,9 @@ class Pacer:
     Both the texts and the work of a batch are bounded, since either may decide a model's time.
     """
 
-    def __init__(self, most_rows: int) -> None:
-        self._most_rows = most_rows
-        self._most_texts, self._most_work = 1.0, 1.0
+    def __init__(self, max_rows: int) -> None:
+        self._max_rows = max_rows
+        self._max_texts, self._max_work = 1.0, 1.0
 
     def batches(self, blocks: Iterable[Batch]) -> Iterator[Batch]:
         """The rows of `blocks`, in order. A block is cut where needed, and never held back."""
@@ -43,27 +44,27 @@ class Pacer:
             start = 0
             while start < len(block):
                 stop = min(
-                    int(texts.searchsorted(texts[start] + self._most_texts)),
-                    int(done.searchsorted(done[start] + self._most_work)),
-                    start + self._most_rows,
+                    int(texts.searchsorted(texts[start] + self._max_texts)),
+                    int(done.searchsorted(done[start] + self._max_work)),
+                    start + self._max_rows,
                 )
                 yield block[start:stop]
                 start = stop
 
     def observe(self, batch: Batch, seconds: float) -> None:
-        """Learn from a finished batch."""
+        """Size the next batches from the time that `batch` took."""
         if not (texts := list(filter(None, batch.texts))):
             return
         factor = _SECONDS / max(seconds, _SECONDS / _GROWTH)
-        most_texts, most_work = len(texts) * factor, work(texts) * factor
+        max_texts, max_work = len(texts) * factor, work(texts) * factor
         if factor == _GROWTH:
-            # A quick batch may be the short end of a block, which is no reason to slow down.
-            most_texts, most_work = (
-                max(most_texts, self._most_texts),
-                max(most_work, self._most_work),
+            # A quick batch may be the small remainder of a block, so it never lowers the limits.
+            max_texts, max_work = (
+                max(max_texts, self._max_texts),
+                max(max_work, self._max_work),
             )
-        self._most_texts, self._most_work = most_texts, most_work
+        self._max_texts, self._max_work = max_texts, max_work
 
     def _fits(self, block: Batch) -> bool:
-        few = len(block) <= min(self._most_rows, self._most_texts)
-        return few and work(block.texts) <= self._most_work
+        few = len(block) <= min(self._max_rows, self._max_texts)
+        return few and work(block.texts) <= self._max_work

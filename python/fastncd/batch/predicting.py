@@ -17,7 +17,7 @@ class PredictTask:
     """Predicts each row. Scored rows that duplicate one of `training_texts` are counted apart."""
 
     def __init__(self, predictor: Predictor, training_texts: Iterable[str] = ()) -> None:
-        self.worker, self.schema, self.most_rows = predictor, predictor.schema, predictor.most_rows
+        self.worker, self.schema, self.max_rows = predictor, predictor.schema, predictor.max_rows
         self._class_of = class_finder(predictor.classes)
         self._trained_on = set(map(fingerprint, training_texts))
 

@@ -1,4 +1,4 @@
-"""One batch of texts through any model. Local runs and cluster workers both use this."""
+"""Predicting one batch of texts with any model, in this process or on a cluster's worker."""
 
 import time
 from collections.abc import Sequence
@@ -10,12 +10,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastncd._base.pipelines import final_step, prepared
-from fastncd._base.protocols import ProbabilisticClassifier
 from fastncd.batch.task import Answer, Schema
 from fastncd.neighbors.voting import Voter
-from fastncd.scoring.confidence import MAX_PROBABILITIES, as_confidence, top_classes
+from fastncd.scoring.confidence import (
+    MAX_PROBABILITIES,
+    as_confidence,
+    check_classifier,
+    top_classes,
+)
 
-#: Each rank adds two columns and one pass over the probabilities.
+#: The most classes to report for a text. Each costs one pass over the probabilities.
 MAX_TOP = 100
 
 
@@ -33,9 +37,7 @@ class Predictor:
     min_confidence: float = 0.0
 
     def __post_init__(self) -> None:
-        final = final_step(self.model)
-        if not isinstance(final, ProbabilisticClassifier):
-            raise ValueError(f"{type(final).__name__} is not a classifier with probabilities")
+        check_classifier(self.model)
         if self.neighbors and not self.votes:
             raise ValueError("`neighbors` applies only to a model fitted by the method ncd or lz77")
         if not 1 <= self.top <= MAX_TOP:
@@ -51,7 +53,7 @@ class Predictor:
         return list(final_step(self.model).classes_.tolist())
 
     @property
-    def most_rows(self) -> int:
+    def max_rows(self) -> int:
         """The most texts to pass at once."""
         return MAX_PROBABILITIES // len(self.classes)
 

@@ -9,7 +9,7 @@ from fastncd.batch.task import Answer, Schema, Summary
 from fastncd.distance.corpus import Corpus
 from fastncd.io.tables import Batch
 
-#: Each match is a row of the output.
+#: The most matches that a query may ask for.
 MAX_MATCHES = 10_000
 
 # A batch's output holds at most about this many matches, and this many characters of their texts.
@@ -50,7 +50,7 @@ class SearchTask:
             "match_text": "text",
         }
         matches = min(_BATCH_MATCHES, _BATCH_CHARACTERS // max(map(len, shown)))
-        self.most_rows = max(matches // self.k, 1)
+        self.max_rows = max(matches // self.k, 1)
         self._rows, self._shown, self._own_rows = rows, shown, own_rows
 
     def output(self, batch: Batch, answer: Answer) -> tuple[list[int], Sequence[Sequence[Any]]]:

@@ -12,7 +12,7 @@ Schema = dict[str, Any]
 
 @dataclass
 class Summary:
-    """The counts of a run, including the rows that an earlier, broken run had done."""
+    """The counts of a run, including the rows that an earlier, interrupted run had done."""
 
     rows: int = 0
     #: The rows with no text.
@@ -30,6 +30,7 @@ class Summary:
     unknown_labels: list[str] = field(default_factory=list)
     #: The rows that were already done when this run began.
     resumed: int = 0
+    #: The estimated cost of the rows done so far, and of all rows. See `pacing.work`.
     work: int = 0
     total_work: int = 0
 
@@ -43,7 +44,7 @@ class Answer(NamedTuple):
 
 #: The costly part of a job. A worker can be pickled, so a cluster can run it.
 Worker = Callable[[Sequence[str]], Answer]
-#: Passes batches through a worker, and yields them in order.
+#: A function that passes batches through a worker, and yields them in order with their answers.
 Runner = Callable[[Worker, Iterable[Batch]], Iterator[tuple[Batch, Answer]]]
 
 
@@ -59,7 +60,7 @@ class Task(Protocol):
         """The output columns that follow ``row``."""
 
     @property
-    def most_rows(self) -> int:
+    def max_rows(self) -> int:
         """The most rows in a batch, which bounds its memory."""
 
     def output(
@@ -72,6 +73,6 @@ class Task(Protocol):
 
 
 def run_here(worker: Worker, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Answer]]:
-    """The runner that stays in this process."""
+    """Run the worker in this process, one batch after another."""
     for batch in batches:
         yield batch, worker(batch.texts)

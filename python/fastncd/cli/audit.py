@@ -55,7 +55,7 @@ def command(
     rows, test_texts, test_labels = {"train": table.rows}, None, None
     if test is not None:
         rows["test"], test_texts, test_labels = reading.labelled(
-            test, table.labels or (), unlabelled=True, most=MAX_ROWS
+            test, table.labels or (), unlabelled=True, max_rows=MAX_ROWS
         )
 
     with progress_bar("Auditing") as update:

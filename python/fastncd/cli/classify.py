@@ -22,7 +22,7 @@ def command(
     """Learn from TRAIN and label each row of INPUT.
 
     The output has the columns row, prediction and confidence. If INPUT has labels, the accuracy
-    is shown. After an interruption, the same command carries on where it stopped.
+    is shown. After an interruption, the same command resumes where it stopped.
     """
     import numpy as np
 

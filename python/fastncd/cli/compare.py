@@ -143,7 +143,7 @@ def _read(
 
 
 def _announce(results: list["Comparison"]) -> None:
-    """Print the score of the method that has just finished, after any news about the design."""
+    """Print the score of the method that has just finished, after a note on any hold-out."""
     from fastncd.comparison.candidates import MAJORITY
     from fastncd.comparison.summary import design
 

@@ -34,7 +34,7 @@ def command(
 
     The matrix is a NumPy file, and may be larger than memory. Row i is row i of A, empty rows
     included. A folder's files are taken as bytes, in the order of their paths. After an
-    interruption, the same command carries on where it stopped.
+    interruption, the same command resumes where it stopped.
     """
     import json
 

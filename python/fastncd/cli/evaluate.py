@@ -40,7 +40,7 @@ def command(
     check_precision(precision)
     check_report(report, model, test)
     fitted = load_model(model, n_jobs, search).model
-    rows, texts, labels = reading.labelled(test, Predictor(fitted).classes, most=MAX_ROWS)
+    rows, texts, labels = reading.labelled(test, Predictor(fitted).classes, max_rows=MAX_ROWS)
     with progress_bar("Evaluating") as update:
         result = evaluate(
             fitted, texts, labels, precision=precision, row_numbers=rows, progress=update

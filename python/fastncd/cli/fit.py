@@ -34,7 +34,7 @@ def command(
     check_saveable(model)
     table = reading.training(train)
     fit(name, model, table)
-    # Rows that count from 1 go without saying, and a compact model has no texts to refer to.
+    # Row numbers are saved only if the file had gaps and the model has texts for them to number.
     implied = method.compact or table.rows[-1] == len(table)
     save(model, output, training_rows=None if implied else table.rows)
     size = output.stat().st_size

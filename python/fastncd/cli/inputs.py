@@ -125,12 +125,12 @@ class InputFlags(FlagGroup):
         classes: Iterable[Any],
         *,
         unlabelled: bool = False,
-        most: int | None = None,
+        max_rows: int | None = None,
     ) -> tuple[list[int], list[str], list[str]]:
         """The rows, texts and labels of a test file. A label is spelled as its class is.
 
         A row with no text is left out, and so is one with no label unless `unlabelled`. A file
-        with more than `most` such rows is refused.
+        with more than `max_rows` such rows is refused.
         """
         from fastncd.io.tables import class_finder
 
@@ -150,8 +150,10 @@ class InputFlags(FlagGroup):
                 texts += compress(batch.texts, usable)
                 labels += compress(batch.labels, usable)
                 total += len(batch)
-                if most is not None and len(rows) > most:
-                    raise ValueError(f"{reader.name} has over {most:,} labelled rows: use a sample")
+                if max_rows is not None and len(rows) > max_rows:
+                    raise ValueError(
+                        f"{reader.name} has over {max_rows:,} labelled rows: use a sample"
+                    )
         needed = "a text" if unlabelled else "both a text and a label"
         if not rows:
             raise ValueError(f"{reader.name} has no row with {needed}")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
+from fastncd._native import COMPRESSORS, ENGINES, INDEXABLE, METRICS, ORDERS
 from fastncd.cli.flags import flag_of
 from fastncd.cli.parsing import Argument, FlagGroup, Option
 from fastncd.cli.terminal import progress_bar
@@ -42,13 +43,13 @@ class DistanceFlags(FlagGroup):
         str | None,
         Option(
             metavar="NAME",
-            help="auto (gzip, without its limit of 32 kB), lz77 (faster and more accurate than "
-            "gzip), gzip, zlib, deflate, bz2, lzma, zstd or lz4.  [default: auto]",
+            help=f"One of {', '.join(COMPRESSORS)}. auto is gzip without its limit of 32 kB, and "
+            "lz77 is faster and usually more accurate.  [default: auto]",
         ),
     ] = None
     level: Annotated[int | None, Option(metavar="N", help="Compression level.")] = None
     metric: Annotated[
-        str | None, Option(metavar="NAME", help="ncd, cdm or clm.  [default: ncd]")
+        str | None, Option(metavar="NAME", help=f"One of {', '.join(METRICS)}.  [default: ncd]")
     ] = None
     separator: Annotated[
         str | None,
@@ -58,15 +59,15 @@ class DistanceFlags(FlagGroup):
         str | None,
         Option(
             metavar="NAME",
-            help="query-first, reference-first or symmetric.  [default: query-first]",
+            help=f"One of {', '.join(ORDERS)}.  [default: query-first]",
         ),
     ] = None
     engine: Annotated[
         str | None,
         Option(
             metavar="NAME",
-            help="auto; flate2 to bypass the kernel; or one of the kernel's paths: avx512, avx2, "
-            "sse4.2, portable. All give the same numbers.  [default: auto]",
+            help=f"One of {', '.join(ENGINES)}. All give the same numbers; flate2 bypasses the "
+            "kernel.  [default: auto]",
         ),
     ] = None
     n_jobs: Jobs = None
@@ -112,8 +113,6 @@ class SearchFlags(FlagGroup):
 
 def index_advice(options: "DistanceOptions") -> str | None:
     """What to tell a user whose search with these options is slow."""
-    from fastncd._native import INDEXABLE
-
     if options.search != "exact":
         return None
     switch = "" if options.compressor in INDEXABLE else " with --compressor lz77"
@@ -125,7 +124,7 @@ def load_model(path: Path, n_jobs: int | None, search: SearchFlags) -> "Saved":
     from fastncd._base.arguments import thread_count
     from fastncd.io.model_file import read_model
 
-    # The threads that suited fitting say nothing about this machine.
+    # The saved number of threads was for the machine that fitted the model, so it is replaced.
     threads = -1 if n_jobs is None else n_jobs
     thread_count(threads)
     with progress_bar("Loading the model"):
@@ -136,7 +135,7 @@ def load_model(path: Path, n_jobs: int | None, search: SearchFlags) -> "Saved":
 
 @dataclass(frozen=True)
 class VotingFlags(FlagGroup):
-    """How neighbours vote."""
+    """How neighbours vote, and two options that other methods take too."""
 
     n_neighbors: Annotated[
         str | None,
@@ -158,7 +157,7 @@ class VotingFlags(FlagGroup):
         ),
     ] = None
     class_weight: Annotated[
-        str | None, Option(metavar="NAME", help="balanced gives rare classes a larger vote.")
+        str | None, Option(metavar="NAME", help="balanced gives rare classes more weight.")
     ] = None
     random_state: Annotated[
         int | None, Option("--seed", metavar="N", help="Seed of every random choice.  [default: 0]")

@@ -130,7 +130,7 @@ class JobOutputFlags(OutputFlags):
                 return run_job(task, reader, stream or self.output, self.chosen_format, **how)
             except (KeyboardInterrupt, OSError):
                 if begun and stream is None:
-                    note(f"{self.output} is not finished. Run the same command again to carry on.")
+                    note(f"{self.output} is not finished. Run the same command again to resume.")
                 raise
 
 

@@ -1,4 +1,4 @@
-"""From the annotated parameters of a function to a Click command.
+"""Building a Click command from the annotated parameters of a function.
 
 A parameter is annotated with its type and an `Option` or an `Argument`. One that is annotated with
 a dataclass stands for all the fields of that class, which is how commands share groups of options.

@@ -39,7 +39,7 @@ def command(
 ) -> None:
     """Label each row of INPUT with a saved model.
 
-    INPUT may be larger than memory. After an interruption, the same command carries on where it
+    INPUT may be larger than memory. After an interruption, the same command resumes where it
     stopped. --search and --candidates replace the model's own settings.
     """
     output.check(source, model)

@@ -38,7 +38,7 @@ def command(
 
     The output has the columns row, rank, match_row, distance and match_text. For a folder or a
     FASTA file, match_text is the match's name. Without QUERIES, each row gets its nearest other
-    rows. After an interruption, the same command carries on where it stopped.
+    rows. After an interruption, the same command resumes where it stopped.
     """
     from fastncd._base.display import counted
     from fastncd.batch.job import digest_texts

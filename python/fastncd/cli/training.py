@@ -83,7 +83,7 @@ class MethodFlags(FlagGroup):
 
 
 def _implies_ncd(option: str) -> bool:
-    # A seed is harmless to a method that draws nothing at random, so it says nothing about which.
+    # Every method accepts a seed, if only to ignore it, so a seed does not imply any method.
     only_ncd = METHODS["ncd"].accepts(option) and not METHODS["mixture"].accepts(option)
     return only_ncd and option != "random_state"
 
@@ -105,7 +105,7 @@ def model_digest(name: str, model: Any, table: "Table", *files: Path | None) -> 
     from fastncd.batch.job import digest_texts
     from fastncd.io.tables import digest_files
 
-    # Estimators and paths are left out, because their parameters and contents are in.
+    # Estimators and paths are left out, because the digest has their parameters and contents.
     options = {
         name: value
         for name, value in model.get_params().items()

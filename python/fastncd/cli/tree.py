@@ -57,20 +57,20 @@ def command(
     if options.pop("order", "symmetric") != "symmetric":
         raise ValueError("a tree needs a symmetric distance, so it takes no other --order")
     check_output(output, source)
-    most = MAX_LEAVES
+    max_rows = MAX_LEAVES
     if format != "newick":
         require("matplotlib", "report", "Drawing a tree")
-        most = MAX_DRAWN_LEAVES
+        max_rows = MAX_DRAWN_LEAVES
 
     try:
-        names, texts = _read(source, reading, name_column, most + 1)
+        names, texts = _read(source, reading, name_column, max_rows + 1)
     except ValueError as error:
         # The reader is given the column of names as one to keep, and its messages say so.
         raise ValueError(str(error).replace("`keep`", "`name_column`")) from None
-    if len(texts) > most:
+    if len(texts) > max_rows:
         raise ValueError(
-            f"{source} has over {most:,} texts. A picture shows up to {MAX_DRAWN_LEAVES:,}, and "
-            f"a .nwk file holds up to {MAX_LEAVES:,}. The command search takes any number"
+            f"{source} has over {max_rows:,} texts. A picture shows up to {MAX_DRAWN_LEAVES:,}, "
+            f"and a .nwk file holds up to {MAX_LEAVES:,}. The command search takes any number"
         )
     with progress_bar("Measuring") as update:
         tree = build_tree(texts, names, linkage=linkage, progress=update, **options)
@@ -89,9 +89,9 @@ def command(
 
 
 def _read(
-    path: Path, reading: InputFlags, name_column: str | None, most: int
+    path: Path, reading: InputFlags, name_column: str | None, max_rows: int
 ) -> tuple[list[str], list[str]]:
-    """The names and texts of the first `most` rows that have a text."""
+    """The names and texts of the first `max_rows` rows that have a text."""
     from fastncd._base.display import excerpt
     from fastncd.io.tables import joined_text
 
@@ -107,7 +107,7 @@ def _read(
             start = " ".join(excerpt(record.text, _EXCERPT_LENGTH).split())
             names.append(name or f"{record.row}{label}: {start}")
             texts.append(record.text)
-            if len(texts) == most:
+            if len(texts) == max_rows:
                 break
     show_notes(reader.notes)
     return names, texts

@@ -33,12 +33,12 @@ Methods = str | Iterable[str] | Mapping[str, Any]
 #: A parameter of a baseline's model and the values to try for it, the default first.
 ParameterGrid = tuple[str, tuple[Any, ...]]
 
-# These describe the codec of "ncd". Every other method's name settles its own.
+# These options go to "ncd" only, because every other method's name fixes its compressor.
 _CODEC_OPTIONS = frozenset({"compressor", "level", "engine"})
 _VOTING_RULES = frozenset({"weights", "tie_break"})
 # An exact search that reads more than this many bytes of training text takes minutes of one core.
 # Each pair of texts costs about as much again as _PAIR_BYTES of text do.
-_MOST_EXACT_BYTES = 5e10
+_MAX_EXACT_BYTES = 5e10
 _PAIR_BYTES = 150
 
 
@@ -59,7 +59,7 @@ def make_candidates(
 ) -> dict[str, Candidate]:
     """Build the estimators in the order to run them. Bad names and options are refused here."""
     named = _by_name(methods, with_vectors="vectors" in options)
-    use_index = "search" not in options and _exact_search_bytes(data) > _MOST_EXACT_BYTES
+    use_index = "search" not in options and _exact_search_bytes(data) > _MAX_EXACT_BYTES
     candidates, unused = {}, set(options) - {"n_jobs", "random_state"}
     for name, method in sorted(named.items(), key=lambda item: _cost_rank(item[1])):
         if isinstance(method, str):

@@ -1,4 +1,4 @@
-"""Finding what in the data could flatter or depress the scores."""
+"""Finding the faults in the data that could make the scores too high or too low."""
 
 import numpy as np
 

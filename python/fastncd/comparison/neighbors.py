@@ -43,8 +43,8 @@ def try_neighbors(
         blocks = np.array_split(test, -(-len(test) // _BLOCK))
         for block, searched in zip(blocks, equal_parts(part, len(blocks)), strict=True):
             with trial.predicting.running():
-                most = max(*ks, setting["n_neighbors"])
-                ballots = model.ballots(data.texts_at(block), most, progress=as_report(searched))
+                max_k = max(*ks, setting["n_neighbors"])
+                ballots = model.ballots(data.texts_at(block), max_k, progress=as_report(searched))
                 trial.predicted[block] = codes[_winners(model, ballots, setting)]
             counter.add(model, ballots, model_codes[data.codes[block]])
     if data.cross_validated:
@@ -66,12 +66,12 @@ def _fit(candidate: Candidate, data: Dataset, train: Ints) -> tuple[NCDClassifie
         k = model.choose_k(held_out, **rules) if given == "auto" else given
         return {"n_neighbors": int(k), **rules}
 
-    usual = setting(model.weights, model.tie_break)
-    if held_out is None or usual["n_neighbors"] > held_out.ballots.max_k:
-        return model, usual
+    default = setting(model.weights, model.tie_break)
+    if held_out is None or default["n_neighbors"] > held_out.ballots.max_k:
+        return model, default
 
     # Only uniform weights tie often enough to tell the tie rules apart.
-    rivals = [
+    alternatives = [
         setting(weights, rule)
         for weights in (WEIGHTS if "weights" in open_rules else [model.weights])
         for rule in (
@@ -79,12 +79,17 @@ def _fit(candidate: Candidate, data: Dataset, train: Ints) -> tuple[NCDClassifie
         )
         if (weights, rule) != (model.weights, model.tie_break)
     ]
-    usual_right = _winners(model, held_out.ballots, usual) == held_out.truth
-    best, best_lead = usual, 0
-    for rival in rivals:
-        test = paired_test(_winners(model, held_out.ballots, rival) == held_out.truth, usual_right)
-        if test.shows_a_lead(level=0.05 / len(rivals)) and test.wins - test.losses > best_lead:
-            best, best_lead = rival, test.wins - test.losses
+    default_right = _winners(model, held_out.ballots, default) == held_out.truth
+    best, best_lead = default, 0
+    for alternative in alternatives:
+        test = paired_test(
+            _winners(model, held_out.ballots, alternative) == held_out.truth, default_right
+        )
+        if (
+            test.shows_a_lead(level=0.05 / len(alternatives))
+            and test.wins - test.losses > best_lead
+        ):
+            best, best_lead = alternative, test.wins - test.losses
     return model, best
 
 

@@ -1,4 +1,4 @@
-"""From each method's predictions to the ranked comparison."""
+"""Scoring each method's predictions, and ranking the methods."""
 
 from collections.abc import Mapping
 
@@ -15,7 +15,7 @@ from fastncd.scoring.scores import example_ids, paired_test, score
 
 _MISTAKES_SHOWN = 10
 # A clock too coarse to see a prediction must not make its speed infinite.
-_LEAST_SECONDS = 1e-9
+_MIN_SECONDS = 1e-9
 
 
 def rank(trials: Mapping[str, Trial], data: Dataset, seed: int) -> list[MethodResult]:
@@ -46,7 +46,7 @@ def rank(trials: Mapping[str, Trial], data: Dataset, seed: int) -> list[MethodRe
 
     def result(name: str) -> MethodResult:
         trial, guess = trials[name], predicted[name]
-        speed = len(scored) / max(trial.predicting.seconds, _LEAST_SECONDS)
+        speed = len(scored) / max(trial.predicting.seconds, _MIN_SECONDS)
         without_leaks = against = None
         if fresh.any() and not fresh.all():
             without_leaks = score(truth[fresh], guess[fresh], examples[fresh], rare)

@@ -12,7 +12,7 @@ Setting = dict[str, Any]
 
 @dataclass(frozen=True)
 class DataChecks:
-    """What in the data could flatter or depress the scores. Lists of rows stop at 100.
+    """The faults in the data that could bias the scores. Lists of rows stop at 100.
 
     Two texts count as one if they differ only in case, spacing or punctuation.
 
@@ -87,7 +87,7 @@ class MethodResult:
     fit_seconds : float
         The time of one fit, with any choice of setting; under cross-validation, the mean.
     texts_per_second : float or None
-        Of prediction. None for the majority class.
+        The speed of prediction. None for the majority class.
     winner_against : PairedTest or None
         The winner against this method, without leaked rows. None for the winner.
     setting : dict

@@ -40,7 +40,7 @@ class Comparison:
         The smaller class, if the training rows have two.
     audit : DataChecks
     threads : int
-        How many the compression methods used. A baseline uses one.
+        The threads that the compression methods used. A baseline uses one.
     seed : int
     predictions : dict of str to ndarray
         Each method's label for each scored row.

@@ -20,7 +20,7 @@ from fastncd.reporting.stages import Advance
 from fastncd.scoring.folds import assign_folds, fold_splits
 
 TUNING_FOLDS = 3
-MOST_ROWS_SCORED_A_DRAW = 1_000
+MAX_ROWS_PER_DRAW = 1_000
 
 
 @dataclass
@@ -95,7 +95,7 @@ def try_few_shots(
     for draw in range(draws):
         generator = np.random.default_rng([seed, draw])
         train, test = map(generator.permutation, splits[draw % len(splits)])
-        test = test[:MOST_ROWS_SCORED_A_DRAW]
+        test = test[:MAX_ROWS_PER_DRAW]
         place_in_class = rank_within_class(data.codes[train])
         for point, count in enumerate(shots):
             with warnings.catch_warnings():

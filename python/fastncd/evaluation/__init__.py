@@ -9,9 +9,8 @@ import numpy as np
 from fastncd._base.arrays import Floats, Ints, Mask
 from fastncd._base.display import excerpt
 from fastncd._base.labels import Labels, encode_labels
-from fastncd._base.pipelines import check_fitted, final_step
+from fastncd._base.pipelines import check_fitted
 from fastncd._base.progress import Progress, reporting
-from fastncd._base.protocols import ProbabilisticClassifier
 from fastncd._base.texts import Text, Texts, as_list
 from fastncd.evaluation.result import (
     CalibrationBin,
@@ -28,14 +27,14 @@ from fastncd.evaluation.threshold import (
     short_threshold,
 )
 from fastncd.io.tables import class_finder
-from fastncd.scoring.confidence import MAX_PROBABILITIES, top_classes
+from fastncd.scoring.confidence import MAX_PROBABILITIES, check_classifier, top_classes
 from fastncd.scoring.confusions import Label, count_confusions
 from fastncd.scoring.duplicates import group_duplicates
 from fastncd.scoring.scores import class_scores, example_ids, score
 
 __all__ = ["MAX_ROWS", "Evaluation", "check_precision", "evaluate"]
 
-#: The texts are held in memory. This many measure an accuracy to within 0.0005.
+#: The most test texts, which are held in memory. This many measure an accuracy to within 0.0005.
 MAX_ROWS = 5_000_000
 
 _BINS = 10
@@ -82,8 +81,7 @@ def evaluate(
     (0.5, 'green tea')
     """
     check_precision(precision)
-    if not isinstance(final := final_step(model), ProbabilisticClassifier):
-        raise TypeError(f"{type(final).__name__} is not a classifier with probabilities")
+    check_classifier(model)
     if getattr(model, "classes_", None) is None:
         check_fitted(model)
     texts = as_list(texts)

@@ -22,7 +22,7 @@ class ClassScore:
 
 @dataclass(frozen=True)
 class CalibrationBin:
-    """The `count` rows with a confidence above `low` and up to `high`: its mean, their accuracy."""
+    """The mean confidence and the accuracy of the `count` rows between `low` and `high`."""
 
     low: float
     high: float
@@ -54,7 +54,7 @@ class Threshold:
     Attributes
     ----------
     precision : float
-        What was asked for.
+        The precision that was asked for.
     min_confidence : float or None
         The lowest confidence at which that precision holds with 95% certainty. None if the test
         rows prove it at no confidence.
@@ -79,7 +79,7 @@ class Evaluation:
     ----------
     n_texts : int
     effective_size : float
-        What the rows are worth as evidence. It is below `n_texts` if some are duplicates.
+        The effective sample size. It is below `n_texts` if some are duplicates.
     accuracy : float
         A row whose label the model lacks counts as wrong.
     interval : tuple of float

@@ -22,7 +22,7 @@ _STYLE: dict[Any, Any] = {
     "grid.color": "#e6e8eb",
     "legend.frameon": False,
 }
-# Without these, the same chart gives the same bytes on any day.
+# These entries are left out of a file, so that the same chart has the same bytes on any day.
 _METADATA_LEFT_OUT = {"svg": ("Creator", "Date", "Format", "Type"), "png": ("Software",)}
 
 

@@ -10,7 +10,7 @@ from fastncd._base.printable import safe
 from fastncd.scoring.confusions import Confusion, Label
 
 # The cells of a matrix grow as the square of its classes, so a larger one is cut to this many.
-_MOST_CLASSES = 100
+_MAX_CLASSES = 100
 
 
 def require_report_extra(purpose: str = "The HTML report") -> None:
@@ -63,6 +63,6 @@ def _matrix_of(confusions: Sequence[Confusion], classes: Sequence[Label]) -> _Ma
         totals[cell.label] += cell.count
         if cell.label != cell.prediction:
             mistakes.update({cell.label: cell.count, cell.prediction: cell.count})
-    shown = set(sorted(classes, key=lambda label: -mistakes[label])[:_MOST_CLASSES])
+    shown = set(sorted(classes, key=lambda label: -mistakes[label])[:_MAX_CLASSES])
     counts = {(cell.label, cell.prediction): cell.count for cell in confusions}
     return _Matrix([label for label in classes if label in shown], counts, totals)

@@ -5,7 +5,7 @@ from functools import partial
 
 from fastncd._base.progress import Report
 
-#: Told what share of one stage is done, from 0 to 1.
+#: A function that is told what share of one stage is done, from 0 to 1.
 Advance = Callable[[float], object]
 
 _STEPS_PER_STAGE = 1_000_000

@@ -1,13 +1,29 @@
 """A prediction and its confidence, as ``predict`` writes them and ``evaluate`` scores them."""
 
+from typing import Any
+
 import numpy as np
 
 from fastncd._base.arrays import Floats, Ints
+from fastncd._base.pipelines import final_step
+from fastncd._base.protocols import ProbabilisticClassifier
 
-#: Enough to rank by, and it hides the last bits, which in matrix products vary with the batch.
+#: Confidences are rounded, because the last bits of a matrix product vary with the batch.
 DECIMALS = 6
 #: The most (text, class) probabilities that are asked of a model at once.
 MAX_PROBABILITIES = 1 << 22
+
+
+def check_classifier(model: Any) -> None:
+    """Refuse a model that does not give each text one label, with probabilities."""
+    final = final_step(model)
+    if not isinstance(final, ProbabilisticClassifier):
+        raise TypeError(f"{type(final).__name__} is not a classifier with probabilities")
+    if getattr(final, "multilabel_", False):
+        raise ValueError(
+            "the model gives each text several labels, and this job needs a model that gives one. "
+            "The manual's recipes show how to predict with it and score it from Python"
+        )
 
 
 def as_confidence(probabilities: Floats) -> Floats:

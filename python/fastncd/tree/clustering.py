@@ -1,4 +1,4 @@
-"""From texts to SciPy's linkage matrix."""
+"""Clustering texts with SciPy, from the distance of every pair."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
