@@ -29,7 +29,7 @@ STEPS = (
 _Step = Callable[[str], str]
 
 _NUMBER = re.compile(r"\d+(?:[.,]\d+)*")
-# Only the marks that Latin, Greek and Cyrillic share: in other scripts a mark is part of a letter.
+# This matches the marks of Latin, Greek and Cyrillic. In other scripts a mark is part of a letter.
 _ACCENT = re.compile(r"(?<=[^\W\d_])[\u0300-\u036f]+")
 _CONTRACTED = re.compile(r"\w'(t|s|d|m|ll|re|ve|all)\b")
 
@@ -83,8 +83,10 @@ class TextCleaner(TextTransformer):
     language: str = "en"
 
     def fit(self, X: Texts, y: object = None) -> "TextCleaner":
-        """Check the options; there is nothing to learn."""
+        """Check the options, and note the name of the column if `X` has one."""
         self._steps()
+        names = getattr(X, "columns", [getattr(X, "name", None)])
+        self._input_names = [name if isinstance(name, str) and name else "text" for name in names]
         return self
 
     def transform(self, X: Texts) -> list[str]:
@@ -121,7 +123,7 @@ class TextCleaner(TextTransformer):
         if self.stem:
             steps.append(_each_word(_stemmer(language)))
         if self.lowercase and self.lemmatize:
-            steps.append(str.lower)  # the dictionary gives names and German nouns a capital
+            steps.append(str.lower)  # The lemmas of names and German nouns have a capital.
         if self.numbers:
             steps.append(functools.partial(_NUMBER.sub, "0"))
         if self.accents:
@@ -208,7 +210,7 @@ def _contraction_expander(language: str) -> _Step:
     if language != "en":
         raise ValueError(f"contractions can be expanded in English only, not in {language!r}")
     table = require("contractions", "clean", "Expanding contractions").contractions_dict
-    # Its other entries are slang and abbreviations, some of which are also ordinary words.
+    # The table also holds slang and abbreviations, which are left out: some are ordinary words.
     return _replacer({short: full for short, full in table.items() if _CONTRACTED.search(short)})
 
 

@@ -17,7 +17,8 @@ const WATCH_EVERY: Duration = Duration::from_millis(100);
 /// The least work, in rough nanoseconds, that repays starting a thread.
 pub const WORK_PER_THREAD: u64 = 150_000;
 
-/// Hears the amount of work done, on the calling thread only. An error stops the run.
+/// A function that is told the amount of work done, on the calling thread only. If it returns an
+/// error, the run stops.
 pub type Watcher<'a> = &'a (dyn Fn(u64) -> Result<()> + Sync);
 
 /// One call's threads and the state that they share.
@@ -145,7 +146,7 @@ pub fn catch_panic<T>(job: impl FnOnce() -> Result<T>) -> Result<T> {
     })
 }
 
-/// Locks `mutex`. A panic on another thread is reported by that thread, not here.
+/// Locks `mutex` even if it is poisoned, since the thread that panicked reports its own error.
 pub fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -13,8 +13,8 @@ from fastncd import (
     CrossEntropyClassifier,
     NCDClassifier,
     NearestNeighbors,
+    _native,
     cdist,
-    compressed_length,
 )
 from fastncd.distance.corpus import Corpus
 from fastncd.distance.options import DistanceOptions
@@ -24,7 +24,9 @@ TEXTS, LABELS, *_ = load_sample()
 
 
 def test_many_threads_share_one_corpus():
-    corpus = Corpus(TEXTS * 3, DistanceOptions(search="index"))
+    corpus = Corpus(
+        [f"{n} {text}" for n in range(3) for text in TEXTS], DistanceOptions(search="index")
+    )
     expected = corpus.kneighbors(TEXTS[:40], 5)
     with ThreadPoolExecutor(16) as pool:
         for found in pool.map(lambda _: corpus.kneighbors(TEXTS[:40], 5), range(32)):
@@ -101,15 +103,49 @@ def interrupted(call):
 
 @pytest.mark.parametrize("compressor", ["gzip", "lz77", "bz2", "lzma"])
 def test_ctrl_c_stops_one_huge_text(huge, compressor):
-    interrupted(lambda: compressed_length(huge, compressor=compressor))
+    """A finished call would leave its result in the list before Python looked for the signal."""
+    length, results = DistanceOptions(compressor).measure().length, []
+    interrupted(lambda: results.extend(map(length, [huge])))
+    assert not results
 
 
 @pytest.mark.parametrize("n_jobs", [1, 2])
-def test_ctrl_c_stops_a_search_and_leaves_the_corpus_whole(huge, n_jobs):
-    corpus = Corpus(TEXTS * 20, DistanceOptions(search="index"), n_jobs=n_jobs)
-    before = corpus.kneighbors(TEXTS[:9], 3)
-    interrupted(lambda: corpus.kneighbors(TEXTS * 2000, 3, exact=True))
-    interrupted(lambda: corpus.kneighbors(TEXTS * 5000, 3))
-    interrupted(lambda: corpus.extend([*TEXTS, huge]))
-    assert len(corpus) == len(TEXTS) * 20
-    assert np.array_equal(corpus.kneighbors(TEXTS[:9], 3), before)
+@pytest.mark.parametrize("search", ["exact", "index"])
+def test_ctrl_c_stops_a_search_early(search, n_jobs):
+    """The extension reports to `list.append`, so no Python code runs that could see the signal."""
+    texts = [f"{number} {text}".encode() for number in range(20) for text in TEXTS]
+    native = _native.Corpus(DistanceOptions().measure(), search == "index")
+    native.extend(texts, n_jobs)
+    queries, done = texts * 100, []
+    found = np.empty((len(queries), 1)), np.full((len(queries), 1), -1)
+    interrupted(lambda: native.nearest(queries, None, (False, None), found, n_jobs, done.append))
+    assert max(done, default=0) < len(queries) * len(texts) / 2
+    assert np.mean(found[1] >= 0) < 0.5
+
+
+def test_ctrl_c_while_adding_texts_leaves_the_model_as_it_was(huge):
+    model = NCDClassifier(3, search="index").fit(TEXTS, LABELS)
+    before, new = model.predict_proba(TEXTS[:9]), [f"new {text}" for text in TEXTS]
+    interrupted(lambda: model.partial_fit([*new, huge], ["new"] * (len(new) + 1)))
+    assert model.n_samples_fit_ == len(TEXTS)
+    assert np.array_equal(model.predict_proba(TEXTS[:9]), before)
+    assert model.partial_fit(new, LABELS).predict(new).tolist() == list(LABELS)
+
+
+def test_ctrl_c_just_after_adding_texts_leaves_the_model_whole():
+    model = NCDClassifier(1).fit(["a b c"], [0])
+    native = model.corpus_._native
+
+    class Interrupting:
+        def __len__(self):
+            return len(native)
+
+        def extend(self, *arguments):
+            native.extend(*arguments)
+            raise KeyboardInterrupt
+
+    model.corpus_._native = Interrupting()
+    with pytest.raises(KeyboardInterrupt):
+        model.partial_fit(["x y z"], [1])
+    model.corpus_._native = native
+    assert model.predict(["a b c", "x y z"]).tolist() == [0, 1]

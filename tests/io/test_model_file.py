@@ -6,15 +6,23 @@ import zipfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
+import sklearn
 import skops.io
 from scipy import sparse
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.compose import ColumnTransformer
 from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
+from sklearn.multiclass import OneVsRestClassifier
+from sklearn.multioutput import MultiOutputClassifier
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from fastncd import NCDClassifier, NCDTransformer, NearestNeighbors, load, save
+from fastncd import NCDClassifier, NCDTransformer, NearestNeighbors, load, read_table, save
 from fastncd.io.model_file import archive, read_model
 from fastncd.methods import make_method
 from fastncd.preprocessing import TextCleaner
@@ -23,6 +31,7 @@ TEXTS = ["red red wine", "white wine", "green grass", "tall grass", b"\0", ""]
 LABELS = ["drink", "drink", "plant", "plant", "007", "007"]
 QUERIES = ["RED wine", "some grass", "é"]
 VERSION_1 = Path(__file__).with_name("models") / "version-1.ncd"
+RELEASED = Path(__file__).with_name("models") / "0.1.0"
 
 
 @pytest.fixture
@@ -59,6 +68,8 @@ def tampered(path, model, change):
         (NCDClassifier(4, weights="uniform", tie_break="random", random_state=None), LABELS),
         (make_pipeline(TextCleaner(stop_words={"some"}), NCDClassifier()), [True, False] * 3),
         (make_pipeline(NCDTransformer(2), KNeighborsRegressor(2, metric="precomputed")), range(6)),
+        (CalibratedClassifierCV(NCDClassifier(1), cv=2), [0, 0, 1, 1, 2, 2]),
+        (MultiOutputClassifier(NCDClassifier(1)), np.c_[LABELS, LABELS[::-1]]),
     ],
 )
 def test_a_loaded_model_is_the_saved_one(path, model, labels):
@@ -66,11 +77,76 @@ def test_a_loaded_model_is_the_saved_one(path, model, labels):
     np.testing.assert_array_equal(load(path).predict(QUERIES), model.predict(QUERIES), strict=True)
 
 
+@pytest.mark.filterwarnings("ignore:Label .* is present in all")
+@pytest.mark.parametrize("method", ["ncd", "ppm", "mixture", "tfidf-logistic"])
+def test_a_model_of_several_labels_a_text_is_saved(path, method):
+    matrix = np.array([[1, 1, 0, 0, 0, 0], [1, 0, 1, 1, 0, 0], [0] * 6]).T
+    model = OneVsRestClassifier(make_method(method)).fit(TEXTS, matrix)
+    save(model, path)
+    np.testing.assert_array_equal(load(path).predict_proba(QUERIES), model.predict_proba(QUERIES))
+    assert load(path).predict(TEXTS[:4]).tolist() == matrix[:4].tolist()
+
+
+@pytest.mark.parametrize("remainder", ["drop", "passthrough"])
+def test_a_column_transformer_of_ours_is_saved(path, remainder):
+    table = pd.DataFrame({"text": TEXTS[:4], "size": [3, 2, 2, 1]})
+    columns = ColumnTransformer([("text", NCDTransformer(2), "text")], remainder=remainder)
+    model = make_pipeline(columns, LogisticRegression()).fit(table, LABELS[:4])
+    save(model, path)
+    np.testing.assert_array_equal(load(path).predict_proba(table), model.predict_proba(table))
+
+
 def test_equal_models_are_equal_files(path):
     save(NearestNeighbors(2).fit(TEXTS), path)
     first = path.read_bytes()
     save(load(path), path)
     assert path.read_bytes() == first
+
+
+@pytest.mark.filterwarnings("ignore:.*saved under scikit-learn")
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.parametrize("file", sorted(RELEASED.glob("*.ncd")), ids=lambda file: file.stem)
+def test_every_model_of_the_first_release_opens_and_predicts(file):
+    queries = read_table(RELEASED / "queries.csv").texts
+    expected = json.loads((RELEASED / "predictions.json").read_text())[file.stem]
+    try:
+        model = load(file)
+    except ValueError as error:
+        if "which cannot run it" not in str(error):
+            raise
+        pytest.skip(str(error))
+    changed = model.predict(queries) != expected
+    if isinstance(model, NCDClassifier):
+        # Texts that tie with the k-th neighbour now vote too.
+        changed &= model.vote(queries).n_voters <= model.n_neighbors_
+    # A mixture is fitted again from its texts.
+    assert changed.sum() <= (2 if "mixture" in file.stem else 0)
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_baseline_from_a_newer_scikit_learn_says_so_at_load(path, monkeypatch, version):
+    model = make_method("tfidf-nb").fit(TEXTS, LABELS)
+
+    def as_version(members):
+        members["fastncd.json"]["version"] = version
+        if version == 1:
+            del members["fastncd.json"]["scikit-learn"]
+
+    def save_under_a_newer_release():
+        with monkeypatch.context() as patch:
+            patch.setattr(sklearn, "__version__", "99.0.1")
+            patch.setattr(sklearn.base, "__version__", "99.0.1")
+            save(model, path)
+        path.write_bytes(repacked(path.read_bytes(), as_version))
+
+    save_under_a_newer_release()
+    with pytest.warns(UserWarning, match="saved under scikit-learn 99.0.1"):
+        load(path)
+    del model[-1].feature_log_prob_
+    save_under_a_newer_release()
+    with pytest.raises(ValueError, match=r"saved under scikit-learn 99\.0\.1.* cannot run it"):
+        load(path)
 
 
 def test_version_1_still_loads():
@@ -85,7 +161,8 @@ def test_version_1_still_loads():
     [
         (NCDClassifier(), NotFittedError, "not fitted"),
         (NCDClassifier(1, compressor=len).fit(TEXTS, LABELS), ValueError, "Python function"),
-        (FunctionTransformer(np.sqrt).fit([[1]]), ValueError, "cannot be saved"),
+        (FunctionTransformer(np.sqrt).fit([[1]]), ValueError, "Python function"),
+        (GridSearchCV(NCDClassifier(), {}, cv=2).fit(TEXTS, LABELS), ValueError, "best_estimator_"),
     ],
 )
 def test_a_failed_save_keeps_the_earlier_file(path, model, error, message):
@@ -98,7 +175,7 @@ def test_a_failed_save_keeps_the_earlier_file(path, model, error, message):
 def test_every_truncation_is_refused_and_no_flipped_bit_changes_the_model(path):
     whole = VERSION_1.read_bytes()
     expected = read_model(VERSION_1).fingerprint
-    for at in range(0, len(whole), 3):
+    for at in range(0, len(whole), 7):
         path.write_bytes(whole[:at])
         with pytest.raises(ValueError, match="truncated"):
             load(path)

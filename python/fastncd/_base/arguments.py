@@ -58,5 +58,5 @@ def thread_count(n_jobs: int | None) -> int:
 
 @functools.lru_cache(maxsize=1)
 def _cores(_process: int) -> int:
-    """Cached for each process, because under a container's quota it takes several file reads."""
+    """The usable cores. The count is cached, because reading a container's quota is slow."""
     return _native.cores()

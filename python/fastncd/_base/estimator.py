@@ -77,6 +77,11 @@ class Estimator:
         )
         return f"{type(self).__name__}({', '.join(changed)})"
 
+    def _repr_html_(self) -> str:
+        from sklearn.utils import estimator_html_repr
+
+        return str(estimator_html_repr(self))
+
 
 class Classifier(Estimator):
     """An estimator that predicts one label a text."""

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fastncd._base.texts import as_list
+
 Labels = Iterable[Any]
 Classes = NDArray[Any]
 Codes = NDArray[np.intp]
@@ -15,6 +17,7 @@ MAX_CLASSES = 50_000
 # Strings are held as objects: a fixed-width array would give every prediction the width of the
 # longest label, and would drop trailing NULs.
 _DTYPES: dict[type, type] = {str: object, int: np.int64, bool: np.bool_}
+_SEVERAL = ". For several labels a text, put the classifier in scikit-learn's OneVsRestClassifier"
 
 
 def encode_labels(y: Labels, n_texts: int) -> tuple[Classes, Codes]:
@@ -25,7 +28,7 @@ def encode_labels(y: Labels, n_texts: int) -> tuple[Classes, Codes]:
     >>> encode_labels(["tea", "coffee", "tea"], 3)
     (array(['coffee', 'tea'], dtype=object), array([1, 0, 1]))
     """
-    labels = _as_list(y, "y")
+    labels = _label_list(y, "y")
     if len(labels) != n_texts:
         raise ValueError(f"there are {n_texts:,} texts but {len(labels):,} labels")
     if not labels:
@@ -49,7 +52,7 @@ def merge_labels(
     (array([2, 5, 7]), array([0, 2]), array([1, 2]))
     """
     old = [] if known is None else known.tolist()
-    labels = _as_list(y, "y")
+    labels = _label_list(y, "y")
     if old and not labels and not n_texts:
         new, codes = [], np.empty(0, np.intp)
     else:
@@ -58,7 +61,7 @@ def merge_labels(
     extra = (
         []
         if declared is None
-        else distinct_labels(_as_list(declared, "classes"), "classes").tolist()
+        else distinct_labels(_label_list(declared, "classes"), "classes").tolist()
     )
     kinds = sorted({type(group[0]).__name__ for group in (old, new, extra) if group})
     if len(kinds) > 1:
@@ -69,7 +72,7 @@ def merge_labels(
     return classes, _positions(old, classes), _positions(new, classes)[codes]
 
 
-def _as_list(y: Any, name: str) -> list[Any]:
+def _label_list(y: Any, name: str) -> list[Any]:
     if y is None:
         raise ValueError(
             f"{name} is None, but every text needs a label. read_table gives labels=None when it "
@@ -77,15 +80,10 @@ def _as_list(y: Any, name: str) -> list[Any]:
         )
     if isinstance(y, str | bytes | Mapping | Set) or not isinstance(y, Iterable):
         raise ValueError(f"{name} must be a sequence with one label a text, not {type(y).__name__}")
-    shape = getattr(y, "shape", ())
-    if len(shape) > 1:
-        if shape[1:] != (1,):
-            raise ValueError(f"{name} must hold one label a text, but its shape is {shape}")
-        y = np.asarray(y)[:, 0]
-    for method in ("to_pylist", "tolist"):
-        if hasattr(y, method):
-            return list(getattr(y, method)())
-    return list(y)
+    shape = getattr(y, "shape", (0,))
+    if shape[1:] not in ((), (1,)):
+        raise ValueError(f"{name} must hold one label a text, but its shape is {shape}{_SEVERAL}")
+    return as_list(y, name)
 
 
 def _kind(label_type: type) -> type | None:
@@ -130,6 +128,8 @@ def _first_fault(labels: list[Any], name: str) -> str:
             f"{found}, a float, but labels must be strings or integers. Convert the values if they "
             "name classes; for a continuous target, put NCDTransformer before KNeighborsRegressor"
         )
+    if isinstance(labels[row], list | tuple | Set):
+        return f"{found}, but labels must be strings or integers{_SEVERAL}"
     if kinds[row] is None:
         return f"{found}, but labels must be strings or integers"
     return f"{found} but {name}[0] is {labels[0]!r:.60}; labels must all be of one type"

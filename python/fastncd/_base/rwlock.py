@@ -1,4 +1,4 @@
-"""The one lock of a model: many threads may predict, while one that fits has the model alone.
+"""A model's lock. Many threads may predict at once, but a thread that fits excludes all others.
 
 Nothing below the estimators locks anything, so every public method that touches the fitted state
 is marked with `reads` or `writes`. Marked methods may call each other.

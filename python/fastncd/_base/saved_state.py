@@ -42,7 +42,7 @@ class SavedState:
         return value
 
     def blob(self, key: str) -> bytes:
-        """Bytes, whose meaning the caller checks."""
+        """A bytes value. The caller checks its contents."""
         value = self.get(key)
         if not isinstance(value, bytes):
             raise _damaged(key)
@@ -98,7 +98,7 @@ class SavedState:
         return codes.astype(np.intp)
 
     def labelled_texts(self) -> tuple[list[bytes], Classes, Codes]:
-        """What `labelled_state` was given."""
+        """The texts, classes and class numbers that `labelled_state` was given."""
         texts, classes = self.texts(), self.classes()
         return texts, classes, self.codes(len(texts), len(classes))
 

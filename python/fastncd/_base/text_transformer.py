@@ -15,7 +15,8 @@ class TextTransformer(TransformerMixin, Estimator):  # type: ignore[misc]
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> NDArray[Any]:
         """The name of the one output column: that of the input column, or ``text``."""
-        return np.array(["text"] if input_features is None else input_features, object).ravel()
+        names = vars(self).get("_input_names", ["text"])
+        return np.array(names if input_features is None else input_features, object).ravel()
 
     def __sklearn_is_fitted__(self) -> bool:
         return True

@@ -51,7 +51,7 @@ def as_bytes(texts: Texts, name: str = "texts") -> list[bytes]:
 
 
 def as_list(texts: Any, name: str = "texts") -> list[Any]:
-    """The items of one column, unchanged. What would iterate as something else is refused."""
+    """The items of one column, unchanged. One string, a set or a wider table is refused."""
     if isinstance(texts, list | tuple):
         return texts if isinstance(texts, list) else list(texts)
     if isinstance(texts, str | bytes | bytearray | memoryview):

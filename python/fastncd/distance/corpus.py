@@ -22,8 +22,8 @@ _DEFAULT_OPTIONS = DistanceOptions()
 class Corpus:
     """Reference texts and the distance to them. A repeated text is prepared and measured once.
 
-    Many threads may search one corpus, but not while another extends it: the estimators' lock sees
-    to that. A `progress` function gets (pairs done, pairs in all).
+    Many threads may search one corpus, but not while another extends it: the estimators hold a
+    lock for that. A `progress` function gets (pairs done, pairs in all).
 
     >>> corpus = Corpus(["the cat sat on the mat", "shares fell on Monday"])
     >>> corpus.kneighbors(["shares fell on Friday"], 1)[1]
@@ -46,7 +46,8 @@ class Corpus:
         return partial(Corpus, n_jobs=self.n_jobs), (self.texts, self.options)
 
     def _threads(self) -> int:
-        # A user's function may not be safe to call from several threads, so it must be asked for.
+        # A user's function may not be safe to call from several threads, so it gets one thread
+        # unless `n_jobs` names a number.
         if self.n_jobs == -1 and callable(self.options.compressor):
             return 1
         return thread_count(self.n_jobs)
@@ -109,7 +110,7 @@ class Corpus:
     ) -> tuple[NDArray[np.float64], NDArray[np.intp]]:
         """The distances and indices of each query's `k` nearest references, nearest first.
 
-        `exclude` names one reference a query to leave out. `exact` bypasses the index.
+        `exclude` names, for each query, one reference to leave out. `exact` bypasses the index.
         """
         data = as_bytes(queries, "queries")
         k = whole_number("n_neighbors", k, least=1)

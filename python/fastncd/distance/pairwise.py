@@ -11,7 +11,7 @@ from fastncd._base.texts import Text, Texts, as_bytes, text_bytes
 from fastncd.distance.corpus import Corpus, output_matrix
 from fastncd.distance.options import Compressor, DistanceOptions
 
-# So few pairs of such short texts take less time than preparing a corpus.
+# Up to this many pairs of short texts are compressed directly, as preparing them takes longer.
 _FEW_PAIRS = 3
 _SHORT_TEXT = 1024
 

@@ -32,7 +32,7 @@ class Explanation(ABC):
         The text as the classifier saw it.
     prediction : str or int
     confidence : float
-        Its probability, as ``predict_proba`` gives it.
+        The prediction's probability, as ``predict_proba`` gives it.
     notes : tuple of str
         What else shaped the decision, or what is shown.
     """

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 _JOINER = "\u200d"
-# Beside the marks: the joiner, Hangul vowels and finals, skin tones, and the tags of flags.
+# Like combining marks, these belong to the character before them: the zero-width joiner, Hangul
+# vowels and finals, skin tones, and the tags of flags.
 _ATTACHED = ((0x200D, 0x200D), (0x1160, 0x11FF), (0x1F3FB, 0x1F3FF), (0xE0020, 0xE007F))
 _LONGEST_RUN_OF_FLAGS = 600
 
@@ -42,7 +43,7 @@ def can_split(text: str, at: int) -> bool:
     if point < 0x300:
         return True
     if _is_flag_letter(text[at]):
-        # A flag is two such letters, so count those that come before.
+        # A flag is two such letters, so a cut is allowed after an even number of them.
         start = at
         while start > max(0, at - _LONGEST_RUN_OF_FLAGS) and _is_flag_letter(text[start - 1]):
             start -= 1

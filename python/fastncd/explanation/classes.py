@@ -11,11 +11,12 @@ from .base import Explanation, Label
 from .characters import byte_offsets, can_split, decode
 from .layout import Block, Folded, Heading, Line, Mark, Marked, Table, marked, merge
 
-# A word with the space after it. Chinese and Japanese go by the character, and other long runs
-# without a space in pieces.
+# `_WORD` matches a word with the space after it. Each Chinese or Japanese character is one word,
+# and any other long run without a space is cut into pieces.
 _IDEOGRAPHS = "\u2e80-\ua4cf\uf900-\ufaff\U00020000-\U0003ffff"
 _WORD = re.compile(rf"(?:[{_IDEOGRAPHS}]|[^\s{_IDEOGRAPHS}]{{1,24}})\s*|\s+")
-# A word is highlighted if it pulls this much of the average, either for a word or for its length.
+# A word is highlighted if its pull is at least this share of the mean pull of a word, or of the
+# mean pull of as many characters.
 _NOTABLE = 0.75
 _LISTED, _MAX_QUOTED, _MAX_WORDS_LISTED = 8, 70, 20_000
 # The model returns a cost for each class and byte, so a text is cut to keep that table this small.
@@ -24,7 +25,7 @@ _MAX_BYTES = 256 << 10
 
 
 class Pull(NamedTuple):
-    """A stretch of the text, in characters, and what it did."""
+    """A stretch of the text, and its *pull*: how much it favours one class over the other."""
 
     text: str
     start: int
@@ -45,7 +46,7 @@ class ClassExplanation(Explanation):
     words : tuple of Pull
         Every word, in order.
     passages : tuple of Pull
-        Runs of words that pull hard the same way, in order.
+        Runs of words that strongly favour the same class, in order.
     """
 
     runner_up: Label | None

@@ -15,7 +15,7 @@ from .layout import Block, Line, Table
 
 #: Each text of a pair is parsed up to this size. Parsing and marking 8 MiB takes a few seconds.
 MAX_PAIR_TEXT = 8 << 20
-# More than a DEFLATE block holds, so that a pair within gzip's window is listed whole.
+# The detail view lists this many symbols, which is more than one DEFLATE block holds.
 _MAX_LISTED = 20_000
 _MAX_QUOTED = 40
 
@@ -95,8 +95,8 @@ class Pair:
         """What the second text copies from the first, in whole characters and in its own order."""
         first, second = (self.query, self.neighbor)[:: 1 if self.query_first else -1]
         start, length, distance, _ = self._tokens[self._tokens[:, 2] > 0].T
-        # A reference may run over the seam at either end. Keep what is read from the first text
-        # and written to the second.
+        # A reference may cross the boundary between the texts at either end. Only the part that is
+        # read from the first text and written to the second is kept.
         seam = len(first) + len(self.separator)
         begin, end = np.maximum(start, seam), np.minimum(start + length, len(first) + distance)
 

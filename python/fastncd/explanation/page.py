@@ -5,7 +5,7 @@ from html import escape
 
 from .layout import Block, Folded, Heading, Line, Marked, Table, printable
 
-# Every rule is scoped, and no text colour is set outside highlights, so that it suits any notebook.
+# Every rule is scoped, and no text colour is set outside highlights, to suit any notebook theme.
 _STYLE = """
 .fastncd {font: 15px/1.55 system-ui, sans-serif; max-width: 62em; overflow-wrap: anywhere}
 .fastncd h3 {font-size: 1.05em; margin: 1em 0 .4em; padding-top: .8em; border-top: 1px solid #8885}

@@ -33,7 +33,7 @@ class NeighborsBase(Estimator):
 
     @property
     def corpus_(self) -> Corpus:
-        """The prepared training texts. They are prepared again after `set_params` changes them."""
+        """The prepared training texts. They are prepared again if a distance option changes."""
         self.check_fitted()
         if self._corpus.options != DistanceOptions.of(self):
             self._corpus: Corpus = self._prepare(self._corpus.texts)

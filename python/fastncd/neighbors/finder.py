@@ -18,11 +18,11 @@ class NearestNeighbors(NeighborsBase):
     n_neighbors : int, default=5
         How many neighbours `kneighbors` returns.
     search : {"exact", "index"}, default="exact"
-        ``"index"`` shortlists candidates by shared n-grams and measures only those. Every distance
-        is still exact, but a neighbour may be missed; `recall` says how often.
+        ``"index"`` ranks the training texts by shared n-grams and measures only the likely ones.
+        Every distance is still exact, but a neighbour may be missed; `recall` says how often.
     candidates : int, optional
-        The length of that shortlist: more is slower and misses fewer. By default it adapts to the
-        training set.
+        How many distinct texts the index measures for a query. More are slower and miss fewer
+        neighbours. By default the number adapts to each query.
     compressor, level, metric, separator, order, engine, n_jobs
         As in `fastncd.cdist`.
 

@@ -142,7 +142,7 @@ class KnnClassifier:
     def _distances(self, queries: list[bytes], rows: Ints, corpus: Corpus) -> Floats:
         if self.distance_metric != "mse":
             return corpus.distances(queries)
-        # This one looks at the two single lengths only, so no pair is compressed.
+        # MSE uses the lengths of the two texts alone, so no pair is compressed.
         lengths = [self.compressor.get_compressed_length(query.decode()) for query in queries]
         a, b = np.broadcast_arrays(np.c_[lengths], self.compressed_training_inputs[rows])
         return Distance(a, b, b).mse

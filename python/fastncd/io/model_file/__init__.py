@@ -29,14 +29,16 @@ class Saved:
 def save(model: Any, path: PathLike, *, training_rows: ArrayLike | None = None) -> None:
     """Write a fitted model to one file. If this fails, an earlier file of that name is kept.
 
-    The file of a neighbour model, or of any class model but the compact mixture, contains the
-    training texts.
+    This is the way to keep a model: later releases open the file, while a pickle is for the release
+    that wrote it only. The file of a neighbour model, or of any class model but the compact
+    mixture, contains the training texts.
 
     Parameters
     ----------
     model : estimator
         One of fastncd's estimators or baselines; or a ``Pipeline``, ``ColumnTransformer``,
-        ``FeatureUnion`` or ``OneVsRestClassifier`` of them.
+        ``FeatureUnion``, ``OneVsRestClassifier``, ``MultiOutputClassifier`` or
+        ``CalibratedClassifierCV`` of them.
     path : str or path
     training_rows : array of int, optional
         The number by which the commands refer to each training text. The default counts from 1.
@@ -70,10 +72,10 @@ def load(path: PathLike) -> Any:
 def read_model(path: PathLike, **parameters: Any) -> Saved:
     """Read a model file. `parameters` replace the saved ones in every step that has them."""
     with reading(path) as archive:
-        with foreign.version_checked(archive.manifest.get("scikit-learn"), path):
+        with foreign.version_checked(archive, path):
             model = decode(archive.manifest["model"], archive, parameters)
             check_fitted(model)
-            foreign.try_baseline(model)
+            foreign.try_baselines(model)
         rows = decode(archive.manifest.get("training_rows"), archive, {})
         if rows is not None and (rows.dtype.kind != "i" or rows.ndim != 1):
             raise ValueError("the training rows are not a list of numbers")

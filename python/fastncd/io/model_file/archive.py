@@ -15,7 +15,7 @@ from fastncd._native import __version__
 
 FORMAT = "fastncd-model"
 MAX_MODEL_BYTES = 16 << 30
-# Parsed JSON takes up to 30 times its size, and all that is bulky lives outside it.
+# Parsed JSON takes up to 30 times its size, so large values are stored outside the manifest.
 MAX_JSON_BYTES = 32 << 20
 
 _MANIFEST = "fastncd.json"
@@ -90,6 +90,8 @@ class ArchiveReader:
         self._archive = archive
         self._taken: set[str] = set()
         self.manifest = json.loads(read_member(archive, _MANIFEST))
+        #: The scikit-learn that saved the model. A file of version 1 says so in its members only.
+        self.sklearn_version: object = self.manifest.get("scikit-learn")
 
     def take(self, name: str) -> bytes:
         """A member's bytes. Each is given once, so that a small file cannot fill memory."""
@@ -115,7 +117,7 @@ def is_model(path: PathLike) -> bool:
 
 @contextmanager
 def reading(path: PathLike) -> Iterator[ArchiveReader]:
-    """Open the archive at `path`. Whatever then goes wrong is blamed on the file."""
+    """Open the archive at `path`. Any error while it is open is reported as damage to the file."""
     with open(path, "rb") as file:
         size = os.fstat(file.fileno()).st_size
         if size > MAX_MODEL_BYTES:

@@ -15,12 +15,16 @@ from fastncd.baselines.features import Strings
 from fastncd.baselines.pipeline import Baseline
 
 _MODULE_OF = {
+    "CalibratedClassifierCV": "sklearn.calibration",
     "ColumnTransformer": "sklearn.compose",
     "FeatureUnion": "sklearn.pipeline",
+    "MultiOutputClassifier": "sklearn.multioutput",
     "OneVsRestClassifier": "sklearn.multiclass",
-    # What the classes above make of "passthrough", and of a label that every text has or lacks.
+    # The classes above are made of these parts.
     "FunctionTransformer": "sklearn.preprocessing",
     "_ConstantPredictor": "sklearn.multiclass",
+    "_CalibratedClassifier": "sklearn.calibration",
+    "_SigmoidCalibration": "sklearn.calibration",
 }
 
 

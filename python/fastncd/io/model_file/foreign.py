@@ -1,7 +1,7 @@
 """scikit-learn's and LightGBM's estimators, through skops.
 
-skops runs no code from a file, but it trusts hundreds of types and bounds no sizes. A file
-passes here first, and may hold only the parts of a baseline and a few common steps.
+skops runs no code from a file, but it trusts hundreds of types and bounds no sizes. So each file is
+checked here first, and may hold only the parts of a baseline and a few common steps.
 """
 
 import copy
@@ -18,7 +18,7 @@ from typing import Any
 from fastncd._base.atomic import PathLike
 from fastncd._base.extras import require
 from fastncd._base.pipelines import is_pipeline
-from fastncd.io.model_file.archive import RefusedModel, open_stored, read_member
+from fastncd.io.model_file.archive import ArchiveReader, RefusedModel, open_stored, read_member
 
 _PLAIN_NODES = {
     *("DefaultDictNode", "DictNode", "DTypeNode", "JsonNode", "ListNode", "NdArrayNode"),
@@ -54,6 +54,10 @@ def dumps(estimator: Any) -> bytes:
     """The estimator as a skops file that `loads` will accept."""
     from fastncd.baselines.features import WordVectors
 
+    cls = type(estimator)
+    if not _is_allowed(cls.__module__, cls.__name__):
+        hint = "; save its best_estimator_" if hasattr(estimator, "best_estimator_") else ""
+        raise ValueError(f"{cls.__name__} cannot be saved: a model file may not hold one{hint}")
     if isinstance(estimator, WordVectors):
         # The folders above the file would tell others about this machine and its user.
         estimator = copy.copy(estimator).set_params(path=Path(estimator.path).name)
@@ -65,42 +69,49 @@ def dumps(estimator: Any) -> bytes:
     return data
 
 
-def loads(data: bytes) -> Any:
-    """The estimator in an untrusted skops file."""
-    _check(data)
+def loads(data: bytes, archive: ArchiveReader) -> Any:
+    """The estimator in an untrusted skops file, which is a member of `archive`."""
+    saved_under = _check(data)
+    archive.sklearn_version = archive.sklearn_version or saved_under
     return skops().loads(data, trusted=_TRUSTED)
 
 
-def try_baseline(model: Any) -> None:
-    """Predict one text with a loaded baseline, so that one that cannot run here fails at load."""
+def try_baselines(model: Any) -> None:
+    """Predict one text with each loaded baseline, so that one that cannot run fails at load."""
     if is_pipeline(model) and any(type(step).__name__ == "Strings" for _, step in model.steps):
         (model.predict if hasattr(model, "predict") else model.transform)(["a text"])
+    for estimator in vars(model).get("estimators_", ()):
+        try_baselines(estimator)
 
 
 @contextmanager
-def version_checked(saved_under: object, path: PathLike) -> Iterator[None]:
+def version_checked(archive: ArchiveReader, path: PathLike) -> Iterator[None]:
     """Around the loading of a model: say so if another release of scikit-learn saved it.
 
     scikit-learn's estimators change their attributes from one release to the next.
     """
-    if saved_under is None:
+    failure = None
+    try:
         yield
+    except (AttributeError, ImportError, KeyError, TypeError) as error:
+        if archive.sklearn_version is None or isinstance(error, ModuleNotFoundError):
+            raise
+        failure = error
+    if archive.sklearn_version is None:
         return
 
     from sklearn import __version__ as installed
 
-    saved_release, installed_release = _release(str(saved_under)), _release(installed)
-    mismatch = f"{path} was saved under scikit-learn {saved_under!s:.20}, and this is {installed}"
-    try:
-        yield
-    except (AttributeError, ImportError, KeyError, TypeError) as error:
-        if saved_release == installed_release:
-            raise
+    saved = f"{archive.sklearn_version!s:.20}"
+    mismatch = f"{path} was saved under scikit-learn {saved}, and this is {installed}"
+    if failure and _release(saved) == _release(installed):
+        raise failure
+    if failure:
         raise RefusedModel(
-            f"{mismatch}, which cannot run it ({error!s:.200}). Install that version, or fit the "
+            f"{mismatch}, which cannot run it ({failure!s:.200}). Install that version, or fit the "
             "model again"
-        ) from error
-    if saved_release > installed_release:
+        ) from failure
+    if _release(saved) > _release(installed):
         warnings.warn(f"{mismatch}. Upgrade scikit-learn, or predictions may differ", stacklevel=5)
 
 
@@ -118,10 +129,12 @@ def _uncompressed(data: bytes) -> bytes:
     return result.getvalue()
 
 
-def _check(data: bytes) -> None:
+def _check(data: bytes) -> str | None:
+    """Refuse a skops file that is not safe to load. Returns the scikit-learn that saved it."""
     archive = open_stored(io.BytesIO(data), len(data))
     sizes: dict[int, int] = {}
     owners: dict[str, int] = {}
+    versions: list[str] = []
 
     def walk(node: Any) -> int:
         """Check a part of the schema, and return the number of values in it."""
@@ -130,6 +143,8 @@ def _check(data: bytes) -> None:
         size = 1 + sum(map(walk, node.values()))
         if "__loader__" not in node:
             _check_input(node.get("input"))
+            if "_sklearn_version" in node:
+                versions.append(json.loads(node["_sklearn_version"]["content"]))
             return size
         _check_type(node)
         # skops writes a shared object out in full each time, so a short reference to a large
@@ -145,14 +160,18 @@ def _check(data: bytes) -> None:
         return size
 
     walk(json.loads(read_member(archive, "schema.json")))
+    return next(iter(versions), None)
+
+
+def _is_allowed(module: str, name: str) -> bool:
+    return f"{module}.{name}" in _TRUSTED or (
+        module.startswith("sklearn.") and name in _SCIKIT_LEARN
+    )
 
 
 def _check_type(node: dict[str, Any]) -> None:
     loader, module, name = node["__loader__"], node["__module__"], node["__class__"]
-    known = f"{module}.{name}" in _TRUSTED or (
-        module.startswith("sklearn.") and name in _SCIKIT_LEARN
-    )
-    if loader not in _PLAIN_NODES and not (loader == "ObjectNode" and known):
+    if loader not in _PLAIN_NODES and not (loader == "ObjectNode" and _is_allowed(module, name)):
         raise ValueError(f"it holds a {module}.{name}, which a model file may not hold")
 
 
@@ -169,7 +188,7 @@ def _check_member(member: bytes) -> None:
         open_stored(io.BytesIO(member), len(member))
         from scipy import sparse
 
-        # Compiled code follows a sparse matrix's indices without looking.
+        # SciPy's compiled code follows a sparse matrix's indices without checking their bounds.
         matrix = sparse.load_npz(io.BytesIO(member))
         matrix.check_format(full_check=True)
         # SciPy skips this check for a matrix that claims to be empty.

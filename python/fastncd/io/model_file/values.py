@@ -154,7 +154,7 @@ def decode(node: Any, archive: ArchiveReader, overrides: Mapping[str, Any]) -> A
 
             return restore_composite(name, by_name(attributes))
         case {"type": "skops", "member": str(member)}:
-            return foreign.loads(archive.take(member))
+            return foreign.loads(archive.take(member), archive)
         case {"type": str(name), "parameters": dict(saved), "state": dict() | None as state} if (
             cls := saved_class(name)
         ):
