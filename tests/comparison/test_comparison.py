@@ -189,7 +189,7 @@ def test_large_data_gets_one_stratified_hold_out(spy):
 
 
 def test_a_slow_search_goes_through_the_index_unless_the_user_chose(monkeypatch):
-    monkeypatch.setattr("fastncd.comparison.candidates._MAX_EXACT_BYTES", 1_000)
+    monkeypatch.setattr("fastncd.comparison.candidates._MAX_EXACT_SECONDS", 1e-6)
     found = compare(*SAMPLE, methods="ncd,lz77", compressor="lz4")
     assert (found["lz77"].setting["search"], found["ncd"].setting.get("search")) == ("index", None)
     assert "lz77 used the index" in str(found)

@@ -1,13 +1,13 @@
 """Which methods a comparison tries, in which order, and with which options."""
 
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
 from sklearn.base import clone
 
 from fastncd._base.arguments import whole_number
+from fastncd._native import INDEXABLE
 from fastncd.baselines import tuning_grid
 from fastncd.comparison.dataset import Dataset
 from fastncd.comparison.records import Setting
@@ -36,10 +36,8 @@ ParameterGrid = tuple[str, tuple[Any, ...]]
 # These options go to "ncd" only, because every other method's name fixes its compressor.
 _CODEC_OPTIONS = frozenset({"compressor", "level", "engine"})
 _VOTING_RULES = frozenset({"weights", "tie_break"})
-# An exact search that reads more than this many bytes of training text takes minutes of one core.
-# Each pair of texts costs about as much again as _PAIR_BYTES of text do.
-_MAX_EXACT_BYTES = 5e10
-_PAIR_BYTES = 150
+# A neighbour method uses the index if its exact search would take one core longer than this.
+_MAX_EXACT_SECONDS = 120
 
 
 @dataclass(frozen=True)
@@ -59,13 +57,12 @@ def make_candidates(
 ) -> dict[str, Candidate]:
     """Build the estimators in the order to run them. Bad names and options are refused here."""
     named = _by_name(methods, with_vectors="vectors" in options)
-    use_index = "search" not in options and _exact_search_bytes(data) > _MAX_EXACT_BYTES
     candidates, unused = {}, set(options) - {"n_jobs", "random_state"}
     for name, method in sorted(named.items(), key=lambda item: _cost_rank(item[1])):
         if isinstance(method, str):
             own = options_for(method, options)
             unused -= set(own)
-            candidates[name] = _build(method, own, tune, use_index)
+            candidates[name] = _build(method, own, tune, data)
         else:
             candidates[name] = Candidate(clone(method))
         _check_neighbor_options(candidates[name].estimator)
@@ -109,20 +106,25 @@ def _cost_rank(method: object) -> int:
     return [*DEFAULT_METHODS, method].index(method)
 
 
-def _exact_search_bytes(data: Dataset) -> int:
-    train, _ = data.splits[0]
-    return len(data.scored) * sum(len(data.originals[row]) + _PAIR_BYTES for row in train.tolist())
+def _needs_index(model: NCDClassifier, data: Dataset) -> bool:
+    """Whether the model's compressor has an index, and searching without it would be slow."""
+    if model.compressor not in INDEXABLE:
+        return False
+    queries, references = (
+        [len(data.originals[row]) for row in rows.tolist()]
+        for rows in (data.scored, data.splits[0][0])
+    )
+    costs = DistanceOptions.of(model).measure().search_costs_ns(queries, references, False, None)
+    return sum(costs) / 1e9 > _MAX_EXACT_SECONDS
 
 
-def _build(method: str, options: dict[str, Any], tune: bool, use_index: bool) -> Candidate:
+def _build(method: str, options: dict[str, Any], tune: bool, data: Dataset) -> Candidate:
     entry = find_method(method)
     estimator, setting = entry.build(**options), {}
-    if use_index and isinstance(estimator, NCDClassifier):
-        # The options refuse a compressor that has no index, which then keeps the exact search.
-        with suppress(ValueError):
-            DistanceOptions(compressor=estimator.compressor, search="index").measure()
-            setting = {"search": "index"}
-            estimator.set_params(**setting)
+    open_search = isinstance(estimator, NCDClassifier) and "search" not in options
+    if open_search and _needs_index(estimator, data):
+        setting = {"search": "index"}
+        estimator.set_params(**setting)
     grid = tuning_grid(*entry.baseline) if tune and entry.baseline else None
     if grid and grid[0] in options:
         grid = None
