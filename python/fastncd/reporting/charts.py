@@ -32,7 +32,8 @@ def figure_bytes(draw: Callable[[Figure], None], size: tuple[float, float], form
     with rc_context(_STYLE):
         figure = Figure(figsize=size, dpi=150, layout="constrained")
         draw(figure)
-        figure.savefig(file, format=format, metadata=dict.fromkeys(_METADATA_LEFT_OUT[format]))
+        metadata = dict.fromkeys(_METADATA_LEFT_OUT[format])
+        figure.savefig(file, format=format, dpi=figure.dpi, metadata=metadata)
     return file.getvalue()
 
 

@@ -1,6 +1,7 @@
 """A tree as a picture: the dendrogram, the leaves' names, and a heat map of the distances."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -25,6 +26,8 @@ _LEAF_HEIGHT = 0.17
 _DENDROGRAM_WIDTH = 3.6
 _HEAT_MAP_WIDTHS = (2.5, 8.0)
 _GAP, _MARGIN = 0.15, 0.75
+# A taller PNG gets a lower resolution, to bound memory. The names stay legible at 1,000 leaves.
+_MAX_PIXELS_HIGH = 16_000
 _MISSING_GLYPH = "Glyph .* missing from"
 
 
@@ -41,6 +44,7 @@ def draw_tree(tree: Tree, format: str) -> bytes:
         widths = _DENDROGRAM_WIDTH, _width_of(names), np.clip(height, *_HEAT_MAP_WIDTHS)
         size = np.array([sum(widths) + 3 * _GAP, height + _MARGIN + _GAP])
         figure.set_size_inches(*size)
+        figure.set_dpi(min(figure.dpi, _MAX_PIXELS_HIGH / size[1]))
 
         def place(*inches: float) -> Axes:
             return figure.add_axes(tuple(inches / np.tile(size, 2)))
@@ -110,8 +114,10 @@ def _draw_heat_map(axes: Axes, scale: Axes, tree: Tree, order: Ints) -> None:
     # A few near-copies would otherwise take up the whole range of colours.
     low, high = np.quantile(tree.distances, (min(0.01, 1 / len(order)), 1))
     matrix = squareform(tree.distances)[np.ix_(order, order)]
-    limits = {"vmin": min(low, high - 0.01), "vmax": high}
-    image = axes.imshow(matrix, "YlGnBu_r", aspect="auto", interpolation="none", **limits)
+    limits: dict[str, Any] = {"vmin": min(low, high - 0.01), "vmax": high}
+    # Scaling the distances up before they are coloured takes a fraction of the memory.
+    scaling: dict[str, Any] = {"aspect": "auto", "interpolation": "none", "interpolation_stage": "data"}
+    image = axes.imshow(matrix, "YlGnBu_r", **scaling, **limits)
     axes.set_axis_off()
     label = "distance; the columns are in the order of the rows"
     axes.figure.colorbar(image, scale, orientation="horizontal", label=label, extend="min")
