@@ -42,6 +42,8 @@ wheel-test: $(VENV)/tools
 		--python-version 3.10 dist/*.whl "numpy<2"
 	mkdir dist/empty
 	cd dist/empty && ../venv/$(SCRIPTS)/fastncd demo && ../venv/$(SCRIPTS)/fastncd compare
+	dist/venv/$(SCRIPTS)/python -m pip install --quiet "$$(echo dist/*.whl)[report]"
+	cd dist/empty && ../venv/$(SCRIPTS)/python ../../tests/run_page.py ../../docs/tutorial.md
 
 # The tests, with each dependency at its lower bound. OLDEST is the oldest supported Python.
 OLDEST ?= 3.10

@@ -116,7 +116,11 @@ def _draw_heat_map(axes: Axes, scale: Axes, tree: Tree, order: Ints) -> None:
     matrix = squareform(tree.distances)[np.ix_(order, order)]
     limits: dict[str, Any] = {"vmin": min(low, high - 0.01), "vmax": high}
     # Scaling the distances up before they are coloured takes a fraction of the memory.
-    scaling: dict[str, Any] = {"aspect": "auto", "interpolation": "none", "interpolation_stage": "data"}
+    scaling: dict[str, Any] = {
+        "aspect": "auto",
+        "interpolation": "none",
+        "interpolation_stage": "data",
+    }
     image = axes.imshow(matrix, "YlGnBu_r", **scaling, **limits)
     axes.set_axis_off()
     label = "distance; the columns are in the order of the rows"
