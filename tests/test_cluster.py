@@ -11,6 +11,7 @@ from running import many_rows, refusal, run
 from fastncd import NCDClassifier, cluster, save
 from fastncd.batch.predicting import PredictTask
 from fastncd.batch.predictor import Predictor
+from fastncd.io.tables import Batch
 from fastncd.sample import load_sample
 
 distributed = pytest.importorskip("distributed")
@@ -102,6 +103,44 @@ def test_killing_a_worker_midway_changes_nothing(client, monkeypatch):
     run(*PREDICT, "remote.csv", "--scheduler", client.scheduler.address)
     assert victims
     assert Path("remote.csv").read_bytes() == Path("local.csv").read_bytes()
+
+
+class Fatal(Witness):
+    """A compressor that ends the worker, as Dask's supervisor does at the memory limit."""
+
+    def __setstate__(self, state):
+        os._exit(1)
+
+
+def test_workers_that_pause_for_lack_of_memory_end_the_run(client, monkeypatch):
+    def set_pause_fraction(fraction, dask_worker):
+        dask_worker.memory_manager.memory_pause_fraction = fraction
+
+    monkeypatch.setattr(cluster, "_POLL_SECONDS", 0.05)
+    client.wait_for_workers(2)
+    client.run(set_pause_fraction, 1e-9)
+    try:
+        message = refusal(*PREDICT, "out.csv", "--scheduler", client.scheduler.address)
+    finally:
+        client.run(set_pause_fraction, 0.8)
+    assert "paused, with a limit of" in message
+    assert "--memory-limit" in message
+
+
+def test_workers_that_keep_dying_end_the_run(client):
+    def allow_failures(count, dask_scheduler):
+        dask_scheduler.allowed_failures = count
+
+    client.run_on_scheduler(allow_failures, 0)
+    predictor = Predictor(NCDClassifier(1, compressor=Fatal("")).fit(["a", "b"], [0, 1]))
+    try:
+        with (
+            cluster.connect(client.scheduler.address) as (runner, _),
+            pytest.raises(MemoryError, match=r"died several times.*--memory-limit"),
+        ):
+            list(runner(predictor, [Batch.of(["a"])]))
+    finally:
+        client.run_on_scheduler(allow_failures, 3)
 
 
 def test_no_scheduler(monkeypatch):

@@ -1,4 +1,4 @@
-"""The batch code on a Dask cluster."""
+"""Running prediction and search jobs on a Dask cluster."""
 
 import pickle
 import threading
@@ -20,13 +20,14 @@ from fastncd.io.tables import Batch, joined_text
 __all__ = ["connect", "predict_dataframe"]
 
 _CONNECT_SECONDS = 15
+_POLL_SECONDS, _PAUSED_POLLS = 3.0, 5
 # Dask spreads tasks that share an input over all workers only when it has over two for each thread.
 _TASKS_A_THREAD = 4
 _DTYPES = {"text": "string", "int": "Int64", "bool": "boolean", "float": "float64"}
 
 
-class _Parcel:
-    """A predictor in transit. A worker unpacks it once; the scheduler never does.
+class _PackedPredictor:
+    """A pickled predictor. A worker unpacks it once; the scheduler never does.
 
     Unpacking prepares every training text. The pickle goes only over the cluster's own
     connections, as all of Dask's work does.
@@ -38,28 +39,28 @@ class _Parcel:
         self._predictor: Predictor | None = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _Parcel, (self._packed,)
+        return _PackedPredictor, (self._packed,)
 
     def __sizeof__(self) -> int:
         return len(self._packed)
 
-    def open(self) -> Predictor:
+    def unpack(self) -> Predictor:
         with self._lock:
             if self._predictor is None:
                 self._predictor = pickle.loads(self._packed)
             return self._predictor
 
 
-def _ship(predictor: Worker) -> Any:
-    """The predictor as a task, which unlike scattered data outlives the workers that hold it."""
+def _as_task(predictor: Worker) -> Any:
+    """The predictor as a Dask task, which unlike scattered data survives a worker's death."""
     dask = require("dask", "dask", "Running on a cluster")
-    return dask.delayed(_Parcel)(
+    return dask.delayed(_PackedPredictor)(
         pickle.dumps(predictor), dask_key_name=f"fastncd-model-{uuid.uuid4().hex}"
     )
 
 
-def _predict(parcel: _Parcel, texts: list[str]) -> Answer:
-    return parcel.open()(texts)
+def _predict(packed: _PackedPredictor, texts: list[str]) -> Answer:
+    return packed.unpack()(texts)
 
 
 @contextmanager
@@ -80,28 +81,61 @@ def _run(
     with warnings.catch_warnings():
         # Dask's advice is to scatter, and scattered data is lost with its worker.
         warnings.filterwarnings("ignore", "Sending large graph")
-        parcel = client.compute(_ship(predictor))
+        packed = client.compute(_as_task(predictor))
     name = f"fastncd-predict-{uuid.uuid4().hex}"
     running: deque[tuple[Batch, Any]] = deque()
 
     def oldest() -> tuple[Batch, Answer]:
         batch, future = running.popleft()
         try:
-            return batch, future.result()
+            return batch, _result(client, future)
         except (OSError, CancelledError) as error:
             raise ConnectionError("the connection to the Dask scheduler was lost") from error
 
-    room = 0
+    max_running = 0
     for number, batch in enumerate(batches):
-        future = client.submit(_predict, parcel, batch.texts, key=(name, number), priority=-number)
+        future = client.submit(_predict, packed, batch.texts, key=(name, number), priority=-number)
         running.append((batch, future))
-        if len(running) >= room:
-            # Workers come and go.
-            room = _TASKS_A_THREAD * max(sum(client.nthreads().values()), 1)
-        while len(running) >= room:
+        if len(running) >= max_running:
+            # Workers may join or leave during the run, so they are counted again.
+            max_running = _TASKS_A_THREAD * max(sum(client.nthreads().values()), 1)
+        while len(running) >= max_running:
             yield oldest()
     while running:
         yield oldest()
+
+
+def _result(client: Any, future: Any) -> Answer:
+    """Wait for a task, unless the workers lack the memory ever to finish it."""
+    from distributed import KilledWorker, TimeoutError
+
+    paused_polls = 0
+    while paused_polls < _PAUSED_POLLS:
+        try:
+            answer: Answer = future.result(_POLL_SECONDS)
+            return answer
+        except KilledWorker as error:
+            raise _short_of_memory("died several times", [error.last_worker.memory_limit]) from None
+        except TimeoutError:
+            # Dask pauses a worker that is near its memory limit, and then waits without end.
+            workers = client.scheduler_info(n_workers=-1)["workers"].values()
+            paused_polls = paused_polls + 1 if workers and all(map(_is_stuck, workers)) else 0
+    raise _short_of_memory("are all paused", [worker["memory_limit"] for worker in workers])
+
+
+def _is_stuck(worker: dict[str, Any]) -> bool:
+    executing = worker["metrics"].get("task_counts", {}).get("executing")
+    return worker["status"] == "paused" and not executing
+
+
+def _short_of_memory(symptom: str, limits: list[int | None]) -> MemoryError:
+    limit = max(filter(None, limits), default=0)
+    return MemoryError(
+        f"The Dask workers {symptom}"
+        + f", with a limit of {limit / 1e9:,.2f} GB each" * bool(limit)
+        + ". A worker with one thread gets one core's share of the memory unless it is told "
+        "otherwise: start it with --memory-limit 0.9"
+    )
 
 
 def predict_dataframe(
@@ -132,11 +166,11 @@ def predict_dataframe(
     if taken := [name for name in predictor.schema if name in frame.columns]:
         raise ValueError(f"the frame already has a column {taken[0]!r}: rename or drop it")
     meta = _with_columns(frame._meta, predictor, [[] for _ in predictor.schema])
-    return frame.map_partitions(_predict_partition, _ship(predictor), columns, meta=meta)
+    return frame.map_partitions(_predict_partition, _as_task(predictor), columns, meta=meta)
 
 
-def _predict_partition(partition: Any, parcel: _Parcel, columns: list[str]) -> Any:
-    predictor = parcel.open()
+def _predict_partition(partition: Any, packed: _PackedPredictor, columns: list[str]) -> Any:
+    predictor = packed.unpack()
     cells = partition[columns].astype(object)
     rows = cells.where(cells.notna(), None).itertuples(index=False)
     whole = Batch.of(list(map(joined_text, rows)))
