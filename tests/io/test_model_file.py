@@ -275,7 +275,7 @@ def add_alias(members, **differences):
     ("change", "message"),
     [
         (lambda members: set_matrix(members, matrix_file(0, True)), "compressed members"),
-        (lambda members: set_matrix(members, matrix_file(10**9, False)), "indices"),
+        (lambda members: set_matrix(members, matrix_file(10**9, False)), "indices|index values"),
         (lambda members: set_matrix(members, empty_matrix_with_rows()), "out of order"),
         (lambda members: add_alias(members, __id__=1), "used twice"),
         (lambda members: add_alias(members, more=[1]), "one identity"),

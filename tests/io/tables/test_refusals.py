@@ -43,6 +43,7 @@ BAD = {
     "several.txt": ("__label__a x\n__label__a __label__b y\n", "row 2.*several labels"),
     "unlabelled-line.txt": ("__label__a x\n__label__b y\nz\n", "row 3 has no label"),
     "headless.fasta": ("ACGT\n>a\nACGT\n", "line 1: a FASTA record"),
+    "reads.fastq": ("@a\nACGT\n+\nIIII\n", "not read: use FASTA"),
     "split.json": (FRAME.to_json(orient="split"), "array of objects"),
     "index.json": (FRAME.to_json(orient="index"), "array of objects"),
     "values.json": (FRAME.to_json(orient="values"), "array of objects"),
@@ -75,6 +76,9 @@ def test_a_text_over_the_limit(write, monkeypatch):
     monkeypatch.setattr("fastncd.io.tables.source.MAX_TEXT_BYTES", 1 << 20)
     with pytest.raises(ValueError, match="line over 1 MiB"):
         read_table(write("t.txt.gz", gzip.compress(b"a" * (2 << 20))))
+    monkeypatch.setattr("fastncd.io.tables.lines.MAX_TEXT_BYTES", 1 << 20)
+    with pytest.raises(ValueError, match="'chr1' is over 1 MiB"):
+        read_table(write("t.fa", ">chr1\n" + "ACGT\n" * 300_000))
 
 
 def test_a_model_or_a_tar_archive_is_named_as_such(write, tmp_path):

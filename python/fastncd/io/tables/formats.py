@@ -14,6 +14,8 @@ from fastncd.io.tables.source import Source
 from fastncd.io.tables.workbook import open_workbook
 
 _ZIP, _XLS, _PARQUET = b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"PAR1\x15"
+# These formats have records of several lines, so one text a line would be a silent misreading.
+_UNREAD_SUFFIXES = (".fastq", ".fq", ".gb", ".gbk", ".gbff", ".embl", ".arff")
 _WORKBOOK_MEMBERS = {"[Content_Types].xml", "mimetype"}
 
 
@@ -46,6 +48,8 @@ def open_raw(source: Source, request: Request) -> RawTable:
         )
     if re.match(r"```\w*[\r\n]", source.head):
         raise ValueError(f"{source.name} starts with a Markdown code fence: delete the fence lines")
+    if source.suffix in _UNREAD_SUFFIXES:
+        raise ValueError(f"{source.name} is in a format that is not read: use FASTA or CSV")
     if is_json(source):
         return open_json(source, request)
     if lines.is_fasta(source):

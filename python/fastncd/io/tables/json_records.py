@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from itertools import chain, islice
 from typing import Any
 
 from fastncd._base.memory import check_memory
@@ -31,15 +32,21 @@ def is_json(source: Source) -> bool:
 
 def open_json(source: Source, request: Request) -> RawTable:
     """Open JSON. Its columns are the keys of the records, in whatever letter case each has them."""
-    document = None if _is_one_record_a_line(source) else _document(source, request)
+    by_line = _is_one_record_a_line(source)
+    value: Any = [] if by_line else _document(source)
+    if _of_columns(value) and (request.names_in(value) or request.text):
+        return _open_columns(value)
+    value = [value] if isinstance(value, dict) and not _of_columns(value) else value
+    if not (isinstance(value, list) and {*map(type, value)} <= {dict}):
+        raise ValueError(f"{source.name} is JSON, but no table with a text column. {_SHAPES}")
 
     def objects() -> _Objects:
-        return _json_lines(source) if document is None else [((), document)]
+        return _json_lines(source) if by_line else [((), value)]
 
     wanted = {*map(fold, (*(request.text or ["text"]), request.label or "label", *request.keep))}
     keys: dict[str, None] = {}
     for _, records in objects():
-        keys |= dict.fromkeys(key for record in records for key in record)
+        keys |= dict.fromkeys(chain.from_iterable(records))
         if wanted <= {*map(fold, keys)}:
             break
     names = list(keys)
@@ -48,7 +55,14 @@ def open_json(source: Source, request: Request) -> RawTable:
         for lines, records in objects():
             yield lines, [_column(records, names[column]) for column in used]
 
-    return RawTable(names, chunks, unit="line" if document is None else None, hint=_SHAPES)
+    return RawTable(names, chunks, unit="line" if by_line else None, hint=_SHAPES)
+
+
+def _open_columns(value: dict[str, Any]) -> RawTable:
+    # pandas keys each column's cells by the index of their row.
+    columns = [c if isinstance(c, dict) else dict(enumerate(c)) for c in value.values()]
+    index = dict.fromkeys(chain.from_iterable(columns))
+    return RawTable([*value], lambda used: [((), [[*map(columns[i].get, index)] for i in used])])
 
 
 def _column(records: list[dict[str, Any]], name: str) -> list[Any]:
@@ -59,9 +73,11 @@ def _column(records: list[dict[str, Any]], name: str) -> list[Any]:
 
 
 def _is_one_record_a_line(source: Source) -> bool:
-    with suppress(ValueError, RecursionError, IndexError):
-        starts_object = source.head.lstrip().startswith("{")
-        return starts_object and not _of_columns(_decode(source.first_lines[0]))
+    """Whether the first line is a whole object and more follows. One line is a document."""
+    if source.head.lstrip().startswith("{"):
+        with suppress(ValueError, RecursionError):
+            first, _ = islice(filter(str.strip, chain.from_iterable(source.line_blocks())), 2)
+            return isinstance(_decode(first), dict)
     return False
 
 
@@ -85,26 +101,14 @@ def _json_lines(source: Source) -> _Objects:
         first += len(lines)
 
 
-def _document(source: Source, request: Request) -> list[dict[str, Any]]:
+def _document(source: Source) -> Any:
     if (size := source.size) > MAX_DOCUMENT_BYTES:
         raise ValueError(f"{source.name} is over 1 GiB, the limit for JSON: use JSON Lines")
     check_memory(8 * size, f"Reading {source.name}", "JSON Lines is read a little at a time.")
     try:
-        value = _decode("".join(source.blocks(whole_lines=False)))
+        return _decode("".join(source.blocks(whole_lines=False)))
     except (ValueError, RecursionError) as error:
         raise _invalid(source, getattr(error, "lineno", 1), error) from None
-    if _of_columns(value) and (request.names_in(value) or request.text):
-        # pandas keys each column's cells by the index of their row.
-        rows: dict[Any, dict[str, Any]] = {}
-        for name, cells in value.items():
-            for index, cell in cells.items() if isinstance(cells, dict) else enumerate(cells):
-                rows.setdefault(index, {})[name] = cell
-        return list(rows.values())
-    if isinstance(value, dict) and not _of_columns(value):
-        return [value]
-    if isinstance(value, list) and all(isinstance(record, dict) for record in value):
-        return value
-    raise ValueError(f"{source.name} is JSON, but no table with a text column. {_SHAPES}")
 
 
 def _invalid(source: Source, line: int, error: Exception) -> ValueError:

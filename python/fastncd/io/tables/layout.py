@@ -151,11 +151,10 @@ class Columns:
         self._raw, self._name = raw, name
         texts, label = ((), None) if raw.fixed else (request.text, request.label)
         self.texts = [self._need(text, "text_column") for text in texts or ["text"] * raw.named]
+        self.label = self._find(label or "label")
         # A file to predict may well lack the label column that the training file has.
-        must_have = label and request.training
-        self.label = (
-            self._need(label, "label_column") if must_have else self._find(label or "label")
-        )
+        if label and request.training:
+            self.label = self._need(label, "label_column")
         if not raw.named:
             self._by_position(label is None)
         if self.label in self.texts:

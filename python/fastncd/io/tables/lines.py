@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import chain
 
+from fastncd._base.texts import MAX_TEXT_BYTES
 from fastncd.io.tables.layout import Chunk, RawTable, Request, in_chunks, numbered, select
 from fastncd.io.tables.source import Source
 
@@ -77,15 +78,17 @@ def is_fasta(source: Source) -> bool:
 
 def fasta_records(source: Source) -> Iterator[tuple[str, str]]:
     """Each record's header without the ``>``, and its sequence without white space."""
-    name, parts = None, list[str]()
+    name, parts, size = None, list[str](), 0
     for number, line in enumerate(chain.from_iterable(source.line_blocks()), 1):
-        if line.startswith(">"):
+        if line[:1] == ">":
             if name is not None:
                 yield name, "".join(parts)
-            name, parts = line[1:].strip(), []
-        elif line.strip() and not line.startswith(";"):
+            name, parts, size = line[1:].strip(), [], 0
+        elif line.strip() and line[0] != ";":
             if name is None:
                 raise ValueError(f"{source.name}, line {number}: a FASTA record starts with '>'")
+            if (size := size + len(line)) > MAX_TEXT_BYTES:
+                raise ValueError(f"{source.name}: {name!r:.60} is over {MAX_TEXT_BYTES >> 20} MiB")
             parts += line.split()
     if name is not None:
         yield name, "".join(parts)

@@ -1,0 +1,125 @@
+"""Coverage-guided fuzzing of the table reader and of the reader of word vectors.
+
+    pip install atheris
+    python fuzz/tables.py -max_total_time=1200 -timeout=20 -rss_limit_mb=2048
+
+The first bytes of an input choose a file name, the options and a block size, and the rest is the
+file. A reader must return a result or raise a plain ValueError, and a second pass must give the
+same rows as the first. The same bytes, cut into texts and written by the csv and json modules,
+must also come back unchanged.
+"""
+
+import csv
+import gzip
+import io
+import json
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["fastncd"], enable_loader_override=False):
+    from fastncd.baselines.vector_file import read_vectors
+    from fastncd.io.tables import open_table, read_table, source
+
+FOLDER = tempfile.TemporaryDirectory()
+NAMES = ["t", "t.csv", "t.tsv", "t.txt", "t.json", "t.jsonl", "t.fasta", "t.vec", "t.bin"]
+OPTIONS = [
+    {},
+    {"header": False},
+    {"text_column": 2},
+    {"text_column": ["title", "text"], "label_column": "kind"},
+    {"text_column": [1, 3], "header": False},
+    {"label_column": 2},
+    {"encoding": "utf-16"},
+    {"encoding": "cp1252"},
+]
+JOBS = [{}, {"classes": ["a", 1]}, {"keep": ["id"]}, {"lines": True}]
+BLOCK_SIZES = [source._TEXT_BLOCK, 7, 40]
+SEEDS = [
+    b'Title\n\nid,label,text\n1,a,"x, ""y""\nz"\n2,1.0,caf\xe9\n',
+    b'kind\ttitle\ttext\r\na\t"x\ty\r\nb\t"z"\t5"\r\n',
+    b"intent\tsentence\na\tone\na\ttwo\n",
+    b'label; text\na|b; "x\\"y"\n',
+    b'{"text": "a \\ud83d", "label": ["a"]}\n{"Text": 1, "label": 1.5, "id": {}}\n',
+    b'[{"text": "a", "label": true}, {"text": null}]',
+    b'{"text": {"0": "a"}, "label": {"0": "b"}}',
+    b"__label__a x\ny __label__b __label__c\n",
+    b">one\nACGT\n;remark\n>two\nAC\n",
+    b"2 2\na 0.5 1\nb 1e3 -2\n",
+    b"1 1\nword \0\0\x80?\n",
+    "label,text\na,b\n".encode("utf-16"),
+    gzip.compress(b"label,text\na,b\n"),
+]
+
+
+def zipped(data):
+    packed = io.BytesIO()
+    with zipfile.ZipFile(packed, "w") as archive:
+        archive.writestr("t.csv", data)
+    return packed.getvalue()
+
+
+def refusing(read, *arguments, **options):
+    """Call a reader. A subclass of ValueError is a library's error that nothing explained."""
+    try:
+        read(*arguments, **options)
+    except ValueError as error:
+        if type(error) is not ValueError or FOLDER.name not in str(error):
+            raise
+
+
+def read_twice(path, **options):
+    with open_table(path, **options) as reader:
+        rows = [(record.row, record.text, record.label) for record in reader]
+        again = [text for batch in reader.batches(skip=1) for text in batch.texts]
+        assert again == [text for _, text, _ in rows[1:]]
+        assert [row for row, _, _ in rows] == list(range(1, len(rows) + 1))
+        "".join(text + label for _, text, label in rows).encode()
+        if rows:
+            reader.where(len(rows))
+
+
+def round_trip(data, choice):
+    texts = [text for text in data.decode(errors="ignore").split("\0") if text.strip()]
+    written = io.StringIO()
+    if separator := ",;|\t "[choice % 5].strip(" "):
+        rows = [("label", "text"), *(("a", text) for text in texts)]
+        csv.writer(written, delimiter=separator).writerows(rows)
+    else:
+        written.writelines(json.dumps({"text": t}, ensure_ascii=False) + "\n" for t in texts)
+    path = Path(FOLDER.name, "written.csv" if separator else "written.jsonl")
+    path.write_bytes(written.getvalue().encode())
+    assert not texts or read_table(path).texts == texts
+
+
+def test_one_input(data):
+    if len(data) < 4:
+        return
+    name, options, job, size = (
+        choices[byte % len(choices)]
+        for choices, byte in zip((NAMES, OPTIONS, JOBS, BLOCK_SIZES), data, strict=False)
+    )
+    path = Path(FOLDER.name, name)
+    path.write_bytes(data[4:])
+    if name in ("t.vec", "t.bin"):
+        refusing(read_vectors, path)
+        return
+    source._TEXT_BLOCK = size
+    refusing(read_twice, path, **options, **job)
+    refusing(read_table, path, **options, require_labels=True)
+    source._TEXT_BLOCK = max(size, 12)
+    round_trip(data[4:], data[1])
+
+
+if __name__ == "__main__":
+    corpus = Path(__file__).with_name("corpus") / "tables"
+    corpus.mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate([*SEEDS, zipped(SEEDS[0])]):
+        for name in range(len(NAMES)):
+            (corpus / f"seed-{number}-{name}").write_bytes(bytes([name, 0, 0, 0]) + seed)
+    replays = any(not argument.startswith("-") for argument in sys.argv[1:])
+    atheris.Setup(sys.argv if replays else [*sys.argv, str(corpus)], test_one_input)
+    atheris.Fuzz()
