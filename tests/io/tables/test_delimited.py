@@ -57,6 +57,7 @@ def test_anything_else_is_one_text_a_line(write, lines):
 def test_two_stray_quotes_are_pointed_out(write):
     table = read_table(write("t.csv", 'label,text\na,x\nb,"one\na,two\nb,a 5"\n'))
     assert "line 3" in table.notes[0]
+    assert read_table(write("t.csv", 'label,text\na,"Today\n$1,000 off"\n')).notes == []
     assert read_table(write("t.csv", 'label,text\na,"Hi,\nwell, yes"\n')).notes == []
 
 

@@ -92,7 +92,7 @@ def open_delimited(source: Source, request: Request, dialect: Dialect, named: bo
             if needs_every_cell:
                 advice = "Put quotes around a text of many lines. For one text a line, use .txt"
                 raise _fault(source, line, f"{count}, which is too few cells. {advice}")
-            source.note(f"{source.name}, line {line}: {count}", kind="short row")
+            source.note(f"{source.name}, line {line}: {count}", "short row", most=1)
         return cells + [""] * (width - len(cells))
 
     def chunks(used: Sequence[int]) -> Iterator[Chunk]:
@@ -177,18 +177,18 @@ def _quoted(source: Source, separator: str, skip: int, padded: bool) -> _Records
             pairs = zip(starts, rows, strict=True)
             if line := next((n for n, row in pairs if _holds_rows(row, separator, padded)), 0):
                 cause = "a quoted cell spans lines that look like rows. Check for a stray quote"
-                source.note(f"{source.name}, line {line}: {cause}", kind="stray quote")
+                source.note(f"{source.name}, line {line}: {cause}", "stray quote", most=1)
         yield starts, [[c.replace(_NUL, "\0") for c in row] for row in rows] if has_nul else rows
 
 
 def _holds_rows(cells: list[str], separator: str, padded: bool) -> bool:
     """Two stray quotes make a well-formed file in which a cell swallows the rows between them."""
+    # In prose, a comma has a space after it, or stands in a number such as 5,000.
+    mark = f"[{separator}] " if padded else rf"[{separator}](?!\s|$|(?<=\d.)\d{{3}}\b)"
     for cell in cells:
-        if "\n" in cell:
-            # In prose, white space follows a comma.
-            prose = sum(cell.count(separator + space) for space in ("\r\n" if padded else " \r\n"))
-            if cell.count(separator) - prose >= cell.count("\n") * (len(cells) - 1) > 0:
-                return True
+        counts = (len(re.findall(mark, line)) for line in cell.split("\n")[1:])
+        if "\n" in cell and all(count >= len(cells) - 1 > 0 for count in counts):
+            return True
     return False
 
 

@@ -22,7 +22,6 @@ from fastncd._base.texts import MAX_TEXT_BYTES
 
 #: A compressed file is refused if it unpacks to more than this, and to 200 times its own size.
 MAX_UNPACKED_BYTES = 1 << 30
-_MAX_NOTES_OF_A_KIND = 10
 _BYTE_BLOCK = 1 << 14
 _TEXT_BLOCK = 1 << 17
 # The web's names for these encodings mean supersets, which Python knows by other names.
@@ -65,13 +64,12 @@ class Source:
     notes: list[str] = field(default_factory=list)
     notes_by_kind: dict[str, set[str]] = field(default_factory=dict)
 
-    def note(self, text: str, kind: str = "") -> None:
-        """Remark on the file once, however many passes find the same thing."""
+    def note(self, text: str, kind: str = "", most: int = 10) -> None:
+        """Remark on the file once, however many passes find it, and `most` times of one `kind`."""
         given = self.notes_by_kind.setdefault(kind or text, set())
-        if text not in given and len(given) < _MAX_NOTES_OF_A_KIND:
+        if text not in given and len(given) < most:
             given.add(text)
-            is_last = len(given) == _MAX_NOTES_OF_A_KIND
-            self.notes.append(text + ". Further such cases are not listed" * is_last)
+            self.notes.append(text + ". Any further case is not listed" * (len(given) == most))
 
     @property
     def suffix(self) -> str:
