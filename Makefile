@@ -40,6 +40,7 @@ wheel-test: $(VENV)/tools
 	dist/venv/$(SCRIPTS)/python -m pip install --quiet dist/*.whl
 	$(BIN)/python -m pip install --quiet --dry-run --target dist/oldest --only-binary :all: \
 		--python-version 3.10 dist/*.whl "numpy<2"
+	$(BIN)/python -m zipfile --list dist/*.whl | grep -q THIRD-PARTY-NOTICES
 	mkdir dist/empty
 	cd dist/empty && ../venv/$(SCRIPTS)/fastncd demo && ../venv/$(SCRIPTS)/fastncd compare
 	dist/venv/$(SCRIPTS)/python -m pip install --quiet "$$(echo dist/*.whl)[report]"

@@ -45,9 +45,8 @@ def test_every_pairing_learns_ten_rows(features, model, vectors_file, recwarn):
     np.testing.assert_array_equal(alone, table)
     copy = pickle.loads(pickle.dumps(baseline))
     np.testing.assert_array_equal(copy.predict_proba(queries), table)
-    assert not [
-        str(warning.message) for warning in recwarn if issubclass(warning.category, UserWarning)
-    ]
+    shown = UserWarning | FutureWarning
+    assert not [str(warning.message) for warning in recwarn if issubclass(warning.category, shown)]
 
 
 @pytest.mark.parametrize(

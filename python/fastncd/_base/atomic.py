@@ -65,10 +65,10 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
     target = Path(os.path.realpath(path))
     prefix = f".{target.name[:50]}."
     # A process that was killed could not delete its temporary file, but it left the lock free.
-    for old in target.parent.glob(f"{glob.escape(prefix)}{'[0-9a-f]' * 12}.tmp"):
-        with _locked(old) as held, suppress(OSError):
+    for old in target.parent.glob(f"{glob.escape(prefix)}{'[0-9a-f]' * 12}.lock"):
+        with _locked(old.with_suffix(".tmp")) as held, suppress(OSError):
             if held:
-                old.unlink()
+                old.with_suffix(".tmp").unlink()
     temporary = target.with_name(f"{prefix}{secrets.token_hex(6)}.tmp")
     with _locked(temporary):
         try:

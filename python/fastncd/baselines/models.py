@@ -2,6 +2,7 @@
 
 import math
 import threading
+import warnings
 from collections.abc import Mapping
 from concurrent.futures import Future, wait
 from numbers import Integral
@@ -49,9 +50,13 @@ class OneVsRest(_PredictsArgmax, OneVsRestClassifier):  # type: ignore[misc]
             weights *= np.asarray(factors)[codes]
             binary.set_params(class_weight=None)
         positives = [1] if len(classes) == 2 else range(len(classes))
-        self.estimators_ = [
-            clone(binary).fit(X, (codes == code).astype(int), weights) for code in positives
-        ]
+        with warnings.catch_warnings():
+            # These three choices are ours, not the user's, and work up to the pinned release.
+            deprecated = r".*'(C|liblinear|dual)' was deprecated"
+            warnings.filterwarnings("ignore", deprecated, FutureWarning)
+            self.estimators_ = [
+                clone(binary).fit(X, (codes == code).astype(int), weights) for code in positives
+            ]
         self.label_binarizer_ = LabelBinarizer(sparse_output=True).fit(y)
         self.classes_, self.n_features_in_ = self.label_binarizer_.classes_, X.shape[1]
         return self

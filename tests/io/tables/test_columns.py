@@ -81,6 +81,15 @@ def test_a_first_field_is_a_label_only_if_the_model_knows_such_labels(write):
         rows("charged twice\tbilling\nthanks\tpraise\n")
 
 
+def test_labels_before_a_space_are_pointed_out(write):
+    with open_table(
+        write("t.txt", "spam win now\nham see you\n"), classes=["spam", "ham"]
+    ) as reader:
+        assert "a label, a space and a text" in reader.notes[0]
+    with open_table(write("t.txt", "spam again\nsee you\n"), classes=["spam", "ham"]) as reader:
+        assert reader.notes == []
+
+
 def test_number_labels_match_however_they_are_written():
     find = class_finder(["1", "0", "-1", "2.5", "1" * 40])
     spellings = ["1.0", "+1", "01", "0.0", "-1.00", "2.50", "10", "1" * 39 + "2"]

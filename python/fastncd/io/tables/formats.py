@@ -96,17 +96,21 @@ def _open_headerless(source: Source, request: Request, dialect: Dialect) -> RawT
     quoted = dialect.separator == "\t" and dialect.regular and is_quoted(source, dialect.width)
     tabbed = [line.split("\t") for line in source.first_lines if "\t" in line.rstrip()]
     if not quoted and (untabbed := lines.first_without_tab(source)):
-        reason = f"it has no header that names a text column, and line {untabbed} has no tab"
+        reason = (
+            f"it has no header that names a text column, and line {untabbed} has no tab. If each "
+            "line is a label, a space and a text, put a tab in place of that space"
+        )
     elif _has_no_known_label(source, request, tabbed):
         reason = f"its first fields, such as {tabbed[0][0][:40]!r}, are not labels of the model"
     elif quoted:
         return open_delimited(source, request, dialect, named=False)
     else:
         return lines.open_tabbed(source, request)
-    if (dialect.regular and dialect.rows[2:]) or 2 * len(tabbed) > len(source.first_lines):
+    # The reason gets a note where most lines do look labelled.
+    labelled = sum("\t" in x.rstrip() or request.knows(x.split()[0]) for x in source.first_lines)
+    if (dialect.regular and dialect.rows[2:]) or 2 * labelled > len(source.first_lines):
         source.note(f"{source.name} is read as one text a line: {reason}")
-    remedy = "If each line is a label, a space and a text, put a tab in place of that space"
-    return lines.open_lines(source, f"{reason}. {remedy}")
+    return lines.open_lines(source, reason)
 
 
 def _has_no_known_label(source: Source, request: Request, rows: list[list[str]]) -> bool:
