@@ -19,12 +19,16 @@ import sys
 import tempfile
 import warnings
 import zipfile
-from contextlib import suppress
 from pathlib import Path
 
 import atheris
 
 with atheris.instrument_imports(include=["fastncd", "skops"], enable_loader_override=False):
+    import numpy as np
+    from sklearn.calibration import CalibratedClassifierCV
+    from sklearn.multiclass import OneVsRestClassifier
+    from sklearn.pipeline import make_union
+
     from fastncd import NCDTransformer, load, save
     from fastncd.methods import make_method
 
@@ -37,12 +41,18 @@ with atheris.instrument_imports(include=["fastncd", "skops"], enable_loader_over
         NCDTransformer(2, separator=b"\0"),
         *map(make_method, ("ppm", "class-gzip", "class-zstd", "mixture")),
         *map(make_method, ("tfidf-svm", "counts-knn", "char-logistic")),
+        OneVsRestClassifier(make_method("ncd")),
+        CalibratedClassifierCV(make_method("ncd", n_neighbors=1), cv=2),
+        make_union(NCDTransformer(1), NCDTransformer(2)),
     ]
+    for model in MODELS:
+        model.fit(TEXTS, LABELS)
+    MODELS.append(make_method("ncd").fit(TEXTS, LABELS, sample_weight=np.arange(6)))
     FOLDER = tempfile.TemporaryDirectory()
     PATH = Path(FOLDER.name, "model")
     SEEDS = []
     for seed in MODELS:
-        save(seed.fit(TEXTS, LABELS), PATH, training_rows=range(2, 8))
+        save(seed, PATH, training_rows=range(2, 8))
         SEEDS.append(PATH.read_bytes())
         load(PATH)
 
@@ -109,8 +119,8 @@ def edit_archive(data, choose):
 def try_one(edits):
     choose = atheris.FuzzedDataProvider(edits)
     data = choose.PickValueInList(SEEDS)
-    # scikit-learn does not check an estimator's state, so a baseline may raise anything.
-    allowed = Exception if b"schema.json" in data else ValueError
+    # scikit-learn does not check an estimator's state, so its estimators may raise anything.
+    allowed = Exception if b'"scikit-learn"' in data else ValueError
     for _ in range(choose.ConsumeIntInRange(1, 4)):
         data = edit_archive(data, choose)
     if choose.ConsumeIntInRange(0, 7) == 7:
@@ -118,10 +128,15 @@ def try_one(edits):
     PATH.write_bytes(data)
     try:
         model = load(PATH)
-    except ValueError:
+    except ValueError as error:
+        if "internal error" in str(error):  # The loader has reported a panic as damage.
+            raise
         return
-    with suppress(allowed):
+    try:
         (model.predict_proba if hasattr(model, "predict_proba") else model.transform)(TEXTS[:2])
+    except allowed as error:
+        if "internal error" in str(error):
+            raise
 
 
 if __name__ == "__main__":

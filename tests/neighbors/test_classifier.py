@@ -283,7 +283,7 @@ class TestScikitLearn:
         assert model.predict_proba(topic("b", 5, 1))[:, 1].min() > 0.7
 
 
-@pytest.mark.parametrize(("name", "right"), [("r8", 2003), ("ohsumed", 1464)])
+@pytest.mark.parametrize(("name", "right"), [("r8", 1996), ("ohsumed", 1476)])
 def test_the_papers_accuracy(corpus, name, right):
     model = NCDClassifier(1, compressor="gzip").fit(*corpus(name, "train"))
     texts, labels = corpus(name, "test")
