@@ -38,8 +38,9 @@ def compressed_length(
     >>> compressed_length("to be or not to be")
     35
     """
-    length = DistanceOptions(compressor, level).measure().length(text_bytes(text))
-    return int(length) if length.is_integer() and compressor != "lz77" else length
+    measure = DistanceOptions(compressor, level).measure()
+    length = measure.length(text_bytes(text))
+    return int(length) if length.is_integer() and not measure.counts_bits() else length
 
 
 def ncd(

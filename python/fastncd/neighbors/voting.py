@@ -79,8 +79,11 @@ class Votes:
 
         Jiang et al. (2023) scored in this way, taking the earlier of two texts at one distance.
         """
-        counts = np.array([(self.codes == column[:, None]).sum(axis=1) for column in self.codes.T])
-        return np.asarray((self.codes == codes[:, None]).sum(axis=1) == counts.max(axis=0))
+        # Each pair of a query and a class gets a number of its own, and the numbers are counted.
+        pairs = self.codes * len(codes) + np.arange(len(codes))[:, None]
+        _, positions, counts = np.unique(pairs, return_inverse=True, return_counts=True)
+        most = counts[positions].reshape(pairs.shape).max(axis=1)
+        return np.asarray((self.codes == codes[:, None]).sum(axis=1) == most)
 
     def probabilities(self, n_classes: int) -> Floats:
         """Every class's share of each vote. The argmax of a row is its winner."""

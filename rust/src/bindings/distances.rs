@@ -96,6 +96,11 @@ impl Measure {
         detached(py, 1, None, |run| self.spec.codec().length(text, run))
     }
 
+    /// Whether lengths are in bits, which need not be whole, and not in bytes.
+    fn counts_bits(&self) -> bool {
+        self.spec.codec().counts_bits()
+    }
+
     fn distance(&self, py: Python<'_>, query: &[u8], reference: &[u8]) -> PyResult<f64> {
         let lengths =
             detached(py, 1, None, |run| self.spec.pair(&self.join, query, reference, run))?;
