@@ -105,6 +105,8 @@ def test_quotes_that_no_writer_made_are_text(write, texts):
 @pytest.mark.parametrize("rows", [ROWS, ROWS[:2]])
 def test_a_headerless_tsv_may_be_quoted(write, quoting, rows):
     assert pairs(write("t.tsv", delimited(rows, "\t", quoting=quoting))) == rows
+    ragged = delimited([(*row, "") for row in rows], "\t", quoting=quoting)
+    assert pairs(write("t.tsv", ragged)) == rows
 
 
 def test_a_nul_in_a_csv_cell(write):

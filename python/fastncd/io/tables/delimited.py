@@ -73,13 +73,16 @@ def best_dialect(source: Source, request: Request) -> Dialect:
 def open_delimited(source: Source, request: Request, dialect: Dialect, named: bool) -> RawTable:
     """Open a table, whose top row is its header if it is `named`."""
     width, skip = dialect.width, dialect.ends[dialect.top] * named
-    columns = layout.numbered(width)
+    # Without a header, a separator at the end of each line adds no column.
+    is_pair = width > 2 and not (request.text or any(filled(row[2:]) for row in dialect.rows))
+    columns = layout.numbered(2 if is_pair else width)
     if named:
         columns = layout.column_names(dialect.rows, dialect.top, request, source)
     separator = dialect.separator if width > 1 else _NO_SEPARATOR
     always_quoted = source.suffix == ".csv" or separator not in ("\t", _NO_SEPARATOR)
     never_quoted = source.suffix == ".txt" and width == 1
     quoted = always_quoted or (not never_quoted and is_quoted(source, width, skip))
+    width = len(columns)
     last_named = max((i for i, name in enumerate(columns, 1) if name), default=width)
     needs_every_cell = not named or (request.training and request.names_in(columns) == 2)
 
