@@ -12,9 +12,16 @@ import numpy as np
 from inputs import load_dataset
 
 from fastncd.class_models import mixture
-from fastncd.class_models.mixture.evidence import N_FEATURES, Evidence
-from fastncd.class_models.mixture.softmax import fit_softmax
-from fastncd.class_models.mixture.weights import centred, spreads
+from fastncd.class_models.mixture.examples import Examples
+from fastncd.class_models.mixture.held_out import (
+    LOG_SIZE,
+    MARGIN,
+    N_FEATURES,
+    describe,
+    make_trainer,
+)
+from fastncd.class_models.mixture.softmax import Choices, fit_softmax
+from fastncd.class_models.mixture.training import NON_NEGATIVE, TITLE_WEIGHTS, spreads
 
 # The number of tasks to draw from each corpus, and how many of its texts are joined into one.
 SOURCES = [
@@ -22,12 +29,12 @@ SOURCES = [
     ("reddit_titles", 100, 4),
     ("reddit_titles", 100, 20),
     ("masakhanews_amh", 40, 1),
-    ("sample", 60, 1),
+    ("goemotions", 50, 1),
 ]
-CLASS_COUNTS = (2, 3, 4, 6, 8, 12, 20, 32, 64)
-SHOTS = (1, 2, 5, 5, 10, 20, 50)
+CLASS_COUNTS = (2, 3, 4, 6, 8, 12, 20)
+SHOTS = (1, 2, 5, 5, 10, 20, 50, 100)
 QUERIES = 48
-FIRMNESS = 5000.0
+PRIOR_PRECISION = 2000.0
 
 
 def load_classes(name):
@@ -56,7 +63,7 @@ def lengthen(classes, joined, random):
 
 
 def draw_task(classes, random):
-    """The features and the classes of some texts, under a model of a few others."""
+    """The choices of some texts, under a model of a few others."""
     n_classes = min(len(classes), random.choice(CLASS_COUNTS))
     shots, skew = random.choice(SHOTS), random.choice([0, 0, 0.7])
     sizes = np.ceil(shots * random.lognormal(0, skew, n_classes)).astype(int)
@@ -69,33 +76,40 @@ def draw_task(classes, random):
         queries += texts[size:][: asked[code]]
         codes += [code] * size
         truth += [code] * (len(queries) - len(truth))
-    return centred(Evidence(train, np.array(codes), n_classes, 1).features(queries, 1)), truth
+    rows = np.arange(len(train) + len(queries))
+    examples = Examples(
+        train + queries, np.array(codes + truth), np.ones(len(rows)), rows, n_classes
+    )
+    choices = describe(make_trainer(examples, TITLE_WEIGHTS[0]), examples, rows[len(train) :], 1)
+    # The classes' sizes must not count the queries.
+    choices.features[..., LOG_SIZE] = np.log1p(np.bincount(codes))[choices.classes]
+    choices.features[..., LOG_SIZE] -= choices.features[..., LOG_SIZE].mean(axis=1, keepdims=True)
+    return choices
 
 
 def draw_tasks(name, count, joined):
     classes, random = load_classes(name), np.random.default_rng(0)
     if joined > 1:
         classes = lengthen(classes, joined, random)
-    classes = [texts for texts in classes if len(texts) >= 3]
+    classes = [texts for texts in classes if len(texts) >= 30]
     return [draw_task(classes, random) for _ in range(count)]
 
 
 def fit(tasks):
     """The weights and the spreads. Tasks are padded to one width with classes that cannot win."""
-    spread = np.sqrt(np.mean([spreads(features) ** 2 for features, _ in tasks], axis=0))
-    padded, offsets, width = [], [], max(CLASS_COUNTS)
-    for features, _ in tasks:
-        n_texts, n_classes, _ = features.shape
-        padded.append(np.pad(features, [(0, 0), (0, width - n_classes), (0, 0)]))
-        offsets += [np.where(np.arange(width) < n_classes, 0, -np.inf)] * n_texts
-    weights, _ = fit_softmax(
-        np.concatenate(padded),
-        np.concatenate([truth for _, truth in tasks]),
-        np.array(offsets),
-        np.empty(0, np.intp),
-        np.zeros(N_FEATURES),
-        np.diag(FIRMNESS * spread**2),
-    )
+    spread = np.sqrt(np.mean([spreads(task) ** 2 for task in tasks], axis=0))
+
+    def padded(task):
+        widths = [(0, 0), (0, max(CLASS_COUNTS) - task.classes.shape[1])]
+        offsets = np.pad(task.offsets, widths, constant_values=-np.inf)
+        features = np.pad(task.features, [*widths, (0, 0)])
+        return features, np.pad(task.classes, widths), offsets, task.sample_weight
+
+    choices = Choices(*map(np.concatenate, zip(*map(padded, tasks), strict=True)))
+    precision = PRIOR_PRECISION * spread**2
+    precision[MARGIN] = 1
+    no_biases, mean = np.empty(0, np.intp), np.zeros(N_FEATURES)
+    weights, _ = fit_softmax(choices, no_biases, mean, np.diag(precision), NON_NEGATIVE)
     return weights, spread
 
 

@@ -27,11 +27,12 @@ ODD = ["", " ", "a", "\0\0\0", "İß中😀", b"\xff\x80\xe2", b"\x37\xa4\x30\xe
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 
-@pytest.fixture(scope="module", params=["ppm", "zstd", "gzip", "mixture"])
+@pytest.fixture(scope="module", params=["ppm", "zstd", "gzip", "mixture", "compact"])
 def model(request):
     name = request.param
-    model = MixtureClassifier() if name == "mixture" else CrossEntropyClassifier(name)
-    return model.fit(TEXTS, LABELS)
+    if name in ("mixture", "compact"):
+        return MixtureClassifier(compact=name == "compact").fit(TEXTS, LABELS)
+    return CrossEntropyClassifier(name).fit(TEXTS, LABELS)
 
 
 def test_it_learns_the_sample(model):
@@ -110,8 +111,11 @@ def test_copies_give_the_same_numbers(model, tmp_path):
 def test_a_damaged_state_is_refused(model):
     state = model.saved_state()
     for key, value in state.items():
-        too_large = np.full_like(value, 2**30) if isinstance(value, np.ndarray) else [None]
-        for damage in None, value[:1], too_large:
+        damages = [None, [None], -1e9]
+        if isinstance(value, list | np.ndarray) and len(value):
+            damages.append(value[:1])
+            damages += [np.full_like(value, 2**30)] if isinstance(value, np.ndarray) else []
+        for damage in [*damages, value[:-1]] if isinstance(value, bytes) else damages:
             with pytest.raises(ValueError, match=r"saved|classes"):
                 clone(model).restore_state(SavedState(state | {key: damage}))
 

@@ -158,3 +158,30 @@ def test_ppm_on_real_corpora(corpus, name, least):
     rows = np.random.default_rng(0).permutation(len(texts))[:1000]
     model = CrossEntropyClassifier().fit(*corpus(name, "train"))
     assert (model.predict(texts[rows]) == labels[rows]).sum() >= least
+
+
+@pytest.mark.parametrize("text", ["ሰላም ለዓለም እንዴት ነህ ዛሬ " * 9, "今天下午多云转晴有小雨" * 9])
+def test_ppm_is_not_sure_of_an_unseen_script(text):
+    model = CrossEntropyClassifier().fit(TEXTS, LABELS)
+    assert model.predict_proba([text]).max() < 1 / len(model.classes_) + 0.01
+    assert model.predict([text]) == model.classes_[model.code_lengths([text]).argmin()]
+
+
+@pytest.mark.parametrize("scale", [1, 0.01])
+def test_ppm_counts_a_weighted_text_as_copies(scale):
+    weights = np.random.default_rng(0).integers(0, 4, len(TEXTS))
+    copies = CrossEntropyClassifier().fit(np.repeat(TEXTS, weights), np.repeat(LABELS, weights))
+    model = CrossEntropyClassifier()
+    for rows in np.flatnonzero(weights > 1), np.flatnonzero(weights <= 1):
+        texts, labels = np.take(TEXTS, rows), np.take(LABELS, rows)
+        model.partial_fit(texts, labels, sample_weight=scale * weights[rows])
+    for found in model, copy.copy(model):
+        assert np.array_equal(found.code_lengths(QUERIES), copies.code_lengths(QUERIES))
+
+
+@pytest.mark.parametrize("compressor", COMPRESSORS)
+def test_the_heavier_label_of_a_text_wins(compressor):
+    for weights, label in ([5, 1, 0], "a"), ([0.1, 0.5, 0], "b"):
+        model = CrossEntropyClassifier(compressor).fit([TEXTS[0]] * 3, list("abc"), weights)
+        assert model.predict(TEXTS[:1]) == [label]
+        assert model.predict_proba(TEXTS[:1])[0, 2] == 0

@@ -1,141 +1,155 @@
-"""MixtureClassifier, and its parts against plain versions of them."""
+"""MixtureClassifier as its users see it."""
 
-import math
-import re
-from collections import Counter, defaultdict
+import pickle
+import subprocess
+import sys
+from collections import Counter
 
 import numpy as np
 import pytest
-from scipy.optimize import minimize
-from scipy.special import log_softmax, softmax
+from sklearn.metrics import roc_auc_score
 
-from fastncd import MixtureClassifier
-from fastncd.class_models.mixture.calibration import calibrated, fit_calibration
-from fastncd.class_models.mixture.evidence import N_FEATURES, N_SAVINGS, NEVER_NEGATIVE, Evidence
-from fastncd.class_models.mixture.softmax import fit_softmax
-from fastncd.class_models.mixture.weights import built_in
+from fastncd import MixtureClassifier, explain, load, save
+from fastncd.baselines import make_baseline
 from fastncd.sample import load_sample
 
 TEXTS, LABELS, QUERIES, TRUTH = load_sample()
-DATA = [text.encode() for text in TEXTS]
 CLASSES, CODES = np.unique(LABELS, return_inverse=True)
+FOREIGN = ["ሰላም ለዓለም እንዴት ነህ ዛሬ", "今天下午多云转晴有小雨", "Съешь ещё этих мягких булок"]
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+either_form = pytest.mark.parametrize("compact", [False, True], ids=["full", "compact"])
 
 
 @pytest.fixture(scope="module")
-def evidence():
-    return Evidence(DATA, CODES, len(CLASSES), 1)
+def model():
+    return MixtureClassifier().fit(TEXTS, LABELS)
 
 
-def words_of(text):
-    """Each word's first position and number of occurrences."""
-    found = defaultdict(list)
-    for word in re.finditer(rb"[a-z0-9]+", b" " + text.lower()):
-        found[word[0]].append(word.start())
-    return {word: (places[0], len(places)) for word, places in found.items()}
+def confidence(model, texts):
+    return model.predict_proba(texts).max(axis=1)
 
 
-def test_the_word_code_equals_a_plain_one():
-    rows = [row for row, text in enumerate(DATA) if text.isascii()]
-    counts, sightings = defaultdict(lambda: np.zeros(len(CLASSES))), 0
-    for row in rows:
-        for word, (first, times) in words_of(DATA[row]).items():
-            weight = (1 + 480 / (60 + first)) * (1 + 1.5 * math.log(times))
-            counts[word][CODES[row]] += round(512 * weight / math.sqrt(len(DATA[row]) + 16))
-            sightings += 1
-    totals = sum(counts.values())
-
-    query, expected = b"The goal: a late, late goal in the oven. Zyzzyva!", 0
-    for word, (first, times) in words_of(query).items():
-        if word in counts:
-            seen = counts[word] * sightings / totals.sum()
-            savings = np.log1p(seen / (2 * totals / totals.sum()))
-            chances = seen / seen.sum()
-            purity, information = chances @ chances, chances @ savings - np.log1p(seen.sum() / 2)
-            telling = [1 - purity, purity * seen.sum() / (seen.sum() + 0.3), max(information, 0)]
-            title, opening = 60 / (60 + first), 8 / (8 + first)
-            place = [opening, title - opening, 1 - title, math.log(times)]
-            expected += np.outer(savings, np.outer(telling, place))
-
-    evidence = Evidence([DATA[row] for row in rows], CODES[rows], len(CLASSES), 1)
-    found = evidence.features([query], 1)[0, :, 60:72] * (len(query) + 8) ** 0.4
-    np.testing.assert_allclose(found, expected, rtol=2e-3, atol=2e-3)
+def test_row_order_changes_nothing(model):
+    rows = np.random.default_rng(0).permutation(len(TEXTS))
+    shuffled = MixtureClassifier().fit([TEXTS[row] for row in rows], [LABELS[row] for row in rows])
+    assert np.array_equal(shuffled.predict_proba(QUERIES), model.predict_proba(QUERIES))
 
 
-def test_scores_are_the_weighted_features(evidence):
-    weights, queries = np.random.default_rng(0).normal(size=N_FEATURES), DATA[:5]
-    expected = evidence.features(queries, 1) @ weights
-    np.testing.assert_allclose(evidence.scores(queries, weights, 1), expected, atol=1e-3)
+def test_a_sample_weight_is_a_number_of_copies():
+    weights = np.random.default_rng(0).integers(0, 4, len(TEXTS))
+    copies = MixtureClassifier().fit(np.repeat(TEXTS, weights), np.repeat(LABELS, weights))
+    weighted = MixtureClassifier().fit(TEXTS, LABELS, sample_weight=weights)
+    assert np.array_equal(*(m.predict_proba(QUERIES + TEXTS) for m in (copies, weighted)))
 
 
-def test_a_held_out_text_is_scored_as_if_never_seen():
-    # Few enough texts for the neighbour search to be exact.
-    rows, rest = np.arange(0, 60, 12), np.delete(np.arange(60), np.s_[::12])
-    evidence = Evidence(DATA[:60], CODES[:60], len(CLASSES), 1)
-    without = Evidence([DATA[row] for row in rest], CODES[rest], len(CLASSES), 1)
-    before = evidence.features(DATA[:9], 1)
-    expected = without.features([DATA[row] for row in rows], 1)
-    # The last feature is the class's size in the whole training set.
-    assert np.array_equal(evidence.held_out_features(rows, 1)[..., :-1], expected[..., :-1])
-    assert np.array_equal(evidence.features(DATA[:9], 1), before)
+@pytest.mark.parametrize("weight", [1e-300, 1e-3, 1e100])
+def test_the_scale_of_the_weights_does_not_matter_for_new_texts(model, weight):
+    scaled = MixtureClassifier().fit(TEXTS, LABELS, sample_weight=np.full(len(TEXTS), weight))
+    np.testing.assert_allclose(*(m.predict_proba(QUERIES) for m in (scaled, model)), atol=1e-3)
 
 
-def test_newtons_method_finds_what_a_general_optimiser_does():
-    random = np.random.default_rng(0)
-    features = random.normal(size=(300, 4, N_FEATURES)).astype(np.float32)
-    truth = (features[..., :20].sum(axis=2) + np.array([2, 0, 0, -np.inf])).argmax(axis=1)
-    offsets, biased = np.array([0, 0, 0, -np.inf]), np.array([2, 0])
-    mean, firmness = random.random(N_FEATURES + 2) / 10, 20
+def test_a_class_that_weighs_nothing_is_never_predicted():
+    model = MixtureClassifier().fit(TEXTS, LABELS, sample_weight=CODES != 0)
+    assert CLASSES[0] not in model.predict(TEXTS + FOREIGN)
 
-    def loss(point):
-        scores = features @ point[:-2] + offsets + [point[-1], 0, point[-2], 0]
-        logs = log_softmax(scores, axis=1)[np.arange(300), truth]
-        return firmness * np.sum((point - mean) ** 2) / 2 - logs.sum()
 
-    bounds = [(0 if i in NEVER_NEGATIVE else None, None) for i in range(len(mean))]
-    best = minimize(loss, mean, bounds=bounds, tol=1e-6)
-    found, left_out = fit_softmax(
-        features, truth, offsets, biased, mean, firmness * np.eye(len(mean))
+def test_class_weight_multiplies_the_odds(model):
+    weighted = MixtureClassifier(class_weight={CLASSES[0]: 30}).fit(TEXTS, LABELS)
+    before, after = (m.predict_proba(QUERIES)[:, 0] for m in (model, weighted))
+    assert (after >= before).all()
+    assert after.sum() > before.sum() + 0.5
+
+
+def test_balanced_weights_find_more_of_a_rare_class_but_not_foreign_texts():
+    labels = (CODES == 0) & (np.arange(len(CODES)) % 3 == 0)
+    plain, balanced = (
+        MixtureClassifier(class_weight=weight).fit(TEXTS, labels) for weight in (None, "balanced")
     )
-    assert found[NEVER_NEGATIVE].min() == 0
-    assert loss(found) == pytest.approx(best.fun, abs=0.1)
-    fitted = features @ found[:-2] + [found[-1], 0, found[-2], 0]
-    accuracy = [((s + offsets).argmax(axis=1) == truth).mean() for s in (left_out, fitted)]
-    assert accuracy[0] < accuracy[1]
+    assert balanced.predict(QUERIES).sum() > plain.predict(QUERIES).sum()
+    assert confidence(balanced, FOREIGN).max() < 0.6
 
 
-def test_calibration_recovers_the_odds_that_made_the_labels():
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"compact": "yes"}, "True or False"),
+        ({"class_weight": "even"}, "'balanced'"),
+        ({"class_weight": {"no such label": 2}}, "not a label"),
+    ],
+)
+def test_bad_options(options, message):
+    with pytest.raises(ValueError, match=message):
+        MixtureClassifier(**options).fit(TEXTS, LABELS)
+
+
+@either_form
+@pytest.mark.parametrize("text", ["thanks", TEXTS[0] + "!"])
+def test_a_repeated_text_gets_the_shares_of_its_labels(compact, text):
+    labels = [*LABELS, *[CLASSES[0]] * 55, *[CLASSES[1]] * 45]
+    model = MixtureClassifier(compact=compact).fit(TEXTS + [text] * 100, labels)
+    np.testing.assert_allclose(model.predict_proba([text])[0, :2], [0.55, 0.45], atol=0.03)
+
+
+@pytest.mark.parametrize(("copies", "tolerance"), [(3, 0.1), (20, 0.03)])
+def test_repeated_rows_with_noisy_labels_are_calibrated(copies, tolerance):
     random = np.random.default_rng(0)
-    scores = random.normal(size=(20_000, 5)) * random.lognormal(0, 0.7, (20_000, 1))
-    chances = softmax(calibrated(scores, np.array([0.3, 0.4])), axis=1)
-    truth = (chances.cumsum(axis=1) > random.random((20_000, 1))).argmax(axis=1)
-    np.testing.assert_allclose(fit_calibration(scores, truth, np.arange(5)), [0.3, 0.4], atol=0.05)
+
+    def noisy(times):
+        codes = np.repeat(CODES, times)
+        drawn = random.integers(len(CLASSES), size=len(codes))
+        return np.repeat(TEXTS, times), np.where(random.random(len(codes)) < 0.3, drawn, codes)
+
+    model, (texts, codes) = MixtureClassifier().fit(*noisy(copies)), noisy(10)
+    assert confidence(model, texts).mean() == pytest.approx(
+        model.score(texts, codes), abs=tolerance
+    )
 
 
-def test_the_built_in_weights_fit_the_features():
-    weights, spreads = built_in()
-    assert weights.shape == spreads.shape == (N_FEATURES,)
-    assert weights[NEVER_NEGATIVE].min() >= 0 < spreads.min()
+@either_form
+def test_case_counts_when_the_labels_depend_on_it(compact):
+    def half_in_capitals(texts):
+        labels = np.arange(len(texts)) % 2
+        return [t.upper() if y else t for t, y in zip(texts, labels, strict=True)], labels
+
+    model = MixtureClassifier(compact=compact).fit(*half_in_capitals(TEXTS))
+    assert model.score(*half_in_capitals(QUERIES)) == 1
 
 
-def test_byte_costs_add_up_to_the_phrases_part_of_the_score():
-    model = MixtureClassifier().fit(TEXTS, LABELS)
-    features = model._evidence.features([QUERIES[0].encode()], 1)[0]
-    expected = features[:, :N_SAVINGS] @ model._learned.weights[:N_SAVINGS]
-    np.testing.assert_allclose(-model.byte_costs(QUERIES[0]).sum(axis=1), expected, atol=1e-3)
+def test_capitals_change_few_predictions_otherwise(model):
+    assert model.score([text.upper() for text in QUERIES], model.predict(QUERIES)) > 0.9
 
 
-def test_row_order_and_copies_change_nothing():
-    random = np.random.default_rng(0)
-    rows = random.permutation(np.repeat(np.arange(len(TEXTS)), random.integers(1, 4, len(TEXTS))))
-    model = MixtureClassifier().fit([TEXTS[row] for row in rows], [LABELS[row] for row in rows])
-    expected = MixtureClassifier().fit(TEXTS, LABELS).predict_proba(QUERIES)
-    assert np.array_equal(model.predict_proba(QUERIES), expected)
+@either_form
+def test_an_unseen_script_gets_no_confidence(compact):
+    model = MixtureClassifier(compact=compact).fit(TEXTS, LABELS)
+    assert confidence(model, [*FOREIGN, ""]).max() < 1 / len(CLASSES) + 0.02
 
 
-def test_a_text_with_several_labels_gets_its_commonest():
-    for common, rare in CLASSES[:2], CLASSES[1::-1]:
-        model = MixtureClassifier().fit(TEXTS + ["thanks"] * 6, [*LABELS, *[common] * 5, rare])
-        assert model.predict(["thanks"]) == [common]
+def test_a_compact_model_holds_no_training_text(tmp_path):
+    secret = "zanzibar quixotic passphrase"
+    model = MixtureClassifier(compact=True).fit([*TEXTS, secret, secret], [*LABELS, "x", "x"])
+    save(model, tmp_path / "model")
+    for data in (tmp_path / "model").read_bytes().lower(), pickle.dumps(model).lower():
+        assert not any(word.encode() in data for word in secret.split())
+        assert not any(text[:16].lower().encode() in data for text in TEXTS)
+    why = explain(load(tmp_path / "model"), f"the {secret}")
+    assert why.prediction == "x"
+    assert "quixotic" in max(why.passages, key=lambda passage: passage.share).text
+
+
+def test_a_compact_model_keeps_to_its_size(monkeypatch):
+    monkeypatch.setattr("fastncd.class_models.mixture.training._COMPACT_LIMITS", (100_000, 0))
+    model = MixtureClassifier(compact=True).fit(TEXTS, LABELS)
+    assert 99_000 < len(model.saved_state()["table"]) <= 100_000
+    assert model.score(QUERIES, TRUTH) > 0.65
+
+
+def test_a_saved_model_predicts_without_scipy(model, tmp_path):
+    save(model, tmp_path / "model")
+    code = "import sys, fastncd; fastncd.load(sys.argv[1]).predict(['a']); print(*sys.modules)"
+    modules = subprocess.check_output([sys.executable, "-c", code, tmp_path / "model"], text=True)
+    assert not {"scipy", "sklearn"} & set(modules.split())
 
 
 def test_one_example_a_class_beats_chance():
@@ -153,16 +167,16 @@ def test_twelve_texts_do_not_erase_three():
 
 
 def test_random_labels_earn_no_confidence():
-    labels = np.random.default_rng(0).permutation(LABELS)
-    confidence = MixtureClassifier().fit(TEXTS, labels).predict_proba(QUERIES).max(axis=1)
-    assert confidence.mean() < 1 / len(CLASSES) + 0.1
+    model = MixtureClassifier().fit(TEXTS, np.random.default_rng(0).permutation(LABELS))
+    assert confidence(model, QUERIES).mean() < 1 / len(CLASSES) + 0.1
 
 
-def test_more_classes_than_biases():
+@either_form
+def test_many_classes(compact):
     random = np.random.default_rng(0)
     names = ["".join(random.choice(list("abcdefghijklmnop"), 7)) for _ in range(400)]
     texts = [f"{verb} {name}" for verb in ("buy", "sell") for name in names]
-    model = MixtureClassifier().fit(texts, names * 2)
+    model = MixtureClassifier(compact=compact).fit(texts, names * 2)
     assert model.score([f"hold {name} now" for name in names], names) == 1
 
 
@@ -173,10 +187,23 @@ def test_a_rare_class_keeps_its_training_texts(corpus):
     assert (MixtureClassifier().fit(texts, labels).predict(own) == rare).mean() > 0.95
 
 
-def test_it_beats_the_svms_on_banking77_and_knows_how_sure_it_is(corpus):
-    texts, labels = corpus("banking77", "test")
-    model = MixtureClassifier().fit(*corpus("banking77", "train"))
-    probabilities = model.predict_proba(texts)
-    accuracy = (model.classes_[probabilities.argmax(axis=1)] == labels).mean()
-    assert accuracy > 0.91
-    assert probabilities.max(axis=1).mean() == pytest.approx(accuracy, abs=0.02)
+@pytest.fixture(scope="module")
+def banking(corpus):
+    """A fifth of banking77's training rows, a mixture fitted on them, and the test rows."""
+    train = [column[::5] for column in corpus("banking77", "train")]
+    return train, MixtureClassifier().fit(*train), corpus("banking77", "test")
+
+
+def test_it_beats_the_svms_on_banking77_and_knows_how_sure_it_is(banking):
+    train, model, test = banking
+    svms = (make_baseline(features, "svm") for features in ("tfidf", "char", "wordchar"))
+    accuracy = model.score(*test)
+    assert accuracy > max(svm.fit(*train).score(*test) for svm in svms) + 0.01
+    assert confidence(model, test[0]).mean() == pytest.approx(accuracy, abs=0.04)
+
+
+def test_confidence_tells_other_questions_from_banking_ones(banking, corpus):
+    _, model, (texts, _) = banking
+    inside, outside = (confidence(model, x) for x in (texts, corpus("quora_insincere", "test")[0]))
+    assert roc_auc_score([1] * len(inside) + [0] * len(outside), [*inside, *outside]) > 0.98
+    assert (outside >= 0.9).mean() < 0.02

@@ -7,13 +7,11 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from fastncd._base.arrays import softmax
+from fastncd._base.arrays import Floats
 from fastncd._base.estimator import Classifier
 from fastncd._base.rwlock import reads
 from fastncd._base.saved_state import SavedState
 from fastncd._base.texts import Text, Texts, as_bytes, text_bytes
-
-Floats = NDArray[np.float64]
 
 # The most (text, class) pairs that are scored at once.
 _BLOCK = 1 << 18
@@ -22,10 +20,7 @@ _MAX_BYTE_COSTS = 1 << 27
 
 
 class ClassModelClassifier(Classifier, ABC):
-    """A classifier that scores a text under every class.
-
-    It is saved and pickled as its training texts, which are smaller than its models.
-    """
+    """A classifier that scores a text under every class. It is pickled as its saved state."""
 
     # The attributes that `restore_state` sets.
     _FITTED: ClassVar[tuple[str, ...]]
@@ -42,17 +37,14 @@ class ClassModelClassifier(Classifier, ABC):
         return self._in_blocks(X, self._probabilities)
 
     @abstractmethod
-    def _scores(self, texts: list[bytes]) -> Floats:
-        """Log probabilities, up to a constant a text."""
+    def _probabilities(self, texts: list[bytes]) -> Floats:
+        """A row for each text, and a column for each class."""
 
     @abstractmethod
     def saved_state(self) -> dict[str, Any]: ...
 
     @abstractmethod
     def restore_state(self, state: SavedState) -> None: ...
-
-    def _probabilities(self, texts: list[bytes]) -> Floats:
-        return softmax(self._scores(texts))
 
     def _in_blocks(self, X: Texts, job: Callable[[list[bytes]], NDArray[Any]]) -> NDArray[Any]:
         self.check_fitted()

@@ -1,17 +1,21 @@
 """Classification by one compressor for each class."""
 
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastncd import _native
 from fastncd._base.arguments import check_choice, thread_count, whole_number
+from fastncd._base.arrays import Floats, softmax
 from fastncd._base.labels import Classes, Codes, Labels, encode_labels, merge_labels
 from fastncd._base.rwlock import reads, writes
 from fastncd._base.saved_state import SavedState, labelled_state
 from fastncd._base.texts import Text, Texts, as_bytes
-from fastncd.class_models.base import ClassModelClassifier, Floats
+from fastncd._base.weights import MAX_WEIGHT, check_sample_weight
+from fastncd.class_models.base import ClassModelClassifier
+from fastncd.class_models.doubt import flatten, logistic
 
 CLASS_COMPRESSORS = ("ppm", "zstd", "gzip")
 MAX_DICTIONARIES = 64
@@ -20,13 +24,27 @@ MAX_DICTIONARIES = 64
 # divided by the root of its length and multiplied by this.
 _SHARPNESS = {"ppm": 1.4, "zstd": 0.3, "gzip": 0.4}
 
-# `byte_costs` prices at most this many prefixes under gzip or zstd, and about this many bytes.
+# `ppm` doubts a text that even its best class codes worse than the training texts' byte frequencies
+# code those texts. The doubt is one half at this many more bits a byte, and has this slope there.
+_DOUBT_BITS, _DOUBT_SLOPE = 0.5, 6.0
+
+# Under `ppm`, a text counts at most this many times.
+_MAX_COPIES = 10_000
+
+# `byte_costs` measures at most this many prefixes under gzip or zstd, and about this many bytes.
 _MAX_PREFIXES = 512
 _PREFIX_BUDGET = 30_000_000
-# What pricing even an empty text under one class is worth in bytes.
+# Measuring even an empty text under one class takes as long as this many bytes do.
 _CALL_BYTES = 2_000
 
 _Model = _native.Ppm | list[_native.Primed]
+
+
+class _ClassRows(NamedTuple):
+    """The training texts of one class, and their sample weights, which are above zero."""
+
+    texts: list[bytes]
+    weights: list[float]
 
 
 class CrossEntropyClassifier(ClassModelClassifier):
@@ -55,7 +73,8 @@ class CrossEntropyClassifier(ClassModelClassifier):
 
     Notes
     -----
-    `predict_proba` ranks the classes, but is not calibrated. `MixtureClassifier` is.
+    `predict_proba` ranks the classes, but is not calibrated. `MixtureClassifier` is. Under
+    ``"ppm"``, a text that no class compresses gets nearly equal probabilities.
 
     Examples
     --------
@@ -67,8 +86,10 @@ class CrossEntropyClassifier(ClassModelClassifier):
     array(['weather'], dtype=object)
     """
 
-    _FITTED = ("_built", "_class_texts", "classes_")
-    _class_texts: list[list[bytes]]
+    _FITTED = ("_built", "_rows", "_unit", "classes_")
+    _rows: list[_ClassRows]
+    # The sample weight that stands for one copy.
+    _unit: float
     # The model, and the options that it was built with. None stands for "build it again".
     _built: tuple[tuple[str, int], _Model] | None
 
@@ -80,15 +101,27 @@ class CrossEntropyClassifier(ClassModelClassifier):
         self.n_jobs = n_jobs
 
     @writes
-    def fit(self, X: Texts, y: Labels) -> "CrossEntropyClassifier":
-        """Build a model of each class from the texts `X`, whose labels are `y`."""
+    def fit(
+        self, X: Texts, y: Labels, sample_weight: ArrayLike | None = None
+    ) -> "CrossEntropyClassifier":
+        """Build a model of each class from the texts `X`, whose labels are `y`.
+
+        A row whose `sample_weight` is 0 is left out. ``"ppm"`` counts any other row that many
+        times, rounded; if some weights are below 1, it first divides all by the smallest. A copy
+        teaches gzip and zstd nothing, so they multiply a class's probability by its mean weight.
+        """
         texts = as_bytes(X, "X")
-        self._start(texts, *encode_labels(y, len(texts)))
+        classes, codes = encode_labels(y, len(texts))
+        self._start(texts, classes, codes, check_sample_weight(sample_weight, len(texts)))
         return self
 
     @writes
     def partial_fit(
-        self, X: Texts, y: Labels, classes: Labels | None = None
+        self,
+        X: Texts,
+        y: Labels,
+        classes: Labels | None = None,
+        sample_weight: ArrayLike | None = None,
     ) -> "CrossEntropyClassifier":
         """Add labelled texts. The result is that of one `fit` on all of them.
 
@@ -98,18 +131,22 @@ class CrossEntropyClassifier(ClassModelClassifier):
         texts = as_bytes(X, "X")
         known = getattr(self, "classes_", None)
         merged, moved, codes = merge_labels(known, y, len(texts), classes)
+        weights = check_sample_weight(sample_weight, len(texts))
         if known is None:
-            self._start(texts, merged, codes)
+            self._start(texts, merged, codes, weights)
             return self
-        old = dict(zip(moved.tolist(), self._class_texts, strict=True))
-        class_texts = [old.get(code, []) for code in range(len(merged))]
+        old = dict(zip(moved.tolist(), self._rows, strict=True))
+        rows = [old.get(code, _ClassRows([], [])) for code in range(len(merged))]
         model = self._model() if self._options()[0] == "ppm" else None
         try:
-            if isinstance(model, _native.Ppm):
-                model.learn(texts, codes.tolist(), moved.tolist(), len(merged), self._threads())
+            # A new smallest weight changes how often every earlier text counts.
+            if isinstance(model, _native.Ppm) and not (weights < self._unit).any():
+                copies, numbers = _copies(weights, self._unit), moved.tolist()
+                model.learn(texts, codes.tolist(), copies, numbers, len(merged), self._threads())
             else:
                 self._built = None
-            self.classes_, self._class_texts = merged, _deal(texts, codes, class_texts)
+            self.classes_, self._rows = merged, _append(rows, texts, codes, weights)
+            self._unit = min(self._unit, _unit(weights))
         except BaseException:
             self._built = None  # It may hold a part of the batch.
             raise
@@ -138,31 +175,40 @@ class CrossEntropyClassifier(ClassModelClassifier):
         """
         data, model = self._text_to_explain(text), self._model()
         if isinstance(model, _native.Ppm):
-            return model.price_bytes(data).reshape(len(data), len(self.classes_)).T
+            return model.byte_costs(data).reshape(len(data), len(self.classes_)).T
         ends = _word_ends(data, len(model) * self.n_dictionaries)
         bits = self._primed_bits(model, [data[:end] for end in ends])
         widths = np.diff(ends, prepend=0)
         return np.repeat(np.diff(bits.T, prepend=0) / widths, widths, axis=1)
 
-    def _scores(self, texts: list[bytes]) -> Floats:
-        bits = self._bits(texts)
+    def _probabilities(self, texts: list[bytes]) -> Floats:
+        bits, model = self._bits(texts), self._model()
+        sizes = np.fromiter(map(len, texts), np.float64, len(texts)) + 1
         if self.compressor == "zstd":
             # zstd often cannot shorten a short text at all, and a tiny class must not win those.
-            bits -= 1e-6 * np.log1p([len(own) for own in self._class_texts])
-        sizes = np.fromiter(map(len, texts), np.float64, len(texts))
-        return bits * (-_SHARPNESS[self.compressor] / np.sqrt(sizes + 1))[:, None]
+            bits -= 1e-6 * np.log1p([len(own.texts) for own in self._rows])
+        scores = bits * (-_SHARPNESS[self.compressor] / np.sqrt(sizes))[:, None]
+        if not isinstance(model, _native.Ppm):
+            means = [sum(own.weights) / len(own.weights) if own.texts else 1 for own in self._rows]
+            return softmax(scores + np.log(means))
+        excess = bits.min(axis=1) / sizes - model.byte_entropy() - _DOUBT_BITS
+        probabilities, has_text = softmax(scores), np.array([bool(own.texts) for own in self._rows])
+        flatten(probabilities, logistic(_DOUBT_SLOPE * excess), has_text / has_text.sum())
+        return probabilities
 
     def _bits(self, texts: list[bytes]) -> Floats:
         model = self._model()
         if isinstance(model, _native.Ppm):
-            bits = model.price(texts, self._threads()).reshape(len(texts), len(self.classes_))
+            bits = model.code_lengths(texts, self._threads()).reshape(
+                len(texts), len(self.classes_)
+            )
         else:
             bits = self._primed_bits(model, texts)
-        bits[:, [not own for own in self._class_texts]] = np.inf
+        bits[:, [not own.texts for own in self._rows]] = np.inf
         return bits
 
     def _primed_bits(self, model: list[_native.Primed], texts: list[bytes]) -> Floats:
-        lengths = _native.price_primed(model, texts, self._threads())
+        lengths = _native.primed_lengths(model, texts, self._threads())
         return np.ascontiguousarray(8 * lengths.reshape(len(model), len(texts)).T)
 
     def _options(self) -> tuple[str, int]:
@@ -181,53 +227,74 @@ class CrossEntropyClassifier(ClassModelClassifier):
         """The model of the texts so far. It follows any later `set_params`."""
         built = self._built
         if built is None or built[0] != self._options():
-            built = self._built = self._build(self._class_texts)
+            built = self._built = self._build(self._rows)
         return built[1]
 
-    def _build(self, class_texts: list[list[bytes]]) -> tuple[tuple[str, int], _Model]:
+    def _build(self, rows: list[_ClassRows]) -> tuple[tuple[str, int], _Model]:
         compressor, parts = options = self._options()
         if compressor != "ppm":
             dictionaries = parts if compressor == "zstd" else None
+            class_texts = [own.texts for own in rows]
             return options, _native.prime(class_texts, dictionaries, self._threads())
         model = _native.Ppm()
-        texts, codes = _gather(class_texts)
-        model.learn(texts, codes.tolist(), [], len(class_texts), self._threads())
+        texts, codes, weights = _gather(rows)
+        copies = _copies(weights, _unit(weights))
+        model.learn(texts, codes.tolist(), copies, [], len(rows), self._threads())
         return options, model
 
-    def _start(self, texts: list[bytes], classes: Classes, codes: Codes) -> None:
+    def _start(self, texts: list[bytes], classes: Classes, codes: Codes, weights: Floats) -> None:
         """Fit afresh. Nothing is stored until all that can fail, or be interrupted, is over."""
-        class_texts = _deal(texts, codes, [[] for _ in classes])
-        self._built, self._class_texts, self.classes_ = (
-            self._build(class_texts),
-            class_texts,
-            classes,
-        )
+        rows = _append([_ClassRows([], []) for _ in classes], texts, codes, weights)
+        self._built = self._build(rows)
+        self._rows, self._unit, self.classes_ = rows, _unit(weights), classes
 
     @reads
     def saved_state(self) -> dict[str, Any]:
         self.check_fitted()
-        texts, codes = _gather(self._class_texts)
-        return labelled_state(texts, self.classes_, codes)
+        texts, codes, weights = _gather(self._rows)
+        state = labelled_state(texts, self.classes_, codes)
+        return state | {"sample_weight": weights} if (weights != 1).any() else state
 
     def restore_state(self, state: SavedState) -> None:
-        self._start(*state.labelled_texts())
+        texts, classes, codes = state.labelled_texts()
+        weights = None
+        if "sample_weight" in state:
+            weights = state.array("sample_weight", np.float64, (len(texts),), MAX_WEIGHT)
+        self._start(texts, classes, codes, check_sample_weight(weights, len(texts)))
 
 
-def _deal(texts: list[bytes], codes: Codes, class_texts: list[list[bytes]]) -> list[list[bytes]]:
-    """Append each text to the list of its class."""
-    for text, code in zip(texts, codes.tolist(), strict=True):
-        class_texts[code].append(text)
-    return class_texts
+def _append(
+    rows: list[_ClassRows], texts: list[bytes], codes: Codes, weights: Floats
+) -> list[_ClassRows]:
+    """Append each text whose weight is not zero to the rows of its class."""
+    for text, code, weight in zip(texts, codes.tolist(), weights.tolist(), strict=True):
+        if weight:
+            rows[code].texts.append(text)
+            rows[code].weights.append(weight)
+    return rows
 
 
-def _gather(class_texts: list[list[bytes]]) -> tuple[list[bytes], Codes]:
-    """The texts of all classes in one list, and the class of each."""
-    codes = np.repeat(np.arange(len(class_texts)), [len(texts) for texts in class_texts])
-    return list(chain.from_iterable(class_texts)), codes
+def _gather(rows: list[_ClassRows]) -> tuple[list[bytes], Codes, Floats]:
+    """The texts of all classes in one list, and the class and the weight of each."""
+    codes = np.repeat(np.arange(len(rows)), [len(own.texts) for own in rows])
+    weights = np.fromiter(chain.from_iterable(own.weights for own in rows), np.float64)
+    return list(chain.from_iterable(own.texts for own in rows)), codes, weights
+
+
+def _unit(weights: Floats) -> float:
+    """The weight that stands for one copy."""
+    return float(weights[weights > 0].min(initial=1))
+
+
+def _copies(weights: Floats, unit: float) -> list[int]:
+    copies: list[int] = (
+        (np.minimum(weights, _MAX_COPIES * unit) / unit).round().astype(int).tolist()
+    )
+    return copies
 
 
 def _word_ends(data: bytes, n_models: int) -> Codes:
-    """Where the words of `data` end, thinned until pricing every such prefix is quick."""
+    """Where the words of `data` end, thinned until measuring every such prefix is quick."""
     if not data:
         return np.empty(0, np.intp)
     values = np.frombuffer(data, np.uint8)[1:]

@@ -1,5 +1,4 @@
-//! Bindings of the class models. `fastncd.class_models.cross_entropy` and `fastncd.class_models.mixture` check the arguments
-//! first.
+//! Bindings of the models with one compressor for each class. The Python layer checks the arguments.
 
 use std::sync::{PoisonError, RwLock, RwLockReadGuard};
 
@@ -8,14 +7,14 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
 use super::{detached, slices};
-use crate::class_models::{self, Class, gzip::Gzip, phrasebook, ppm, total_bytes, zstd::Zstd};
+use crate::class_models::{self, Class, gzip::Gzip, ppm, total_bytes, zstd::Zstd};
 use crate::error::Result;
 use crate::threads::Run;
 
 /// A table's cells, row by row. Python gives them their shape.
-type Cells<'py, T = f64> = Bound<'py, PyArray1<T>>;
+pub type Cells<'py, T = f64> = Bound<'py, PyArray1<T>>;
 
-fn cells<T: numpy::Element>(
+pub fn cells<T: numpy::Element>(
     py: Python<'_>,
     threads: usize,
     job: impl FnOnce(&Run) -> Result<Vec<T>> + Send,
@@ -40,6 +39,7 @@ impl Ppm {
         py: Python<'_>,
         texts: Vec<PyBackedBytes>,
         labels: Vec<Class>,
+        copies: Vec<u16>,
         numbers: Vec<Class>,
         classes: usize,
         threads: usize,
@@ -47,83 +47,31 @@ impl Ppm {
         detached(py, threads, None, |run| {
             let mut model = self.0.write().unwrap_or_else(PoisonError::into_inner);
             model.renumber(&numbers, classes, run)?;
-            model.learn(&slices(&texts), &labels, run)
+            model.learn(&slices(&texts), &labels, &copies, run)
         })
     }
 
-    fn price<'py>(
+    fn byte_entropy(&self, py: Python<'_>) -> f64 {
+        py.detach(|| self.read().byte_entropy())
+    }
+
+    fn code_lengths<'py>(
         &self,
         py: Python<'py>,
         texts: Vec<PyBackedBytes>,
         threads: usize,
     ) -> PyResult<Cells<'py>> {
-        cells(py, threads, |run| self.read().price(&slices(&texts), run))
+        cells(py, threads, |run| self.read().code_lengths(&slices(&texts), run))
     }
 
-    fn price_bytes<'py>(&self, py: Python<'py>, text: &[u8]) -> PyResult<Cells<'py>> {
-        cells(py, 1, |run| self.read().price_bytes(text, run))
+    fn byte_costs<'py>(&self, py: Python<'py>, text: &[u8]) -> PyResult<Cells<'py>> {
+        cells(py, 1, |run| self.read().byte_costs(text, run))
     }
 }
 
 impl Ppm {
     fn read(&self) -> RwLockReadGuard<'_, ppm::Ppm> {
         self.0.read().unwrap_or_else(PoisonError::into_inner)
-    }
-}
-
-/// Only `fit` changes it, before any other thread can see it.
-#[pyclass(module = "fastncd._native")]
-struct Phrasebook(phrasebook::Phrasebook);
-
-#[pymethods]
-impl Phrasebook {
-    #[classattr]
-    const VIEWS: usize = phrasebook::VIEWS;
-    #[classattr]
-    const FEATURES: usize = phrasebook::FEATURES;
-
-    #[new]
-    fn new(classes: usize) -> Self {
-        Self(phrasebook::Phrasebook::new(classes))
-    }
-
-    fn learn(
-        &mut self,
-        py: Python<'_>,
-        texts: Vec<PyBackedBytes>,
-        labels: Vec<Class>,
-        forget: bool,
-        threads: usize,
-    ) -> PyResult<()> {
-        detached(py, threads, None, |run| self.0.learn(&slices(&texts), &labels, forget, run))
-    }
-
-    fn features<'py>(
-        &self,
-        py: Python<'py>,
-        texts: Vec<PyBackedBytes>,
-        threads: usize,
-    ) -> PyResult<Cells<'py, f32>> {
-        cells(py, threads, |run| self.0.features(&slices(&texts), run))
-    }
-
-    fn scores<'py>(
-        &self,
-        py: Python<'py>,
-        texts: Vec<PyBackedBytes>,
-        weights: phrasebook::Weights,
-        threads: usize,
-    ) -> PyResult<Cells<'py>> {
-        cells(py, threads, |run| self.0.scores(&slices(&texts), &weights, run))
-    }
-
-    fn byte_scores<'py>(
-        &self,
-        py: Python<'py>,
-        text: &[u8],
-        weights: phrasebook::Weights,
-    ) -> PyResult<Cells<'py>> {
-        cells(py, 1, |run| self.0.byte_scores(text, &weights, run))
     }
 }
 
@@ -152,20 +100,19 @@ fn prime(
 }
 
 #[pyfunction]
-fn price_primed(
+fn primed_lengths(
     py: Python<'_>,
     classes: Vec<Py<Primed>>,
     texts: Vec<PyBackedBytes>,
     threads: usize,
 ) -> PyResult<Cells<'_>> {
     let classes: Vec<_> = classes.iter().map(|class| &*class.get().0).collect();
-    cells(py, threads, |run| class_models::price_all(&classes, &slices(&texts), run))
+    cells(py, threads, |run| class_models::added_lengths_by_class(&classes, &slices(&texts), run))
 }
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Ppm>()?;
-    module.add_class::<Phrasebook>()?;
     module.add_class::<Primed>()?;
     module.add_function(wrap_pyfunction!(prime, module)?)?;
-    module.add_function(wrap_pyfunction!(price_primed, module)?)
+    module.add_function(wrap_pyfunction!(primed_lengths, module)?)
 }

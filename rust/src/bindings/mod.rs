@@ -4,6 +4,7 @@ mod class_models;
 mod distances;
 mod encoding;
 mod memory;
+mod mixture;
 mod trace;
 mod voting;
 
@@ -75,5 +76,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     distances::register(module)?;
     trace::register(module)?;
     voting::register(module)?;
+    mixture::register(module)?;
     class_models::register(module)
 }

@@ -20,7 +20,7 @@ const WINDOW: usize = 32 * 1024;
 const SAFE_IN_WINDOW: usize = 32_000;
 
 pub struct Gzip {
-    /// Has read the class's text up to `rest`.
+    /// A stream that has read the class's text up to `rest`.
     stream: Option<Stream>,
     /// The rest of the class's text, and the space that joins a query to it.
     rest: Vec<u8>,
@@ -42,7 +42,7 @@ impl Gzip {
 }
 
 impl Primed for Gzip {
-    fn price(&self, texts: &[&[u8]], lengths: &mut [f64], run: &Run) -> Result<()> {
+    fn added_lengths(&self, texts: &[&[u8]], lengths: &mut [f64], run: &Run) -> Result<()> {
         for (text, length) in texts.iter().zip(lengths) {
             let ending = [&self.rest, *text].concat();
             let joined = Stream::new(self.stream.as_ref())?.write(&ending, zlib::Z_FINISH, run)?;
@@ -175,7 +175,10 @@ mod tests {
                 let class: Vec<u8> = (0..size).map(|_| random.u8(..=letters)).collect();
                 let texts = [&class[size / 2..], &class[..size.min(300)], b""];
                 let mut found = [0.0; 3];
-                Gzip::new(&[&class], &run).unwrap().price(&texts, &mut found, &run).unwrap();
+                Gzip::new(&[&class], &run)
+                    .unwrap()
+                    .added_lengths(&texts, &mut found, &run)
+                    .unwrap();
                 let joined = texts.map(|text| length(&[&class, &b" "[..], text].concat()));
                 assert_eq!(found, joined.map(|joined| joined - length(&class)), "{size} bytes");
             }

@@ -1,14 +1,13 @@
-//! Models that price a text under each class.
+//! Models that score a text under each class.
 //!
-//! [`ppm`] and [`phrasebook`] count short strings by class in one `table`. [`gzip`] and [`zstd`]
-//! prime a real compressor with each class's text.
+//! [`ppm`] counts short strings by class. [`gzip`] and [`zstd`] prime a real compressor with each
+//! class's text. [`mixture`] gives each phrase a weight for each class.
 
-mod fold;
+mod count_table;
 pub mod gzip;
-mod phrase;
-pub mod phrasebook;
+mod lowercase;
+pub mod mixture;
 pub mod ppm;
-mod table;
 pub mod zstd;
 
 use crate::error::{Error, Result};
@@ -20,21 +19,27 @@ pub type Class = u16;
 /// A compressor that has already read one class's text.
 pub trait Primed: Send + Sync {
     /// What each of `texts` adds to the class's text, in bytes.
-    fn price(&self, texts: &[&[u8]], lengths: &mut [f64], run: &Run) -> Result<()>;
+    fn added_lengths(&self, texts: &[&[u8]], lengths: &mut [f64], run: &Run) -> Result<()>;
 }
 
-/// The texts that one task prices under one class, whose tables stay in cache meanwhile.
+/// The texts that one task measures under one class, whose tables stay in cache meanwhile.
 const TILE: usize = 64;
 
-/// A row for each class and a column for each text.
-pub fn price_all(classes: &[&dyn Primed], texts: &[&[u8]], run: &Run) -> Result<Vec<f64>> {
+/// The bytes that each text (a column) adds to each class (a row).
+pub fn added_lengths_by_class(
+    classes: &[&dyn Primed],
+    texts: &[&[u8]],
+    run: &Run,
+) -> Result<Vec<f64>> {
     let mut lengths = zeros(classes.len() * texts.len())?;
-    let work = classes.len() as u64 * (20_000 * texts.len() as u64 + 30 * total_bytes(texts));
+    let cost_ns = classes.len() as u64 * (20_000 * texts.len() as u64 + 30 * total_bytes(texts));
     let rows = classes.iter().zip(lengths.chunks_mut(texts.len().max(1)));
     let tiles = rows.flat_map(|(class, row)| {
         texts.chunks(TILE).zip(row.chunks_mut(TILE)).map(move |tile| (class, tile))
     });
-    run.for_each(work, tiles, |(class, (texts, lengths))| class.price(texts, lengths, run))?;
+    run.for_each(cost_ns, tiles, |(class, (texts, lengths))| {
+        class.added_lengths(texts, lengths, run)
+    })?;
     Ok(lengths)
 }
 

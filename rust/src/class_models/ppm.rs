@@ -13,8 +13,8 @@
 //! Each class's probability is then averaged with the mean over classes, which caps what one
 //! surprising word can cost. A byte's code length is the mean of those at orders 2 to 5.
 
-use super::fold::fold;
-use super::table::{Key, Queue, Shard, Table, Tally};
+use super::count_table::{ClassCount, CountTable, Key, Queue, Shard};
+use super::lowercase::lowercase;
 use super::{Class, total_bytes, zeros};
 use crate::error::Result;
 use crate::threads::Run;
@@ -26,7 +26,7 @@ const LOWEST_ORDER: usize = 2;
 const DISCOUNT: f32 = 0.85;
 /// How many times a context must be seen before it outweighs the shorter ones.
 const CONCENTRATION: f32 = 1.0;
-/// Put before each text: a first word is then both the start of a text and a word like any other.
+/// This is put before each text, so that a first word is both the start of a text and a word like any other.
 const START: &[u8] = b"\n ";
 
 /// Bytes looked up together, so that their cache misses overlap. Their probabilities are
@@ -42,11 +42,12 @@ fn key(bytes: u64, length: usize) -> u64 {
 
 #[derive(Default)]
 pub struct Ppm {
-    /// Sharded by first byte, so that a string and its context are updated together.
-    table: Table,
+    /// The table is sharded by first byte, so that a string and its context are updated together.
+    table: CountTable,
     /// The empty context, for each class.
-    root: Vec<Tally>,
+    root: Vec<ClassCount>,
     classes: usize,
+    byte_entropy: f64,
 }
 
 impl Ppm {
@@ -59,53 +60,77 @@ impl Ppm {
         Ok(())
     }
 
-    /// Counts further texts. After an error the model is half updated, and must be dropped.
-    pub fn learn(&mut self, texts: &[&[u8]], labels: &[Class], run: &Run) -> Result<()> {
-        let count_prefixes = |shard: &mut Shard, (bytes, longest, class): (u64, u8, Class)| {
-            let (longest, mut new_follower) = (usize::from(longest), false);
-            for length in (1..=longest).rev() {
-                let tally = shard.tally(key(bytes >> (8 * (longest - length)), length), class)?;
-                tally.followers += u16::from(new_follower);
-                new_follower = tally.count == 0;
-                tally.count = tally.count.saturating_add(1);
-            }
-            Ok(())
-        };
+    /// Counts each further text as often as `copies` says.
+    ///
+    /// After an error the model is half updated, and must be dropped.
+    pub fn learn(
+        &mut self,
+        texts: &[&[u8]],
+        labels: &[Class],
+        copies: &[u16],
+        run: &Run,
+    ) -> Result<()> {
+        let count_prefixes =
+            |shard: &mut Shard, (bytes, longest, class, copies): (u64, u8, Class, u16)| {
+                let (longest, mut new_follower) = (usize::from(longest), false);
+                for length in (1..=longest).rev() {
+                    let entry =
+                        shard.entry(key(bytes >> (8 * (longest - length)), length), class)?;
+                    entry.followers += u16::from(new_follower);
+                    new_follower = entry.count == 0;
+                    entry.count = entry.count.saturating_add(copies.into());
+                }
+                Ok(())
+            };
         let mut queue = Queue::new(&mut self.table, run, count_prefixes);
-        for (text, &class) in texts.iter().zip(labels) {
-            let text = fold(START, text, run)?;
+        let rows = texts.iter().zip(labels).zip(copies).filter(|&(_, &copies)| copies > 0);
+        for ((text, &class), &copies) in rows {
+            let text = lowercase(START, text, run)?;
             for (at, &first) in text.iter().enumerate() {
                 let string = &text[at..text.len().min(at + LONGEST)];
                 let bytes = string.iter().fold(0, |bytes, &byte| bytes << 8 | u64::from(byte));
-                queue.push(first, (bytes, string.len() as u8, class))?;
+                queue.push(first, (bytes, string.len() as u8, class, copies))?;
             }
         }
         queue.flush()?;
 
-        let unseen = |class| Tally { class: class as Class, followers: 0, count: 0 };
+        let unseen = |class| ClassCount { class: class as Class, followers: 0, count: 0 };
         self.root = (0..self.classes).map(unseen).collect();
-        for tally in (0..=u8::MAX).flat_map(|byte| self.table.get(Key(byte, key(byte.into(), 1)))) {
-            let root = &mut self.root[usize::from(tally.class)];
+        let of_byte = |byte: u8| self.table.get(Key(byte, key(byte.into(), 1)));
+        for entry in (0..=u8::MAX).flat_map(of_byte) {
+            let root = &mut self.root[usize::from(entry.class)];
             root.followers += 1;
-            root.count = root.count.saturating_add(tally.count);
+            root.count = root.count.saturating_add(entry.count);
         }
         self.root.retain(|root| root.count > 0);
+
+        let total_of =
+            |counts: &[ClassCount]| counts.iter().map(|own| f64::from(own.count)).sum::<f64>();
+        let totals: Vec<f64> =
+            (0..=u8::MAX).map(of_byte).map(total_of).filter(|&n| n > 0.0).collect();
+        let all: f64 = totals.iter().sum();
+        self.byte_entropy = totals.iter().map(|n| n / all * (all / n).log2()).sum();
         Ok(())
     }
 
+    /// The entropy of the training texts' byte frequencies, in bits.
+    pub fn byte_entropy(&self) -> f64 {
+        self.byte_entropy
+    }
+
     /// Code lengths in bits: a row for each text and a column for each class.
-    pub fn price(&self, texts: &[&[u8]], run: &Run) -> Result<Vec<f64>> {
+    pub fn code_lengths(&self, texts: &[&[u8]], run: &Run) -> Result<Vec<f64>> {
         let mut bits = zeros(texts.len() * self.classes)?;
-        let work = total_bytes(texts) * (100 + 5 * self.classes as u64);
+        let cost_ns = total_bytes(texts) * (100 + 5 * self.classes as u64);
         let rows = texts.iter().zip(bits.chunks_mut(self.classes.max(1)));
-        run.for_each(work, rows, |(text, row)| {
+        run.for_each(cost_ns, rows, |(text, row)| {
             self.walk(text, BLOCK, run, |_, class, cost| row[class] += cost)
         })?;
         Ok(bits)
     }
 
     /// Code lengths in bits: a row for each byte of `text` and a column for each class.
-    pub fn price_bytes(&self, text: &[u8], run: &Run) -> Result<Vec<f64>> {
+    pub fn byte_costs(&self, text: &[u8], run: &Run) -> Result<Vec<f64>> {
         let mut bits = zeros(text.len() * self.classes)?;
         // The space that closes the text is charged to its last byte.
         if let Some(last) = text.len().checked_sub(1) {
@@ -123,7 +148,7 @@ impl Ppm {
         run: &Run,
         mut charge: impl FnMut(usize, usize, f64),
     ) -> Result<()> {
-        let text = fold(START, text, run)?;
+        let text = lowercase(START, text, run)?;
         let mut history = 0;
         // The strings that end at the next byte, the shortest first.
         let mut strings_to = |byte: u8| -> [Key; LONGEST] {
@@ -136,7 +161,7 @@ impl Ppm {
         let mut contexts = start.map(|key| self.table.get(key));
         contexts[START.len()..].fill(&[]);
 
-        let mut odds = Odds::new(self.classes, &self.root);
+        let mut probabilities = Probabilities::new(self.classes, &self.root);
         let check_every = (1 << 16) / (self.classes + 16) + 1;
         let (mut keys, mut events) = ([start; BLOCK], [contexts; BLOCK]);
         for (block, bytes) in text[START.len()..].chunks(size).enumerate() {
@@ -145,10 +170,10 @@ impl Ppm {
             }
             self.table.get_all(keys[..bytes.len()].as_flattened(), events.as_flattened_mut());
             for found in &events[..bytes.len()] {
-                odds.multiply(&contexts, found);
+                probabilities.multiply(&contexts, found);
                 contexts = *found;
             }
-            for (class, product) in odds.products.iter_mut().enumerate() {
+            for (class, product) in probabilities.products.iter_mut().enumerate() {
                 charge(block, class, -product.log2() / (LONGEST - LOWEST_ORDER) as f64);
                 *product = 1.0;
             }
@@ -161,23 +186,23 @@ impl Ppm {
 }
 
 /// The probabilities of a run of bytes under every class.
-struct Odds<'a> {
-    root: &'a [Tally],
+struct Probabilities<'a> {
+    root: &'a [ClassCount],
     /// Each class's probability of the present byte, and the reciprocal of its context's count.
     present: Vec<f32>,
     scales: Vec<f32>,
     products: Vec<f64>,
 }
 
-impl<'a> Odds<'a> {
-    fn new(classes: usize, root: &'a [Tally]) -> Self {
+impl<'a> Probabilities<'a> {
+    fn new(classes: usize, root: &'a [ClassCount]) -> Self {
         let (present, scales) = (vec![0.0; classes], vec![0.0; classes]);
         Self { root, present, scales, products: vec![1.0; classes] }
     }
 
     /// Takes in one byte, given the strings that end before it and those that end with it.
     #[inline]
-    fn multiply(&mut self, before: &[&[Tally]; LONGEST], events: &[&[Tally]; LONGEST]) {
+    fn multiply(&mut self, before: &[&[ClassCount]; LONGEST], events: &[&[ClassCount]; LONGEST]) {
         let (present, scales) = (&mut self.present[..], &mut self.scales[..]);
         // A class with no text stays at zero, and so adds nothing to the background.
         each(self.root, present, scales, |_, present, _| *present = 1.0 / 256.0);
@@ -202,23 +227,23 @@ impl<'a> Odds<'a> {
     }
 }
 
-/// Calls `step` with each tally and its class's cells.
+/// Calls `step` with each entry and its class's cells.
 #[inline]
 fn each(
-    tallies: &[Tally],
+    counts: &[ClassCount],
     present: &mut [f32],
     scales: &mut [f32],
-    step: impl Fn(&Tally, &mut f32, &mut f32),
+    step: impl Fn(&ClassCount, &mut f32, &mut f32),
 ) {
-    if tallies.len() == present.len() {
+    if counts.len() == present.len() {
         // Every class has seen a common string, and this loop is vectorised.
-        for ((tally, present), scale) in tallies.iter().zip(present).zip(scales) {
-            step(tally, present, scale);
+        for ((entry, present), scale) in counts.iter().zip(present).zip(scales) {
+            step(entry, present, scale);
         }
     } else {
-        for tally in tallies {
-            let class = usize::from(tally.class);
-            step(tally, &mut present[class], &mut scales[class]);
+        for entry in counts {
+            let class = usize::from(entry.class);
+            step(entry, &mut present[class], &mut scales[class]);
         }
     }
 }

@@ -13,7 +13,7 @@ const LEVEL: i32 = 9;
 
 /// The window of that level. Its tables forget the start of a longer dictionary.
 const LARGEST_DICTIONARY: usize = 4 << 20;
-/// A class is not split into smaller ones, which would be little better than none.
+/// A class is not split into smaller dictionaries than this, which would be little better than none.
 const SMALLEST_DICTIONARY: usize = 2 << 10;
 
 /// A longer query is compressed in pieces: each has the whole dictionary in reach, and a run can
@@ -47,8 +47,9 @@ impl Zstd {
 }
 
 impl Primed for Zstd {
-    /// The mean over the dictionaries. Under a sum, the class with the fewest would always win.
-    fn price(&self, texts: &[&[u8]], lengths: &mut [f64], run: &Run) -> Result<()> {
+    /// The lengths are means over the dictionaries. Under a sum, the class with the fewest
+    /// dictionaries would always win.
+    fn added_lengths(&self, texts: &[&[u8]], lengths: &mut [f64], run: &Run) -> Result<()> {
         thread_local! {
             static CONTEXT: RefCell<Option<CCtx<'static>>> = RefCell::default();
         }

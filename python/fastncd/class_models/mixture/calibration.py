@@ -1,46 +1,91 @@
-"""Turning scores into honest probabilities, without changing their order.
-
-One temperature does not suit all texts: one whose scores lie far apart deserves still more trust,
-and one whose scores are bunched still less. So a text's scores are multiplied by
-``exp(level) * spread ** power``, where `spread` is their standard deviation.
-"""
+"""Fitting the few numbers that make the mixture's probabilities match its held-out accuracy."""
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import log_softmax
+from scipy.special import gammaln
 
+from fastncd._base.arrays import Floats, Ints, softmax
 from fastncd._base.labels import Codes
-from fastncd.class_models.base import Floats
+from fastncd.class_models.doubt import flatten
+from fastncd.class_models.mixture.examples import Examples
+from fastncd.class_models.mixture.model import Calibration
+from fastncd.class_models.mixture.softmax import Choices
 
-# The bounds of the level and of the power.
-_BOUNDS = (-8.0, 8.0), (-0.5, 1.0)
-# How far either is expected to lie from zero, before any text is seen.
-_USUAL = 0.4
-
-
-def calibrated(scores: Floats, calibration: Floats) -> Floats:
-    """Apply a level and a power to each row of `scores`."""
-    level, power = calibration
-    return np.asarray(scores * np.exp(level + power * _log_spreads(scores)))
-
-
-def fit_calibration(scores: Floats, truth: Codes, rivals: Codes) -> Floats:
-    """The level and the power under which `truth` is likeliest among the classes `rivals`."""
-    log_spreads = _log_spreads(scores)[:, 0]
-    middle = log_spreads.mean()
-    inputs = np.stack([np.ones(len(truth)), log_spreads - middle])
-    gaps = scores[:, rivals] - np.take_along_axis(scores, truth[:, None], axis=1)
-    cells = np.arange(len(truth)), rivals.searchsorted(truth)
-
-    def loss(point: Floats) -> tuple[float, Floats]:
-        scaled = gaps * np.exp(point @ inputs)[:, None]
-        logs = log_softmax(scaled, axis=1)
-        slope = inputs @ (np.exp(logs) * scaled).sum(axis=1)
-        return point @ point / (2 * _USUAL**2) - logs[cells].sum(), point / _USUAL**2 + slope
-
-    level, power = minimize(loss, np.zeros(2), jac=True, bounds=_BOUNDS, tol=1e-6).x
-    return np.array([level - power * middle, power])
+# A low lead may cost held-out texts this much confidence on average: at most this share of their
+# error rate, and at most this much in all.
+_DOUBT_PER_ERROR, _MAX_MEAN_DOUBT = 0.25, 0.02
+# The bounds of the log of the scale at the usual lead, of the power, and of the noise.
+_BOUNDS = (-8, 4), (-0.5, 1), (1e-5, 0.99)
+# The standard deviation of the first two under their prior.
+_DEVIATION = 0.4
+# The prior on the share of random labels is worth this many texts without one.
+_CLEAN_TEXTS = 10
+# The values that the concentration of `Repeats` is chosen from. A tie goes to the first.
+_CONCENTRATIONS = 1.0, 0.3, 2.0, 4.0, 8.0
 
 
-def _log_spreads(scores: Floats) -> Floats:
-    return np.asarray(np.log(scores.std(axis=1, keepdims=True) + 0.1))
+def leads_of(scores: Floats, choices: Choices) -> tuple[Floats, Codes]:
+    """Each held-out text's lead, and its likeliest class."""
+    cells = np.arange(len(scores)), _best(scores, choices)
+    means = np.average(scores, axis=1, weights=np.exp(choices.offsets))
+    return scores[cells] - means, choices.classes[cells]
+
+
+def mean_lead_doubt(winners: Codes, choices: Choices) -> float:
+    """The confidence that low leads may cost the held-out texts on average."""
+    return min(_DOUBT_PER_ERROR * float(np.mean(winners != choices.classes[:, 0])), _MAX_MEAN_DOUBT)
+
+
+def fit_calibration(
+    scores: Floats, choices: Choices, leads: Floats, doubts: Floats, n_classes: int
+) -> tuple[Calibration, Floats]:
+    """The calibration under which confidence best predicts which held-out texts are right.
+
+    Also returns the probability that it gives each text's true class.
+    """
+    rows, best = np.arange(len(scores)), _best(scores, choices)
+    usual = float(np.median(leads))
+
+    def calibration(point: Floats) -> Calibration:
+        level, power, noise = point.tolist()
+        return Calibration(float(np.exp(level)) / (1 + usual) ** power, power, noise)
+
+    def probabilities(point: Floats) -> Floats:
+        tried = calibration(point)
+        found = softmax(tried.scales(leads) * scores + choices.offsets)
+        flatten(found, doubts + (1 - doubts) * tried.noise, 1 / n_classes)
+        return found
+
+    def loss(point: Floats) -> float:
+        confidence = probabilities(point)[rows, best]
+        likelihoods = np.where(best == 0, confidence, 1 - confidence)
+        prior = point[:2] @ point[:2] / (2 * _DEVIATION**2) - _CLEAN_TEXTS * np.log1p(-point[2])
+        return float(prior - choices.sample_weight @ np.log(likelihoods))
+
+    point = minimize(loss, np.array([0, 0, 0.01]), bounds=_BOUNDS, tol=1e-5).x
+    return calibration(point), probabilities(point)[:, 0]
+
+
+def _best(scores: Floats, choices: Choices) -> Ints:
+    """The position of each text's likeliest candidate. A tie goes against the true class."""
+    allowed = np.where(np.isfinite(choices.offsets), scores, -np.inf)
+    return np.asarray(scores.shape[1] - 1 - allowed[:, ::-1].argmax(axis=1))
+
+
+def choose_concentration(examples: Examples, rows: Ints, right: Floats) -> float:
+    """The concentration under which the label counts of the held-out `rows` are likeliest.
+
+    The counts of one text follow a Dirichlet-multinomial distribution around its probabilities.
+    """
+    # The cap keeps the differences of the log gamma function precise.
+    counts, groups = np.minimum(examples.counts[rows], 1e6), examples.groups[rows]
+    totals = np.bincount(groups, counts)
+    repeated, totals = totals[groups] >= 2, totals[totals >= 2]
+
+    def log_likelihood(concentration: float) -> float:
+        priors = concentration * right[repeated]
+        by_label = gammaln(counts[repeated] + priors) - gammaln(priors)
+        by_text = gammaln(totals + concentration) - gammaln(concentration)
+        return float(by_label.sum() - by_text.sum())
+
+    return max(_CONCENTRATIONS, key=log_likelihood)

@@ -1,35 +1,43 @@
 """The mixture as a scikit-learn classifier."""
 
-from collections import Counter
-from hashlib import blake2b
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from fastncd._base.arguments import thread_count
-from fastncd._base.labels import Codes, Labels, encode_labels
+from fastncd._base.arrays import Floats
+from fastncd._base.labels import Classes, Codes, Labels, encode_labels
 from fastncd._base.rwlock import reads, writes
-from fastncd._base.saved_state import SavedState, labelled_state
+from fastncd._base.saved_state import SavedState
 from fastncd._base.texts import Text, Texts, as_bytes
-from fastncd.class_models.base import ClassModelClassifier, Floats
-from fastncd.class_models.mixture.calibration import calibrated
-from fastncd.class_models.mixture.evidence import N_FEATURES, Evidence
-from fastncd.class_models.mixture.weights import Learned, learn_weights
+from fastncd._base.weights import check_class_weight_keys, check_sample_weight, class_factors
+from fastncd.class_models.base import ClassModelClassifier
+from fastncd.class_models.mixture.examples import Examples
+from fastncd.class_models.mixture.model import Mixture
 
 
 class MixtureClassifier(ClassModelClassifier):
-    """Weigh many code lengths against each other. This is the most accurate classifier here.
+    """Weigh code lengths, trained phrase weights and NCD neighbours. It is the most accurate here.
 
-    Each class gets codes for runs of 1 to 9 bytes, words and word pairs. What each code saves on a
-    text, and the ``lz77`` distances to the nearest training texts, enter a softmax. Its weights are
-    learned on held-out training texts. With few examples the weights stay near built-in ones, so
-    one text a class is enough. There is nothing to tune, and the probabilities are calibrated.
+    Each class gets codes for character n-grams, words and groups of words, and a weight for each
+    such phrase that is trained to predict the label. Texts that those do not settle are also
+    compared with the nearest training texts under ``lz77``. How much each source counts is learned
+    on held-out training texts. There is nothing to tune, and one text a class is enough.
 
-    The result depends neither on the order of the training rows nor on the number of threads.
-    Copies of a training text count once, under their commonest label.
+    The probabilities are calibrated. A text unlike any training text gets nearly equal ones, and a
+    text that training saw many times gets about the shares of its labels. The result depends
+    neither on the order of the training rows nor on the number of threads.
 
     Parameters
     ----------
+    compact : bool, default=False
+        Keep only a pruned table of phrase weights, with no neighbours and no training text. The
+        model is then under 10 MB and predicts several times as fast.
+    class_weight : "balanced", dict or None, default=None
+        Multiply each class's probability by a factor, and normalise. ``"balanced"`` gives the
+        probabilities that would hold if all classes were equally common.
     n_jobs : int, default=-1
         Threads; -1 is every core.
 
@@ -46,79 +54,73 @@ class MixtureClassifier(ClassModelClassifier):
     array(['money', 'sport'], dtype=object)
     """
 
-    _FITTED = ("_evidence", "_learned", "classes_")
+    _FITTED = ("_mixture", "classes_")
 
-    def __init__(self, *, n_jobs: int | None = -1) -> None:
+    def __init__(
+        self,
+        *,
+        compact: bool = False,
+        class_weight: str | Mapping[Any, float] | None = None,
+        n_jobs: int | None = -1,
+    ) -> None:
+        self.compact = compact
+        self.class_weight = class_weight
         self.n_jobs = n_jobs
 
     @writes
-    def fit(self, X: Texts, y: Labels) -> "MixtureClassifier":
-        """Learn from the texts `X`, whose labels `y` are strings or integers."""
-        texts, threads = as_bytes(X, "X"), thread_count(self.n_jobs)
+    def fit(
+        self, X: Texts, y: Labels, sample_weight: ArrayLike | None = None
+    ) -> "MixtureClassifier":
+        """Learn from the texts `X`, whose labels `y` are strings or integers.
+
+        A `sample_weight` of 2 is the same as two copies of the row, and one of 0 as none.
+        """
+        texts = as_bytes(X, "X")
         classes, codes = encode_labels(y, len(texts))
-        evidence = Evidence(*_distinct_rows(texts, codes), len(classes), threads)
-        self._learned = learn_weights(evidence, threads)
-        self._evidence, self.classes_ = evidence, classes
+        self._fit(texts, classes, codes, check_sample_weight(sample_weight, len(texts)))
         return self
+
+    def _fit(self, texts: list[bytes], classes: Classes, codes: Codes, weights: Floats) -> None:
+        # Training needs SciPy, whose import takes longer than loading a model and predicting.
+        from fastncd.class_models.mixture.training import train
+
+        if not isinstance(self.compact, bool | np.bool_):
+            raise ValueError(f"compact must be True or False, not {self.compact!r}")
+        check_class_weight_keys(self.class_weight, classes)
+        factors = class_factors(
+            self.class_weight, classes, np.bincount(codes, weights, len(classes))
+        )
+        factors = np.ones(len(classes)) if factors is None else factors / factors.max()
+        threads = thread_count(self.n_jobs)
+        examples = Examples.merge(texts, codes, weights, len(classes))
+        mixture = train(examples, np.maximum(factors, 1e-100), bool(self.compact), threads)
+        self._mixture, self.classes_ = mixture, classes
 
     @reads
     def byte_costs(self, text: Text) -> Floats:
         """Return the nats that each byte of `text` (a column) costs under each class (a row).
 
-        Costs are relative to a class that has seen none of the text's phrases, so most are below 0.
-        The neighbours' and the biases' part in the decision belongs to no byte, and is left out.
+        A cost is minus the weights of the phrases that cover the byte, so only the differences
+        between classes have a meaning. The neighbours' and the biases' part in the decision belongs
+        to no byte, and is left out.
         """
         data = self._text_to_explain(text)
-        return -self._evidence.byte_scores(data, self._learned.weights)
+        return -self._mixture.byte_scores(data)
 
-    def _scores(self, texts: list[bytes]) -> Floats:
-        weights, biases, calibration = self._learned
-        scores = self._evidence.scores(texts, weights, thread_count(self.n_jobs)) + biases
-        return calibrated(scores, calibration)
+    def _probabilities(self, texts: list[bytes]) -> Floats:
+        return self._mixture.probabilities(texts, thread_count(self.n_jobs))
 
     @reads
     def saved_state(self) -> dict[str, Any]:
         self.check_fitted()
-        state = labelled_state(self._evidence.texts, self.classes_, self._evidence.codes)
-        return state | self._learned._asdict()
+        return {"classes": self.classes_.tolist(), **self._mixture.saved_state()}
 
     def restore_state(self, state: SavedState) -> None:
-        texts, classes, codes = state.labelled_texts()
-        learned = Learned(
-            _saved_numbers(state, "weights", N_FEATURES, 1e6),
-            _saved_numbers(state, "biases", len(classes), 1e6),
-            _saved_numbers(state, "calibration", 2, 20),
-        )
-        self._evidence = Evidence(texts, codes, len(classes), thread_count(self.n_jobs))
-        self._learned, self.classes_ = learned, classes
-
-
-def _distinct_rows(texts: list[bytes], codes: Codes) -> tuple[list[bytes], Codes]:
-    """Each text once under its commonest labels, in a shuffled order that the texts decide.
-
-    A copy left in would answer for its held-out twin, and teach the weights to trust rare phrases.
-    """
-    copies = Counter(zip(texts, codes.tolist(), strict=True))
-    most: dict[bytes, int] = {}
-    for (text, _), count in copies.items():
-        most[text] = max(count, most.get(text, 0))
-    winners = {code for (text, code), count in copies.items() if count == most[text]}
-    # A class keeps its texts if it would otherwise have none.
-    rows = [row for row, count in copies.items() if count == most[row[0]] or row[1] not in winners]
-    kept = np.array([code for _, code in rows], np.intp)
-    digests = b"".join([blake2b(text, digest_size=8).digest() for text, _ in rows])
-    order = np.lexsort((kept, np.frombuffer(digests, "<u8")))
-    return [rows[row][0] for row in order], kept[order]
-
-
-def _saved_numbers(state: SavedState, key: str, count: int, largest: float) -> Floats:
-    """No fit comes near `largest`, and beyond it a score could overflow."""
-    values = state.get(key)
-    if not (
-        isinstance(values, np.ndarray)
-        and values.dtype == np.float64
-        and values.shape == (count,)
-        and (np.abs(values) <= largest).all()
-    ):
-        raise ValueError(f"the saved {key} are missing or damaged")
-    return values
+        # Format version 1 has the training texts, and no table.
+        if state.version == 1:
+            texts, classes, codes = state.labelled_texts()
+            self._fit(texts, classes, codes, np.ones(len(texts)))
+            return
+        classes = state.classes()
+        self._mixture = Mixture.restore(state, len(classes), thread_count(self.n_jobs))
+        self.classes_ = classes

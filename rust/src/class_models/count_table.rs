@@ -1,4 +1,4 @@
-//! One table of counts for all classes: a string's entry lists the classes that have seen it.
+//! One table of counts for all classes: a string's slot lists the classes that have seen it.
 //!
 //! The table is far larger than the cache, so its speed is that of memory. Two things follow, which
 //! a general hash map does not offer. Strings are looked up in batches whose cache misses overlap.
@@ -16,14 +16,15 @@ const SHARDS: usize = 256;
 /// The most strings that a table may hold: about 5 GB.
 const MAX_STRINGS: usize = 100_000_000;
 
-/// Updates queued before they are applied. More are kinder to the cache, and take more memory.
+/// Updates queued before they are applied. A longer queue has fewer cache misses, and takes more
+/// memory.
 const QUEUE: usize = 1 << 21;
 
-/// What one class knows of one string.
+/// One class's count of one string.
 #[derive(Clone, Copy, Default)]
-pub struct Tally {
+pub struct ClassCount {
     pub class: Class,
-    /// The number of different bytes seen after the string. Only the context model keeps it.
+    /// The number of different bytes seen after the string.
     pub followers: u16,
     pub count: u32,
 }
@@ -32,29 +33,29 @@ pub struct Tally {
 #[derive(Clone, Copy, Default)]
 pub struct Key(pub u8, pub u64);
 
-/// The class that marks a slot whose tallies are in `Shard::lists`.
+/// The class that marks a slot whose counts are in `Shard::lists`.
 const LISTED: Class = Class::MAX;
 
-/// Most strings belong to one class, whose tally lies in the slot. Otherwise that tally's class is
+/// Most strings belong to one class, whose entry lies in the slot. Otherwise that entry's class is
 /// `LISTED`, its `count` says where the list starts, and its `followers` how long the list is.
 #[derive(Clone, Copy, Default)]
 struct Slot {
     key: u64,
-    tally: Tally,
+    entry: ClassCount,
 }
 
 impl Slot {
     fn list(self) -> Option<std::ops::Range<usize>> {
-        let start = self.tally.count as usize;
-        (self.tally.class == LISTED).then(|| start..start + usize::from(self.tally.followers))
+        let start = self.entry.count as usize;
+        (self.entry.class == LISTED).then(|| start..start + usize::from(self.entry.followers))
     }
 }
 
 pub struct Shard {
-    /// Probed linearly. A power of two long, and at most two thirds full.
+    /// A hash table with linear probing. It is a power of two long, and at most two thirds full.
     slots: Vec<Slot>,
     /// Lists in the order of their classes, each with room up to the next power of two.
-    lists: Vec<Tally>,
+    lists: Vec<ClassCount>,
     strings: usize,
 }
 
@@ -76,36 +77,36 @@ impl Shard {
     }
 
     #[inline]
-    fn get(&self, key: u64) -> &[Tally] {
+    fn get(&self, key: u64) -> &[ClassCount] {
         let slot = &self.slots[self.probe(key)];
         match slot.list() {
             Some(list) => &self.lists[list],
-            None => &std::slice::from_ref(&slot.tally)[..usize::from(slot.key != 0)],
+            None => &std::slice::from_ref(&slot.entry)[..usize::from(slot.key != 0)],
         }
     }
 
-    /// The tally of `class` for `key`, which starts at zero.
+    /// The entry of `class` for `key`, which starts at zero.
     #[inline]
-    pub fn tally(&mut self, key: u64, class: Class) -> Result<&mut Tally> {
+    pub fn entry(&mut self, key: u64, class: Class) -> Result<&mut ClassCount> {
         if 3 * (self.strings + 1) > 2 * self.slots.len() {
             self.grow()?;
         }
         let at = self.probe(key);
-        let unseen = Tally { class, ..Tally::default() };
+        let unseen = ClassCount { class, ..ClassCount::default() };
         if self.slots[at].key == 0 {
-            self.slots[at] = Slot { key, tally: unseen };
+            self.slots[at] = Slot { key, entry: unseen };
             self.strings += 1;
         }
-        if self.slots[at].tally.class == class {
-            return Ok(&mut self.slots[at].tally);
+        if self.slots[at].entry.class == class {
+            return Ok(&mut self.slots[at].entry);
         }
         let mut list = self.slots[at].list().unwrap_or_default();
         if list.is_empty() {
             self.lists.try_reserve(1).map_err(out_of_memory)?;
             list = self.lists.len()..self.lists.len() + 1;
-            self.lists.push(self.slots[at].tally);
+            self.lists.push(self.slots[at].entry);
         }
-        let rank = self.lists[list.clone()].partition_point(|tally| tally.class < class);
+        let rank = self.lists[list.clone()].partition_point(|entry| entry.class < class);
         if rank == list.len() || self.lists[list.start + rank].class != class {
             if list.len().is_power_of_two() {
                 self.lists.try_reserve(2 * list.len()).map_err(out_of_memory)?;
@@ -113,12 +114,13 @@ impl Shard {
                     self.lists.extend_from_within(list.clone());
                 }
                 list = self.lists.len() - list.len()..self.lists.len();
-                self.lists.resize(list.end + list.len(), Tally::default());
+                self.lists.resize(list.end + list.len(), ClassCount::default());
             }
             self.lists.copy_within(list.start + rank..list.end, list.start + rank + 1);
             self.lists[list.start + rank] = unseen;
             let count = u32::try_from(list.start).map_err(out_of_memory)?;
-            self.slots[at].tally = Tally { class: LISTED, followers: list.len() as u16 + 1, count };
+            self.slots[at].entry =
+                ClassCount { class: LISTED, followers: list.len() as u16 + 1, count };
         }
         Ok(&mut self.lists[list.start + rank])
     }
@@ -139,30 +141,30 @@ impl Shard {
     fn warm(&self, updates: usize) {
         let (slots, lists) = (self.slots.iter().step_by(4), self.lists.iter().step_by(8));
         if slots.len() + lists.len() < 8 * updates {
-            let tallies = slots.map(|slot| &slot.tally).chain(lists);
-            black_box(tallies.fold(0, |read, tally| read ^ tally.count));
+            let counts = slots.map(|slot| &slot.entry).chain(lists);
+            black_box(counts.fold(0, |read, entry| read ^ entry.count));
         }
     }
 }
 
-pub struct Table(Vec<Shard>);
+pub struct CountTable(Vec<Shard>);
 
-impl Default for Table {
+impl Default for CountTable {
     fn default() -> Self {
         let empty = |_| Shard { slots: vec![Slot::default(); 2], lists: Vec::new(), strings: 0 };
         Self((0..SHARDS).map(empty).collect())
     }
 }
 
-impl Table {
-    pub fn get(&self, Key(shard, key): Key) -> &[Tally] {
+impl CountTable {
+    pub fn get(&self, Key(shard, key): Key) -> &[ClassCount] {
         self.0[usize::from(shard)].get(key)
     }
 
     /// Looks up a few dozen strings. The first and last passes only read what the next step needs:
     /// no branch waits on them, so the processor has many of their misses under way at once.
     #[inline]
-    pub fn get_all<'a>(&'a self, keys: &[Key], found: &mut [&'a [Tally]]) {
+    pub fn get_all<'a>(&'a self, keys: &[Key], found: &mut [&'a [ClassCount]]) {
         black_box(keys.iter().fold(0, |read, &Key(shard, key)| {
             let shard = &self.0[usize::from(shard)];
             read ^ shard.slots[shard.home(key)].key
@@ -170,7 +172,7 @@ impl Table {
         for (found, &key) in found.iter_mut().zip(keys) {
             *found = self.get(key);
         }
-        let none = Tally::default();
+        let none = ClassCount::default();
         black_box(found[..keys.len()].iter().fold(0, |read, list| {
             read ^ list.first().unwrap_or(&none).count ^ list.last().unwrap_or(&none).count
         }));
@@ -179,9 +181,9 @@ impl Table {
     /// Gives class `c` the number `numbers[c]`. The numbers must rise.
     pub fn renumber(&mut self, numbers: &[Class], run: &Run) -> Result<()> {
         run.for_each(10 * self.strings() as u64, self.0.iter_mut(), |shard| {
-            let inline = shard.slots.iter_mut().map(|slot| &mut slot.tally);
-            for tally in inline.filter(|tally| tally.class != LISTED).chain(&mut shard.lists) {
-                tally.class = numbers[usize::from(tally.class)];
+            let inline = shard.slots.iter_mut().map(|slot| &mut slot.entry);
+            for entry in inline.filter(|entry| entry.class != LISTED).chain(&mut shard.lists) {
+                entry.class = numbers[usize::from(entry.class)];
             }
             Ok(())
         })
@@ -194,7 +196,7 @@ impl Table {
 
 /// Updates on their way into a table. They are all in once [`Queue::flush`] returns.
 pub struct Queue<'a, U, F> {
-    table: &'a mut Table,
+    table: &'a mut CountTable,
     apply: F,
     run: &'a Run<'a>,
     waiting: Vec<Vec<U>>,
@@ -202,7 +204,7 @@ pub struct Queue<'a, U, F> {
 }
 
 impl<'a, U: Send, F: Fn(&mut Shard, U) -> Result<()> + Sync> Queue<'a, U, F> {
-    pub fn new(table: &'a mut Table, run: &'a Run<'a>, apply: F) -> Self {
+    pub fn new(table: &'a mut CountTable, run: &'a Run<'a>, apply: F) -> Self {
         Self { table, apply, run, waiting: (0..SHARDS).map(|_| Vec::new()).collect(), count: 0 }
     }
 
@@ -247,10 +249,10 @@ mod tests {
     #[test]
     fn the_table_counts_as_a_map_of_maps_does() {
         let (run, mut random) = (Run::unwatched(3), fastrand::Rng::with_seed(1));
-        let mut table = Table::default();
+        let mut table = CountTable::default();
         let mut expected: BTreeMap<u64, BTreeMap<Class, u32>> = BTreeMap::new();
         let mut queue = Queue::new(&mut table, &run, |shard: &mut Shard, (key, class)| {
-            shard.tally(key, class).map(|tally| tally.count += 1)
+            shard.entry(key, class).map(|entry| entry.count += 1)
         });
         for _ in 0..50_000 {
             let common = 1 << random.u32(..16);
@@ -264,8 +266,8 @@ mod tests {
         let keys: Vec<_> = (1..40_000).map(|key| Key(key as u8 % 3, key)).collect();
         let mut found = vec![&[][..]; keys.len()];
         table.get_all(&keys, &mut found);
-        for (Key(_, key), tallies) in keys.into_iter().zip(found) {
-            let counts = tallies.iter().map(|tally| (tally.class, tally.count));
+        for (Key(_, key), counts) in keys.into_iter().zip(found) {
+            let counts = counts.iter().map(|entry| (entry.class, entry.count));
             assert!(counts.eq(expected.remove(&key).unwrap_or_default()), "key {key}");
         }
     }

@@ -1,0 +1,196 @@
+"""Training a mixture: weighing its sources of evidence on held-out texts, and calibrating it."""
+
+import functools
+import json
+from importlib.resources import files
+
+import numpy as np
+from scipy.linalg import block_diag
+from scipy.special import log_softmax
+from threadpoolctl import threadpool_limits
+
+from fastncd import _native
+from fastncd._base.arrays import Floats
+from fastncd.class_models.mixture.calibration import (
+    choose_concentration,
+    fit_calibration,
+    leads_of,
+    mean_lead_doubt,
+)
+from fastncd.class_models.mixture.examples import Examples
+from fastncd.class_models.mixture.held_out import (
+    LOG_SIZE,
+    MARGIN,
+    N_FEATURES,
+    HeldOut,
+    hold_out,
+    log_sizes,
+    make_trainer,
+)
+from fastncd.class_models.mixture.model import Calibration, Mixture
+from fastncd.class_models.mixture.neighbors import Neighbors, unsettled
+from fastncd.class_models.mixture.outliers import (
+    Threshold,
+    familiarity_threshold,
+    lead_threshold,
+    log_familiarity,
+)
+from fastncd.class_models.mixture.repeats import Repeats
+from fastncd.class_models.mixture.softmax import Choices, fit_softmax
+
+#: The features whose weights may not be negative, so that resembling a class never counts against
+#: it. The first view of each kind of phrase is free: it discounts phrases that classes share.
+NON_NEGATIVE = np.array([i for i in range(MARGIN) if i % _native.PhraseTrainer.VIEWS] + [MARGIN])
+
+# The most bytes of a table, and the share of its weights' importance that pruning may drop anyway.
+_COMPACT_LIMITS = 8_500_000, 2e-3
+_FULL_LIMITS = 100_000_000, 2e-4
+
+# The extra weight of a text's first words is chosen from these. The first is the default.
+TITLE_WEIGHTS = 2.0, 0.0, 8.0
+# The choice is made on at most this many texts and bytes, and not on fewer than the least number.
+_TITLE_TEXTS, _TITLE_BYTES, _LEAST_TITLE_TEXTS = 4_000, 4_000_000, 100
+
+# Only the commonest classes get a bias: the others have too few held-out texts to set one.
+_MAX_BIASES = 64
+_BIAS_PRECISION = 2.0
+# The prior precision of a weight around its built-in value, in units of its feature's spread. It
+# falls from the first toward the second as held-out texts grow from a hundred to thousands.
+_TIGHT, _LOOSE = 500.0, 10.0
+# All weights may also grow or shrink together, by about this share. A few examples can teach that.
+_COMMON_DEVIATION = 0.3
+
+# The prior mean and standard deviation of the weights of the neighbour stage.
+_NEIGHBOR_WEIGHTS = np.array([0.9, 0.0, 0.0, 0.3, 0.03])
+_NEIGHBOR_DEVIATIONS = np.array([0.1, 1.0, 2.0, 0.3, 0.1])
+
+# The calibration when no text can be held out to test the built-in weights.
+_UNTESTED = Calibration(0.6, 0.0, 0.0)
+# Log odds that stand for a probability of zero.
+_NEVER = -1e5
+
+
+@functools.cache
+def built_in() -> tuple[Floats, Floats]:
+    """The weights that suit most corpora, and each feature's usual spread between classes."""
+    saved = json.loads((files("fastncd.class_models.mixture") / "built_in.json").read_bytes())
+    return np.array(saved["weights"]), np.array(saved["spreads"])
+
+
+def train(examples: Examples, factors: Floats, compact: bool, threads: int) -> Mixture:
+    """Train a mixture whose probabilities are shifted by the classes' `factors`."""
+    # BLAS rounds differently on different numbers of threads.
+    with threadpool_limits(1, user_api="blas"):
+        return _train(examples, factors, compact, threads)
+
+
+def _train(examples: Examples, factors: Floats, compact: bool, threads: int) -> Mixture:
+    n_classes, title_weight = examples.n_classes, _choose_title_weight(examples, threads)
+    trainer = make_trainer(examples, title_weight)
+    held = hold_out(trainer, examples, threads)
+    weights, biases = built_in()[0], np.zeros(n_classes)
+    if held is not None:
+        weights, biases, scores = _fit_weights(held.choices, n_classes)
+    limits = _COMPACT_LIMITS if compact else _FULL_LIMITS
+    table, intercepts, familiarities = trainer.finish(weights[:LOG_SIZE].tolist(), *limits, threads)
+    del trainer  # Its matrix is the largest thing in memory.
+    biases += intercepts + weights[LOG_SIZE] * log_sizes(examples)
+    logs = log_familiarity(familiarities.astype(np.float64))
+    familiarity = familiarity_threshold(logs, examples.codes, n_classes)
+
+    neighbors = None if compact else Neighbors(examples.texts, examples.codes, n_classes, threads)
+    neighbor_weights, calibration, concentration = _NEIGHBOR_WEIGHTS, _UNTESTED, 1.0
+    lead = Threshold(np.full(n_classes, _NEVER), 1.0)
+    if held is not None:
+        leads, winners = leads_of(scores, held.choices)
+        lead = lead_threshold(leads, winners, n_classes, mean_lead_doubt(winners, held.choices))
+        if neighbors is not None:
+            neighbor_weights = _fit_neighbor_weights(neighbors, held, scores, threads)
+        unfamiliar = familiarity.doubts(logs[held.rows], winners)
+        doubts = 1 - (1 - unfamiliar) * (1 - lead.doubts(leads, winners))
+        calibration, right = fit_calibration(scores, held.choices, leads, doubts, n_classes)
+        concentration = choose_concentration(examples, held.rows, right)
+    return Mixture(
+        _native.PhraseTable(table, n_classes, title_weight),
+        title_weight,
+        biases,
+        neighbors,
+        neighbor_weights,
+        calibration,
+        # A class all of whose rows weigh nothing is never predicted.
+        np.where(examples.sizes() > 0, np.log(factors), _NEVER),
+        familiarity,
+        lead,
+        Repeats.of(examples, factors, concentration),
+    )
+
+
+def _choose_title_weight(examples: Examples, threads: int) -> float:
+    """The title weight under which a quick model, of words alone, does best on held-out texts."""
+    within = examples.lengths().cumsum().searchsorted(_TITLE_BYTES)
+    sample = examples.first(min(_TITLE_TEXTS, int(within)))
+    if len(sample.texts) < _LEAST_TITLE_TEXTS:
+        return TITLE_WEIGHTS[0]
+
+    def loss(title_weight: float) -> float:
+        held = hold_out(make_trainer(sample, title_weight, words_only=True), sample, threads)
+        if held is None:
+            return 0.0
+        features, _, offsets, sample_weight = choices = held.choices
+        # The sum of the savings under each view, and the margin.
+        savings = features[..., :MARGIN].reshape(*offsets.shape, -1, _native.PhraseTrainer.VIEWS)
+        choices = choices._replace(features=np.dstack([savings.sum(axis=2), features[..., MARGIN]]))
+        width = choices.features.shape[2]
+        no_biases, margin = np.empty(0, np.intp), np.array([width - 1])
+        scores = fit_softmax(choices, no_biases, np.zeros(width), np.eye(width), margin)[1]
+        return float(-sample_weight @ log_softmax(scores + offsets, axis=1)[:, 0])
+
+    return min(TITLE_WEIGHTS, key=loss)
+
+
+def _fit_weights(choices: Choices, n_classes: int) -> tuple[Floats, Floats, Floats]:
+    """The features' weights, the classes' biases, and the held-out scores."""
+    weights, usual_spreads = built_in()
+    counts = np.bincount(choices.classes[:, 0])
+    biased = (-counts).argsort(kind="stable")[: min(_MAX_BIASES, np.count_nonzero(counts))]
+    precision = _LOOSE + _TIGHT / (1 + len(choices.classes) / 100)
+    variances = 2 / (precision * (usual_spreads**2 + spreads(choices) ** 2))
+    covariance = np.diag(variances) + _COMMON_DEVIATION**2 * np.outer(weights, weights)
+    fitted, scores = fit_softmax(
+        choices,
+        biased,
+        np.concatenate([weights, np.zeros(len(biased))]),
+        block_diag(np.linalg.inv(covariance), _BIAS_PRECISION * np.eye(len(biased))),
+        NON_NEGATIVE,
+    )
+    biases = np.zeros(n_classes)
+    biases[biased] = fitted[N_FEATURES:]
+    return fitted[:N_FEATURES], biases, scores
+
+
+def spreads(choices: Choices) -> Floats:
+    """The root mean square of each feature, kept above zero."""
+    features = choices.features
+    squares = np.einsum("tcf,tcf->tf", features, features).mean(axis=0, dtype=np.float64)
+    return np.asarray(np.sqrt(squares / features.shape[1] + 1e-6))
+
+
+def _fit_neighbor_weights(
+    neighbors: Neighbors, held: HeldOut, scores: Floats, threads: int
+) -> Floats:
+    """The weights of the neighbour stage. The held-out `scores` are updated with its results."""
+    open_rows = unsettled(scores + held.choices.offsets)
+    if not open_rows.any():
+        return _NEIGHBOR_WEIGHTS
+    choices = held.choices.take(open_rows)
+    features = neighbors.held_out_features(
+        held.rows[open_rows], held.folds, choices.classes, threads
+    )
+    weights, scores[open_rows] = fit_softmax(
+        choices._replace(features=np.dstack([scores[open_rows], *features]).astype(np.float32)),
+        np.empty(0, np.intp),
+        _NEIGHBOR_WEIGHTS,
+        np.diag(_NEIGHBOR_DEVIATIONS**-2),
+        np.arange(len(_NEIGHBOR_WEIGHTS)),
+    )
+    return weights

@@ -1,0 +1,379 @@
+//! Cutting a text into weighted phrases. No language is assumed.
+//!
+//! A *token* is a run of bytes between white space, one character of a script that is written
+//! without spaces, or white space other than a single space. A *word* is a run of letters and digits
+//! within a token. A *phrase* is any string that the mixture has weights for: a part of one token,
+//! or several words.
+//!
+//! A token's *weight* is higher near the start of the text, and its n-th occurrence has 1/n of the
+//! weight of a first one. A phrase has the weight of the token in which it ends.
+//!
+//! The phrases inside a token depend on that token alone and share its weight. The weight table can
+//! therefore hold their sum, and score a known token with one look-up.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use crate::class_models::lowercase::lowercase;
+use crate::error::Result;
+use crate::threads::Run;
+
+/// The kinds of phrase. The first ones are the character n-grams of [`NGRAM_LENGTHS`].
+pub type Kind = u8;
+const NGRAM_LENGTHS: [usize; 8] = [1, 2, 3, 4, 5, 6, 8, 12];
+const WORD: Kind = 8;
+/// The first [`STEM_BYTES`] of a word.
+const STEM: Kind = 9;
+/// A token that holds a capital letter, as it is written.
+const CASED_TOKEN: Kind = 10;
+/// One to four characters that hold a capital letter, as they are written.
+const CASED_NGRAM: Kind = 11;
+/// A token's pattern of capitals, small letters, digits and other characters.
+const SHAPE: Kind = 12;
+const PAIR: Kind = 13;
+const TRIPLE: Kind = 14;
+/// Two stems with one to three words between them.
+const GAPPED: Kind = 15;
+/// The first one to four words of a text.
+const OPENING: Kind = 16;
+/// The last bytes of one token and the first bytes of the next.
+const JUNCTION: Kind = 17;
+pub const KINDS: usize = 18;
+
+const STEM_BYTES: usize = 5;
+/// A longer token is cut into several.
+const MAX_TOKEN_BYTES: usize = 4096;
+/// The distance into a text, in bytes, at which the extra weight of its start has fallen to half.
+const TITLE_BYTES: f32 = 60.0;
+/// This is added to the square of each text's norm, so that a very short text scores less.
+const EMPTY_SQUARES: f32 = 8.0;
+/// Gapped pairs end within this many words of a text's start. Later ones cost more time than all
+/// other phrases together, and a long text has enough evidence without them.
+const GAPPED_WORDS: usize = 32;
+/// In UTF-8 this byte starts punctuation and symbols, and higher ones start CJK characters or emoji.
+const SYMBOL: u8 = 0xe2;
+/// Bytes after the text, so that a hash can always load eight bytes at once.
+const PADDING: usize = 8;
+
+/// The prior variance of the SVM's weights for each kind of phrase, relative to an n-gram's.
+pub const fn prior_variance(kind: Kind) -> f32 {
+    match kind {
+        WORD => 6.0,
+        PAIR | OPENING => 4.0,
+        STEM => 3.0,
+        TRIPLE | JUNCTION => 0.5,
+        CASED_NGRAM => 0.3,
+        _ => 1.0,
+    }
+}
+
+/// What a phrase that `texts` training texts hold adds to the familiarity of a text.
+pub fn familiarity(kind: Kind, texts: u32) -> f32 {
+    let weight = match kind {
+        // N-grams of one or two characters are familiar in any text of the same script.
+        2..=WORD => 1.0,
+        PAIR => 8.0,
+        _ => return 0.0,
+    };
+    weight * (1.0 + texts as f32).ln()
+}
+
+/// Whether phrases of this kind lie inside one token.
+pub fn is_inside_token(kind: Kind) -> bool {
+    kind < PAIR
+}
+
+/// A hash of a whole text, by which its copies are recognised.
+pub fn text_key(text: &[u8]) -> u64 {
+    let (words, rest) = text.as_chunks::<8>();
+    let words = words.iter().map(|&bytes| u64::from_le_bytes(bytes));
+    words.chain(rest.iter().map(|&byte| byte.into())).fold(SEED ^ text.len() as u64, mix)
+}
+
+/// One occurrence of a phrase.
+pub struct Phrase {
+    /// A hash of the kind and the bytes.
+    pub key: u64,
+    pub kind: Kind,
+    /// Positions in the text with a space put before it.
+    pub span: Range<usize>,
+}
+
+/// One occurrence of a token.
+pub struct Token<'a> {
+    /// A hash of the bytes as they are written.
+    pub key: u64,
+    pub span: Range<usize>,
+    cased: &'a [u8],
+    lower: &'a [u8],
+}
+
+/// Receives the tokens of a text, and the phrases that are not inside one token.
+pub trait Visitor {
+    fn token(&mut self, token: &Token, weight: f32) -> Result<()>;
+    fn phrase(&mut self, phrase: Phrase, weight: f32);
+}
+
+/// Two measures of the size of a text.
+#[derive(Clone, Copy)]
+pub struct Size {
+    /// The sum of the tokens' weights, each times its length.
+    pub mass: f32,
+    /// An estimate of the Euclidean length of the phrases' weights, by which scores are divided.
+    pub norm: f32,
+}
+
+/// Cuts texts. It holds buffers, and nothing of one text affects the next.
+pub struct Reader {
+    /// The extra weight of the first token, where a late one has the weight 1.
+    title_weight: f32,
+    /// How often each token has occurred in the present text.
+    repeats: FxHashMap<u64, u32>,
+}
+
+impl Reader {
+    pub fn new(title_weight: f32) -> Self {
+        Self { title_weight, repeats: FxHashMap::default() }
+    }
+
+    /// Shows `visitor` each token of `text`, and each phrase that is not inside one token.
+    #[inline]
+    pub fn read(&mut self, text: &[u8], run: &Run, visitor: &mut impl Visitor) -> Result<Size> {
+        let mut lower = lowercase(b" ", text, run)?;
+        lower.extend([b' '; PADDING]);
+        let end = text.len() + 1;
+        let written = [b" ", text, &[b' '; PADDING + 1]].concat();
+        let shouted = is_shouted(text, &lower[1..end]);
+        let cased = if shouted { &lower } else { &written };
+
+        self.repeats.clear();
+        let (mut mass, mut squares) = (0.0, 0.0);
+        let (mut words, mut previous_end) = (Words::default(), None);
+        for (index, span) in tokens(&lower[..end]).enumerate() {
+            if index % 64 == 63 {
+                run.check()?;
+            }
+            let key = hash(cased, span.clone());
+            let place = 1.0 + self.title_weight * TITLE_BYTES / (TITLE_BYTES + span.start as f32);
+            let repeats = self.repeats.entry(key).or_default();
+            *repeats += 1;
+            let weight = place / *repeats as f32;
+            let length = (span.len() + 2) as f32;
+            mass += weight * length;
+            squares += place * weight * length * (*repeats).min(2) as f32;
+            visitor.token(&Token { key, span: span.clone(), cased, lower: &lower }, weight)?;
+            if shouted {
+                visitor.phrase(phrase(SEED, SHAPE, span.clone()), place / (index + 1) as f32);
+            }
+            if let Some(previous) = previous_end.replace(span.end) {
+                let (from, to) = (previous.max(2) - 2, span.start + 2);
+                visitor.phrase(phrase(hash(&lower, from..to), JUNCTION, from..to), weight);
+            }
+            for word in words_in(&lower, span) {
+                words.push(&lower, word, |phrase| visitor.phrase(phrase, weight));
+            }
+        }
+        Ok(Size { mass: f32::max(mass, 1.0), norm: (squares + EMPTY_SQUARES).sqrt() })
+    }
+}
+
+impl Token<'_> {
+    /// The phrases that are whole words.
+    pub fn words(&self) -> impl Iterator<Item = Phrase> {
+        let words = words_in(self.lower, self.span.clone());
+        words.map(|word| phrase(hash(self.lower, word.clone()), WORD, word))
+    }
+
+    /// Calls `found` for each phrase inside the token.
+    #[inline]
+    pub fn phrases(&self, mut found: impl FnMut(Phrase)) {
+        let Self { span, cased, lower, .. } = self;
+        if lower[span.start] > SYMBOL {
+            return found(phrase(hash(lower, span.clone()), WORD, span.clone()));
+        }
+        for word in words_in(lower, span.clone()) {
+            found(phrase(hash(lower, word.clone()), WORD, word.clone()));
+            found(phrase(hash(lower, stem(&word)), STEM, stem(&word)));
+        }
+        if cased[span.clone()] != lower[span.clone()] {
+            found(phrase(self.key, CASED_TOKEN, span.clone()));
+        }
+        found(phrase(self.shape(), SHAPE, span.clone()));
+
+        // N-grams see a space on either side of the token, whatever stands there in the text.
+        let padded = span.start - 1..span.end + 1;
+        let byte = |text: &[u8], at| if span.contains(&at) { text[at] } else { b' ' };
+        let starts_character = |at| !is_continuation(byte(lower, at));
+        for start in padded.clone().filter(|&at| starts_character(at)) {
+            let (mut lower_hash, mut cased_hash, mut characters, mut kind) = (SEED, SEED, 0, 0);
+            // No character of valid UTF-8 has more than four bytes.
+            for at in (start..padded.end).take(4 * NGRAM_LENGTHS[NGRAM_LENGTHS.len() - 1]) {
+                lower_hash = mix(lower_hash, byte(lower, at).into());
+                cased_hash = mix(cased_hash, byte(cased, at).into());
+                if !starts_character(at + 1) {
+                    continue;
+                }
+                characters += 1;
+                if characters <= 4 && cased_hash != lower_hash {
+                    found(phrase(cased_hash, CASED_NGRAM, start..at + 1));
+                }
+                if characters == NGRAM_LENGTHS[kind] {
+                    if characters > 1 || span.contains(&at) {
+                        found(phrase(lower_hash, kind as Kind, start..at + 1));
+                    }
+                    kind += 1;
+                    if kind == NGRAM_LENGTHS.len() {
+                        break;
+                    }
+                }
+            }
+        }
+    }
+
+    /// A hash of the token with each run of capitals, of small letters or of digits as one symbol.
+    fn shape(&self) -> u64 {
+        let (mut hash, mut previous) = (SEED, 0);
+        for at in self.span.clone().filter(|&at| !is_continuation(self.lower[at])) {
+            let symbol = match self.lower[at] {
+                b'0'..=b'9' => b'0',
+                byte if !in_word(byte) => byte,
+                byte if byte != self.cased[at] => b'A',
+                0x80.. if self.lower[at + 1] != self.cased[at + 1] => b'A',
+                _ => b'a',
+            };
+            if symbol != previous {
+                hash = mix(hash, symbol.into());
+            }
+            previous = symbol;
+        }
+        hash
+    }
+}
+
+/// The latest words of a text, from which the phrases of several words are made.
+#[derive(Default)]
+struct Words {
+    /// The latest first.
+    latest: [Word; 4],
+    count: usize,
+    opening: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Word {
+    hash: u64,
+    stem: u64,
+    start: usize,
+}
+
+impl Words {
+    /// Takes in the word at `span`, and calls `found` for each phrase that ends with it.
+    #[inline]
+    fn push(&mut self, text: &[u8], span: Range<usize>, mut found: impl FnMut(Phrase)) {
+        let Range { start, end } = span;
+        let word = Word { hash: hash(text, start..end), stem: hash(text, stem(&span)), start };
+        let [last, second_last, ..] = self.latest;
+        let pair = mix(mix(SEED, last.hash), word.hash);
+        if self.count >= 1 {
+            found(phrase(pair, PAIR, last.start..end));
+        }
+        if self.count >= 2 {
+            found(phrase(mix(pair, second_last.hash), TRIPLE, second_last.start..end));
+        }
+        if self.count < GAPPED_WORDS {
+            for other in self.latest.iter().take(self.count).skip(1) {
+                found(phrase(mix(mix(SEED, other.stem), word.stem), GAPPED, other.start..end));
+            }
+        }
+        if self.count < 4 {
+            self.opening = mix(self.opening, word.hash);
+            found(phrase(self.opening, OPENING, 1..end));
+        }
+        self.latest = [word, last, second_last, self.latest[2]];
+        self.count += 1;
+    }
+}
+
+/// Whether a text of several words is all in capitals. Such a text is read in lower case, with one
+/// phrase that records the fact, so that its words are not taken for acronyms.
+fn is_shouted(text: &[u8], lower: &[u8]) -> bool {
+    !text.iter().any(u8::is_ascii_lowercase)
+        && text != lower
+        && text.trim_ascii().iter().any(u8::is_ascii_whitespace)
+        && !text.utf8_chunks().flat_map(|chunk| chunk.valid().chars()).any(char::is_lowercase)
+}
+
+/// The tokens of a text that has a space put before it.
+#[inline]
+fn tokens(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let trimmed_end = text.trim_ascii_end().len();
+    let mut end = text.len() - text.trim_ascii_start().len();
+    let text = &text[..trimmed_end];
+    std::iter::from_fn(move || {
+        let single_space = *text.get(end)? == b' ' && !text[end + 1].is_ascii_whitespace();
+        let start = end + usize::from(single_space);
+        let rest = &text[start + 1..text.len().min(start + MAX_TOKEN_BYTES)];
+        let length = match text[start] {
+            first if first > SYMBOL => rest.iter().position(|&byte| !is_continuation(byte)),
+            first if first.is_ascii_whitespace() => {
+                rest.iter().position(|byte| !byte.is_ascii_whitespace())
+            }
+            _ => rest.iter().position(|&byte| byte > SYMBOL || byte.is_ascii_whitespace()),
+        };
+        end = start + 1 + length.unwrap_or(rest.len());
+        Some(start..end)
+    })
+}
+
+#[inline]
+fn words_in(text: &[u8], token: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+    let mut end = token.start;
+    std::iter::from_fn(move || {
+        let starts_word = |byte| byte > SYMBOL || in_word(byte) && !is_continuation(byte);
+        let start = (end..token.end).find(|&at| starts_word(text[at]))?;
+        end = (start + 1..token.end).find(|&at| !in_word(text[at])).unwrap_or(token.end);
+        Some(start..end)
+    })
+}
+
+#[inline]
+fn stem(word: &Range<usize>) -> Range<usize> {
+    word.start..word.end.min(word.start + STEM_BYTES)
+}
+
+#[inline]
+fn in_word(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || (0x80..SYMBOL).contains(&byte)
+}
+
+#[inline]
+fn is_continuation(byte: u8) -> bool {
+    byte & 0xc0 == 0x80
+}
+
+#[inline]
+fn phrase(hash: u64, kind: Kind, span: Range<usize>) -> Phrase {
+    Phrase { key: mix(hash, u64::from(kind) + 1), kind, span }
+}
+
+// Saved models hold these hashes. A change to them, or to the phrases, needs a new format version.
+const SEED: u64 = 0x243f_6a88_85a3_08d3;
+
+#[inline]
+fn mix(hash: u64, next: u64) -> u64 {
+    let product = u128::from(hash.rotate_left(29) ^ next) * 0x9e37_79b9_7f4a_7c15;
+    (product >> 64) as u64 ^ product as u64
+}
+
+/// Hashes `span`, which must not be empty and must end [`PADDING`] bytes before `text` does.
+#[inline]
+fn hash(text: &[u8], span: Range<usize>) -> u64 {
+    let load = |at: usize| text[at..].first_chunk().map_or(0, |&bytes| u64::from_le_bytes(bytes));
+    let (mut hash, mut at) = (SEED ^ span.len() as u64, span.start);
+    while span.end - at > 8 {
+        hash = mix(hash, load(at));
+        at += 8;
+    }
+    mix(hash, load(at) << (8 * (8 - (span.end - at))))
+}

@@ -1,0 +1,238 @@
+//! The trained weights of tokens and phrases, and the scoring of texts with them.
+//!
+//! The table is one array of 12-byte units, the same in memory as in a model file. Each token or
+//! phrase has a header, followed by one unit for each block of [`LANES`] classes in which it has
+//! weights. All numbers are little-endian.
+//!
+//! ```text
+//! header:   key (u64)     number of blocks (u16)   familiarity (bfloat16)
+//! weights:  8 x i8        the block's number (u16)   their scale (bfloat16)
+//! ```
+
+use std::array::from_fn;
+use std::ops::Range;
+
+use fearless_simd::{Level, dispatch};
+use rustc_hash::FxHashMap;
+
+use super::phrases::{Phrase, Reader, Token, Visitor};
+use super::svm::{LANES, Lanes};
+use crate::class_models::{out_of_memory, total_bytes, zeros};
+use crate::error::{Error, Result};
+use crate::threads::Run;
+
+pub const UNIT_BYTES: usize = 12;
+pub type Unit = [u8; UNIT_BYTES];
+
+/// The texts that one task scores.
+const TEXTS_PER_TASK: usize = 64;
+/// The phrases that are looked up before their weights are read, so that cache misses overlap.
+const BATCH: usize = 256;
+/// No trained scale or familiarity comes near this, and sums of smaller ones cannot overflow.
+const MAX_FACTOR: f32 = 1e12;
+
+pub fn header(key: u64, blocks: usize, familiarity: f32) -> Unit {
+    pack(key.to_le_bytes(), blocks, familiarity)
+}
+
+/// Rounds one block's weights to eight bits each.
+pub fn quantize(block: usize, weights: &Lanes) -> Unit {
+    let largest = weights.iter().fold(0.0f32, |largest, weight| largest.max(weight.abs()));
+    let scale = factor(&pack([0; 8], 0, largest / 126.0));
+    pack(weights.map(|weight| (weight / scale).round() as i8 as u8), block, scale)
+}
+
+fn pack(bytes: [u8; 8], number: usize, factor: f32) -> Unit {
+    let mut unit = [0; UNIT_BYTES];
+    unit[..8].copy_from_slice(&bytes);
+    unit[8..10].copy_from_slice(&(number as u16).to_le_bytes());
+    unit[10..].copy_from_slice(&(factor.to_bits() + 0x8000).to_le_bytes()[2..]);
+    unit
+}
+
+/// A header's number of blocks, or the number of a block of weights.
+#[inline(always)]
+pub fn number(unit: &Unit) -> usize {
+    u16::from_le_bytes([unit[8], unit[9]]).into()
+}
+
+/// A header's familiarity, or the scale of a block of weights.
+#[inline(always)]
+fn factor(unit: &Unit) -> f32 {
+    f32::from_le_bytes([0, 0, unit[10], unit[11]])
+}
+
+pub struct WeightTable {
+    units: Vec<Unit>,
+    /// The position of each key's header.
+    headers: FxHashMap<u64, u32>,
+    classes: usize,
+    title_weight: f32,
+}
+
+impl WeightTable {
+    /// Checks `bytes`, which may come from a damaged file.
+    pub fn new(bytes: &[u8], classes: usize, title_weight: f32) -> Result<Self> {
+        let damaged = || Error::Invalid("the saved phrase weights are damaged".into());
+        let (units, rest) = bytes.as_chunks::<UNIT_BYTES>();
+        let in_range = |unit: &Unit| (0.0..MAX_FACTOR).contains(&factor(unit));
+        if !rest.is_empty() || units.len() > u32::MAX as usize || !units.iter().all(in_range) {
+            return Err(damaged());
+        }
+        let next = |&at: &usize| units.get(at).map(|header| at + 1 + number(header));
+        let starts = || std::iter::successors(Some(0), next).take_while(|&at| at < units.len());
+        let mut headers = FxHashMap::default();
+        headers.try_reserve(starts().count()).map_err(out_of_memory)?;
+        for at in starts() {
+            let blocks = units[at + 1..].get(..number(&units[at])).ok_or_else(damaged)?;
+            if blocks.iter().any(|block| number(block) * LANES >= classes) {
+                return Err(damaged());
+            }
+            headers.insert(u64::from_le_bytes(from_fn(|byte| units[at][byte])), at as u32);
+        }
+        Ok(Self { units: units.to_vec(), headers, classes, title_weight })
+    }
+
+    pub fn as_bytes(&self) -> &[u8] {
+        self.units.as_flattened()
+    }
+
+    /// A row for each text: its score under each class, and then its familiarity.
+    pub fn scores(&self, texts: &[&[u8]], run: &Run) -> Result<Vec<f64>> {
+        let width = self.classes + 1;
+        let mut cells = zeros(texts.len() * width)?;
+        let tasks = texts.chunks(TEXTS_PER_TASK).zip(cells.chunks_mut(TEXTS_PER_TASK * width));
+        let cost_ns = total_bytes(texts) * (20 + self.classes as u64 / 8);
+        run.for_each(cost_ns, tasks, |(texts, rows)| {
+            let (mut reader, mut sums) = (Reader::new(self.title_weight), Sums::new(self));
+            for (text, row) in texts.iter().zip(rows.chunks_mut(width)) {
+                let size = reader.read(text, run, &mut Lookup { table: self, sink: &mut sums })?;
+                sums.flush();
+                for (cell, sum) in row.iter_mut().zip(sums.scores.as_flattened()) {
+                    *cell = f64::from(sum / size.norm);
+                }
+                row[self.classes] = f64::from(sums.familiarity / size.mass);
+                sums.scores.fill([0.0; LANES]);
+                sums.familiarity = 0.0;
+            }
+            Ok(())
+        })?;
+        Ok(cells)
+    }
+
+    /// One text's scores by byte and class. A token or phrase spreads its part over its bytes.
+    pub fn byte_scores(&self, text: &[u8], run: &Run) -> Result<Vec<f64>> {
+        let mut sink = ByteScores { table: self, cells: zeros(text.len() * self.classes)? };
+        if !text.is_empty() {
+            let mut lookup = Lookup { table: self, sink: &mut sink };
+            let size = Reader::new(self.title_weight).read(text, run, &mut lookup)?;
+            sink.cells.iter_mut().for_each(|cell| *cell /= f64::from(size.norm));
+        }
+        Ok(sink.cells)
+    }
+
+    /// Calls `add(block, weights)` for each block under the header at `at`, with the weights
+    /// multiplied by `times`.
+    #[inline(always)]
+    fn blocks(&self, at: u32, times: f32, mut add: impl FnMut(usize, Lanes)) {
+        let at = at as usize;
+        for unit in &self.units[at + 1..][..number(&self.units[at])] {
+            let scale = times * factor(unit);
+            add(number(unit), from_fn(|lane| f32::from(unit[lane] as i8) * scale));
+        }
+    }
+}
+
+/// Receives the header of each token or phrase of a text that the table has.
+trait Sink {
+    fn found(&mut self, header: u32, weight: f32, span: Range<usize>);
+}
+
+/// Looks up each token, and the phrases inside it only if the table lacks the token.
+struct Lookup<'a, S> {
+    table: &'a WeightTable,
+    sink: &'a mut S,
+}
+
+impl<S: Sink> Visitor for Lookup<'_, S> {
+    #[inline]
+    fn token(&mut self, token: &Token, weight: f32) -> Result<()> {
+        match self.table.headers.get(&token.key) {
+            Some(&header) => self.sink.found(header, weight, token.span.clone()),
+            None => token.phrases(|phrase| self.phrase(phrase, weight)),
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn phrase(&mut self, phrase: Phrase, weight: f32) {
+        if let Some(&header) = self.table.headers.get(&phrase.key) {
+            self.sink.found(header, weight, phrase.span);
+        }
+    }
+}
+
+/// The running totals of one text.
+struct Sums<'a> {
+    table: &'a WeightTable,
+    level: Level,
+    waiting: Vec<(u32, f32)>,
+    scores: Vec<Lanes>,
+    familiarity: f32,
+}
+
+impl<'a> Sums<'a> {
+    fn new(table: &'a WeightTable) -> Self {
+        let scores = vec![[0.0; LANES]; table.classes.div_ceil(LANES)];
+        let waiting = Vec::with_capacity(BATCH);
+        Self { table, level: Level::new(), waiting, scores, familiarity: 0.0 }
+    }
+
+    fn flush(&mut self) {
+        dispatch!(self.level, _ => self.add_waiting());
+        self.waiting.clear();
+    }
+
+    #[inline(always)]
+    fn add_waiting(&mut self) {
+        // No branch depends on what this first loop reads, so its cache misses overlap.
+        let familiarity =
+            |&(at, weight): &(u32, f32)| weight * factor(&self.table.units[at as usize]);
+        self.familiarity += self.waiting.iter().map(familiarity).sum::<f32>();
+        let scores = &mut self.scores[..];
+        for &(header, weight) in &self.waiting {
+            self.table.blocks(header, weight, |block, weights| {
+                scores[block] = from_fn(|lane| scores[block][lane] + weights[lane]);
+            });
+        }
+    }
+}
+
+impl Sink for Sums<'_> {
+    #[inline(always)]
+    fn found(&mut self, header: u32, weight: f32, _: Range<usize>) {
+        self.waiting.push((header, weight));
+        if self.waiting.len() == BATCH {
+            self.flush();
+        }
+    }
+}
+
+struct ByteScores<'a> {
+    table: &'a WeightTable,
+    cells: Vec<f64>,
+}
+
+impl Sink for ByteScores<'_> {
+    fn found(&mut self, header: u32, weight: f32, span: Range<usize>) {
+        let classes = self.table.classes;
+        let length = self.cells.len() / classes;
+        self.table.blocks(header, weight / span.len() as f32, |block, weights| {
+            // The spaces that the reader puts around a text stand for its first and last byte.
+            for byte in span.clone().map(|at| at.clamp(1, length) - 1) {
+                let row = &mut self.cells[byte * classes..][block * LANES..classes];
+                row.iter_mut().zip(weights).for_each(|(cell, weight)| *cell += f64::from(weight));
+            }
+        });
+    }
+}
