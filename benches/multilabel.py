@@ -1,6 +1,8 @@
 """Micro F1 of one classifier a label, on a corpus whose labels are joined by a bar.
 
-FASTNCD_DATA=... python benches/multilabel.py goemotions ppm mixture tfidf-svm
+FASTNCD_DATA=... python benches/multilabel.py goemotions mixture tfidf-svm wordchar-svm
+
+The mixture is the compact one.
 """
 
 import sys
@@ -23,7 +25,9 @@ def main(corpus, *methods):
     test = binarizer.transform(label.split("|") for label in data.test_labels)
     for method in methods:
         started = time.process_time()
-        model = OneVsRestClassifier(make_method(method, n_jobs=1)).fit(data.train_texts, train)
+        options = {"compact": True} if method == "mixture" else {}
+        model = OneVsRestClassifier(make_method(method, n_jobs=1, **options))
+        model.fit(data.train_texts, train)
         probabilities = model.predict_proba(data.test_texts)
         seconds = time.process_time() - started
         scores = (

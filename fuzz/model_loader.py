@@ -8,8 +8,9 @@ which is then packed again with the right checksums: edits to values in its mani
 of a member, or to either inside a baseline's skops file. A last kind of edit damages the
 container itself.
 
-The loader must raise ValueError or return a model. One of our own that loads must also predict,
-or raise ValueError. Nothing may panic, crash, hang or fill memory.
+The loader must raise ValueError or return a model. One of our own that loads must also give
+finite probabilities, or raise ValueError.
+Nothing may panic, crash, hang or fill memory.
 """
 
 import copy
@@ -47,7 +48,11 @@ with atheris.instrument_imports(include=["fastncd", "skops"], enable_loader_over
     ]
     for model in MODELS:
         model.fit(TEXTS, LABELS)
-    MODELS.append(make_method("ncd").fit(TEXTS, LABELS, sample_weight=np.arange(6)))
+    # Weights and repeated texts fill the parts of a file that are otherwise absent or empty.
+    MODELS += [
+        make_method(name, **options).fit(TEXTS * 2, LABELS * 2, sample_weight=np.arange(12))
+        for name, options in [("ncd", {}), ("ppm", {}), ("mixture", {"compact": True})]
+    ]
     FOLDER = tempfile.TemporaryDirectory()
     PATH = Path(FOLDER.name, "model")
     SEEDS = []
@@ -133,7 +138,10 @@ def try_one(edits):
             raise
         return
     try:
-        (model.predict_proba if hasattr(model, "predict_proba") else model.transform)(TEXTS[:2])
+        if hasattr(model, "predict_proba"):
+            assert np.isfinite(model.predict_proba([*TEXTS[:2], "red tea", ""])).all()
+        else:
+            model.transform(TEXTS[:2])
     except allowed as error:
         if "internal error" in str(error):
             raise

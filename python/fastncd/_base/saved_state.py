@@ -7,16 +7,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from fastncd._base.arrays import Floats
 from fastncd._base.labels import Classes, Codes, distinct_labels
 from fastncd._base.texts import as_bytes
+from fastncd._base.weights import check_sample_weight
 
 #: The version of the model file format that `fastncd.save` writes.
 FORMAT_VERSION = 2
 
 
-def labelled_state(texts: list[bytes], classes: Classes, codes: Codes) -> dict[str, Any]:
-    """Labelled texts, in the form that `SavedState.labelled_texts` reads."""
-    return {"texts": texts, "classes": classes.tolist(), "codes": codes.astype(np.int32)}
+def labelled_state(
+    texts: list[bytes], classes: Classes, codes: Codes, weights: Floats
+) -> dict[str, Any]:
+    """Labelled texts, as `SavedState.labelled_texts` and `SavedState.sample_weight` read them."""
+    state = {"texts": texts, "classes": classes.tolist(), "codes": codes.astype(np.int32)}
+    return state | {"sample_weight": weights} if (weights != 1).any() else state
 
 
 @dataclass(frozen=True)
@@ -101,6 +106,12 @@ class SavedState:
         """The texts, classes and class numbers that `labelled_state` was given."""
         texts, classes = self.texts(), self.classes()
         return texts, classes, self.codes(len(texts), len(classes))
+
+    def sample_weight(self, n_texts: int) -> Floats:
+        """The weight of each text. A file holds none if all are 1."""
+        if "sample_weight" not in self:
+            return np.ones(n_texts)
+        return check_sample_weight(self.array("sample_weight", np.float64, (n_texts,)), n_texts)
 
 
 def _damaged(what: str) -> ValueError:

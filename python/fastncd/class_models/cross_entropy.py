@@ -13,7 +13,7 @@ from fastncd._base.labels import Classes, Codes, Labels, encode_labels, merge_la
 from fastncd._base.rwlock import reads, writes
 from fastncd._base.saved_state import SavedState, labelled_state
 from fastncd._base.texts import Text, Texts, as_bytes
-from fastncd._base.weights import MAX_WEIGHT, check_sample_weight
+from fastncd._base.weights import check_sample_weight
 from fastncd.class_models.base import ClassModelClassifier
 from fastncd.class_models.doubt import flatten, logistic
 
@@ -252,15 +252,11 @@ class CrossEntropyClassifier(ClassModelClassifier):
     def saved_state(self) -> dict[str, Any]:
         self.check_fitted()
         texts, codes, weights = _gather(self._rows)
-        state = labelled_state(texts, self.classes_, codes)
-        return state | {"sample_weight": weights} if (weights != 1).any() else state
+        return labelled_state(texts, self.classes_, codes, weights)
 
     def restore_state(self, state: SavedState) -> None:
         texts, classes, codes = state.labelled_texts()
-        weights = None
-        if "sample_weight" in state:
-            weights = state.array("sample_weight", np.float64, (len(texts),), MAX_WEIGHT)
-        self._start(texts, classes, codes, check_sample_weight(weights, len(texts)))
+        self._start(texts, classes, codes, state.sample_weight(len(texts)))
 
 
 def _append(

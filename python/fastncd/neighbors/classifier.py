@@ -17,7 +17,6 @@ from fastncd._base.rwlock import reads, writes
 from fastncd._base.saved_state import SavedState, labelled_state
 from fastncd._base.texts import Texts, as_bytes
 from fastncd._base.weights import (
-    MAX_WEIGHT,
     check_class_weight_keys,
     check_sample_weight,
     class_factors,
@@ -259,9 +258,8 @@ class NCDClassifier(NeighborsBase, Classifier):
     @reads
     def saved_state(self) -> dict[str, Any]:
         """What a model file holds beside the parameters."""
-        texts, weights = self.corpus_.texts.copy(), self._labels.weights
-        return labelled_state(texts, self.classes_, self._labels.codes) | {
-            "sample_weight": weights if (weights != 1).any() else None,
+        texts, labels = self.corpus_.texts.copy(), self._labels
+        return labelled_state(texts, labels.classes, labels.codes, labels.weights) | {
             "seed": self._seed,
             "chosen_k": self._chosen_k,
             "chosen_at": self._chosen_at,
@@ -270,10 +268,7 @@ class NCDClassifier(NeighborsBase, Classifier):
     def restore_state(self, state: SavedState) -> None:
         """Become fitted from a model file."""
         texts, classes, codes = state.labelled_texts()
-        weights = None
-        if "sample_weight" in state:
-            weights = state.array("sample_weight", np.float64, (len(texts),), MAX_WEIGHT)
-        labels = _TrainingLabels(classes, codes, check_sample_weight(weights, len(texts)))
+        labels = _TrainingLabels(classes, codes, state.sample_weight(len(texts)))
         seed_from(self.random_state)
         self._seed = state.integer("seed", 0, 2**32 - 1)
         self._rules(labels, self._seed)
