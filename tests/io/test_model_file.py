@@ -290,6 +290,17 @@ def test_a_baseline_can_hide_no_bomb(path, change, message):
         load(tampered(path, make_method("tfidf-knn"), inside))
 
 
+@pytest.mark.parametrize(
+    "damage", [{"codes_": np.full(6, 2**33)}, {"codes_": np.zeros(2, int)}, {"n_neighbors_": 2**62}]
+)
+def test_a_baselines_neighbours_are_checked(path, damage):
+    model = make_method("counts-knn").fit(TEXTS, LABELS)
+    vars(model[-1]).update(damage)
+    save(model, path)
+    with pytest.raises(ValueError, match=r"damaged.*do not match"):
+        load(path)
+
+
 @pytest.mark.parametrize("features", ["counts", "wordchar"])
 def test_a_baseline_cannot_be_made_to_open_files(path, features):
     def read_files(node, members):

@@ -118,6 +118,10 @@ class CosineNeighbors(_PredictsArgmax, ClassifierMixin, BaseEstimator):  # type:
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         check_is_fitted(self)
         k, codes = self.n_neighbors_, np.ascontiguousarray(self.codes_, np.intp)
+        # A model file restores these attributes unchecked.
+        in_range = 0 <= codes.min() <= codes.max() < len(self.classes_)
+        if not (in_range and 1 <= k <= len(codes) == self.rows_.shape[0]):
+            raise ValueError("the labels do not match the training rows and the classes")
         rules = Rules(np.bincount(codes, minlength=len(self.classes_)).astype(np.float64))
 
         def count(distances: NDArray[Any], _start: int) -> NDArray[np.float64]:
