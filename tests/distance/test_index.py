@@ -40,7 +40,7 @@ def assert_exact_and_sorted(corpus, queries, k, **options):
 def test_distances_are_exact_and_few_neighbours_are_missed(options):
     corpus = Corpus(REFERENCES, DistanceOptions(search="index", **options))
     assert_exact_and_sorted(corpus, QUERIES, 10)
-    assert corpus.recall(QUERIES, 10) >= 0.96
+    assert corpus.recall(QUERIES, 10) >= 0.99
 
 
 @pytest.mark.parametrize("candidates", [None, 1, 70, 10**12])
@@ -60,11 +60,19 @@ def test_more_candidates_find_more():
     assert recalls[0] < recalls[1] <= recalls[2] == 1
 
 
-def test_a_long_query_is_searched_with_its_own_codec():
-    query = " ".join(mixed(200, 5))
+def test_a_query_longer_than_the_window_finds_its_source():
+    query = " ".join(mixed(400, 5))
     corpus = Corpus([*REFERENCES[:600], query[5000:]], DistanceOptions(search="index"))
-    assert len(query) > 16_384
+    assert len(query) > 32_768
     assert assert_exact_and_sorted(corpus, [query], 3)[0, 0] == 600
+
+
+def test_a_search_for_fewer_neighbours_is_no_less_thorough():
+    corpus = Corpus(REFERENCES, DistanceOptions(search="index"))
+    queries = mixed(300, 1)
+    assert np.array_equal(
+        corpus.kneighbors(queries, 1)[1], corpus.kneighbors(queries, 10)[1][:, :1]
+    )
 
 
 @pytest.mark.parametrize("text", ["", "the same text"])
@@ -89,7 +97,44 @@ def test_other_compressors_are_refused_by_name(compressor):
         Corpus(["a"], DistanceOptions(search="index", compressor=compressor))
 
 
-@pytest.mark.parametrize("name", ["agnews", "r8"])
-def test_recall_on_real_text(corpus, name):
-    queries = random.Random(0).sample(corpus(name, "test")[0], 100)
-    assert Corpus(corpus(name, "train")[0], DistanceOptions(search="index")).recall(queries) >= 0.99
+def dna(size, draw):
+    return np.frombuffer(b"ACGT", np.uint8)[draw.integers(4, size=size)]
+
+
+def mutated(bases, share, draw):
+    return np.where(draw.random(len(bases)) < share, dna(len(bases), draw), bases).tobytes()
+
+
+@pytest.mark.parametrize("compressor", ["auto", "lz77"])
+def test_overlapping_dna_reads_are_found_though_all_reads_share_their_4_grams(compressor):
+    draw = np.random.default_rng(0)
+    genome = dna(60_000, draw)
+    starts = draw.integers(len(genome) - 1000, size=1530)
+    reads = [mutated(genome[start : start + 1000], 0.05, draw) for start in starts]
+    corpus = Corpus(reads[30:], DistanceOptions(search="index", compressor=compressor))
+    assert corpus.recall(reads[:30]) >= 0.99
+
+
+def test_the_search_goes_further_where_the_features_predict_little():
+    draw = np.random.default_rng(0)
+    unrelated = [dna(500, draw).tobytes() for _ in range(2030)]
+    references, queries = unrelated[30:], unrelated[:30]
+    fixed = Corpus(references, DistanceOptions(search="index", candidates=200))
+    assert fixed.recall(queries) < 0.9
+    assert Corpus(references, DistanceOptions(search="index")).recall(queries) >= 0.99
+
+
+def test_a_passage_from_the_end_of_a_long_reference_finds_it():
+    draw = np.random.default_rng(0)
+    references = [dna(size, draw).tobytes() for size in [100_000] * 8 + [300] * 40]
+    corpus = Corpus(references, DistanceOptions(search="index", candidates=2))
+    passages = [text[-20_000:] for text in references[:8]]
+    assert corpus.kneighbors(passages, 1)[1].ravel().tolist() == list(range(8))
+
+
+@pytest.mark.parametrize("compressor", ["auto", "lz77"])
+@pytest.mark.parametrize("name", ["trec", "thucnews", "logs"])
+def test_recall_on_real_text(corpus, name, compressor):
+    queries = random.Random(0).sample(corpus(name, "test")[0], 150)
+    options = DistanceOptions(search="index", compressor=compressor)
+    assert Corpus(corpus(name, "train")[0], options).recall(queries) >= 0.99

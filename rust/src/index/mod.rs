@@ -1,101 +1,74 @@
-//! Finding the nearest references while measuring few of them.
+//! Finds a query's nearest references while measuring few of them. The search is approximate: every
+//! distance that it reports is exact, but it may miss a neighbour.
 //!
-//! What a pair saves by being compressed together is close to linear in a few numbers: the grams
-//! that the two share, the reference's size, and what the reference saves beside each of a few fixed
-//! *pivot* texts. The pivots tell how a reference behaves under this compressor, whatever it is.
-//! [`search`] fits that line anew for each query, to the pairs that it has measured so far.
+//! A pair's *saving* is how much shorter its two texts compress together than apart. The saving is
+//! close to a linear function of a few *features* of the reference, which cost far less to get:
+//!
+//! - the n-grams that it shares with the query, which an inverted index counts (`grams`, `postings`);
+//! - its size, compressed size and number of distinct bytes (`features`);
+//! - its saving beside each of a few fixed texts, the *pivots*. These show how the reference behaves
+//!   in a pair, such as when DEFLATE switches from its fixed code to a dynamic one.
+//!
+//! `search` measures some references, and fits the function to them anew for each query
+//! (`regression`). It then predicts the saving of every other reference (`ranking`), measures those
+//! that might be among the nearest, and repeats until none is left. The worse the predictions are,
+//! the more references it measures, up to all of them.
+//!
+//! A *document* is a reference, known by its number.
 
-mod fit;
+mod features;
 mod grams;
+mod postings;
+mod ranking;
+mod regression;
 mod search;
 
-use std::sync::Mutex;
+use features::FeatureBlock;
+use grams::GramIndex;
 
-use grams::Grams;
-
-use crate::compressor::Text;
 use crate::error::Result;
-use crate::metric::Lengths;
 use crate::references::References;
-use crate::threads::{Run, lock};
+use crate::threads::Run;
 
-/// Each costs a pair a document to build, and two bytes a document to every search.
-const PIVOTS: usize = 8;
+/// Documents are ranked this many at a time, one to a vector lane.
+const LANES: usize = 16;
 
-/// A pivot is cut to this length: more would cost time and tell no more.
-const PIVOT_BYTES: usize = 2048;
-
-const BLOCK: usize = 16;
-
-/// What is known of sixteen documents before any query.
-#[derive(Clone, Copy, Default)]
-#[repr(align(64))]
-struct Block {
-    own: [f32; BLOCK],
-    /// One over the root of `own`.
-    steadiness: [f32; BLOCK],
-    bytes: [f32; BLOCK],
-    savings: [[i16; BLOCK]; PIVOTS],
-}
-
+/// Nothing in an index depends on the batches in which its texts arrived.
 #[derive(Default)]
 pub struct Index {
-    grams: Grams,
-    blocks: Vec<Block>,
+    grams: GramIndex,
+    blocks: Vec<FeatureBlock>,
+    /// The documents with the most extreme features. Every search measures them.
+    outliers: Vec<u32>,
     len: usize,
 }
 
 impl Index {
-    /// Takes in the references that are new. After an error it is unchanged.
+    /// Adds the references that are new. After an error the index is unchanged.
     pub fn update(&mut self, references: &References, run: &Run) -> Result<()> {
         let texts = references.texts();
         if texts.len() == self.len {
             return Ok(());
         }
-        let segments = self.grams.segments_for(texts, run)?;
+        let segments = self.grams.build_segments(texts, run)?;
 
-        // Pivots come from the first 2^n texts, so that they depend on the texts alone, not on the
-        // batches that brought them, and change only when the corpus has doubled.
+        // Pivots come from the first 2^n texts, so old documents need measuring again only when the
+        // corpus has doubled.
         let pool = 1 << texts.len().ilog2();
-        let first = if pool > self.len { 0 } else { self.len / BLOCK * BLOCK };
-        let blocks = Mutex::new(vec![Block::default(); (texts.len() - first).div_ceil(BLOCK)]);
-        let mut documents: Vec<_> = (first as u32..texts.len() as u32).collect();
-        references.sort_longest_first(&mut documents);
-        references.sweep(
-            &pivots(&texts[..pool]),
-            &documents,
-            run,
-            |pivot, documents, lengths| {
-                let mut blocks = lock(&blocks);
-                for (&document, &Lengths { query, reference, pair }) in
-                    documents.iter().zip(lengths)
-                {
-                    let (block, lane) = (
-                        &mut blocks[(document as usize - first) / BLOCK],
-                        document as usize % BLOCK,
-                    );
-                    block.own[lane] = reference.max(1.0) as f32;
-                    block.steadiness[lane] = block.own[lane].sqrt().recip();
-                    block.bytes[lane] = texts[document as usize].len() as f32;
-                    block.savings[pivot][lane] = (query + reference - pair) as i16;
-                }
-            },
-        )?;
+        let first = if pool > self.len { 0 } else { self.len / LANES * LANES };
+        let pivots = features::pivots(&texts[..pool]);
+        let mut blocks = features::measure(references, first, &pivots, run)?;
 
-        self.blocks.truncate(first / BLOCK);
-        self.blocks.append(&mut lock(&blocks));
+        self.blocks.truncate(first / LANES);
+        self.blocks.append(&mut blocks);
         self.grams.insert(segments);
+        // Outliers are sought again only when the corpus has grown by a sixteenth of the pool.
+        let step = pool.div_ceil(16);
+        let searched = texts.len() / step * step;
+        if searched > self.len {
+            self.outliers = features::outliers(&self.blocks, &texts[..searched]);
+        }
         self.len = texts.len();
         Ok(())
     }
-}
-
-/// Texts of evenly spread lengths.
-fn pivots(pool: &[Text]) -> [&[u8]; PIVOTS] {
-    let mut sample: Vec<_> = pool.iter().step_by(pool.len().div_ceil(1024)).collect();
-    sample.sort_by_key(|text| text.len());
-    std::array::from_fn(|pivot| {
-        let text = sample[(2 * pivot + 1) * sample.len() / (2 * PIVOTS)];
-        &text[..text.len().min(PIVOT_BYTES)]
-    })
 }

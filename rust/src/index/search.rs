@@ -1,43 +1,51 @@
-//! One query's search: measure a few likely documents, fit a line to what they saved, rank the rest
-//! by how likely the line makes them to beat the k-th nearest so far, and repeat with more.
+//! One query's search: which documents each round measures, and when the rounds end.
 
-use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f32x16};
-
-use super::fit::Fit;
-use super::grams::WIDTHS;
-use super::{BLOCK, Block, Index, PIVOTS};
+use super::ranking::{Margin, Ranking};
+use super::{Index, LANES};
 use crate::error::Result;
-use crate::metric::{Lengths, Metric};
+use crate::metric::Metric;
 use crate::nearest::Nearest;
 use crate::references::References;
 use crate::threads::Run;
 
-/// A constant, the two sizes, the pivots, and the shared grams of each width.
-const FEATURES: usize = 3 + PIVOTS + WIDTHS.len();
+/// The first round measures the documents that share most n-grams with the query. It adds a sample
+/// for the regression's sake: the outliers, and then evenly spaced documents.
+const FIRST_MOST_SHARED: usize = 32;
+const FIRST_SAMPLE: usize = 16;
 
-/// The first round: those that share most 4-grams, and a few from all over to steady the line.
-const FIRST_LIKELY: usize = 48;
-const FIRST_SPREAD: usize = 16;
+/// The search never ends on a regression that rests on fewer pairs than this.
+const MIN_MEASURED: usize = 96;
 
-/// The size of the second round, and how much larger each later one may be.
-const SECOND_ROUND: usize = 128;
-const GROWTH: usize = 4;
+/// Misses fall mostly on the last places, so a search for fewer neighbours still seeks this many.
+const MIN_SOUGHT: usize = 10;
 
-/// By default a document is measured unless its estimate is this many standard deviations short of
-/// the k-th nearest: a chance of one in a thousand. One bar for all queries finds more neighbours
-/// for the same work than a quota of misses for each.
-const HOPELESS: f32 = 3.1;
-/// The same under CDM and CLM. They favour very short texts, on which the line fits worse.
-const HOPELESS_BY_SUM: f32 = 4.2;
+/// The margin for lengths in bytes. DEFLATE's choice of block type and its header move a short pair
+/// by several bytes, even when the pairs measured so far fit closely.
+const BYTES_MARGIN: Margin = Margin { deviations: 2.7, saving: 5.5 };
+
+/// The margin for lengths in bits. Without a header's noise the errors are smaller, but a few of
+/// them lie more standard deviations out.
+const BITS_MARGIN: Margin = Margin { deviations: 3.3, saving: 16.0 };
+
+/// CDM and CLM favour very short texts, which the regression fits worse. They widen both bounds of
+/// the margin by this factor.
+const SUM_METRIC_FACTOR: f32 = 1.2;
+
+/// A neighbour that is found after this many documents shows that the ranking is poor. From there,
+/// each doubling of the documents before the last find adds these deviations to the margin.
+const LATE_FIND: (usize, f32) = (64, 0.15);
+
+/// So does having to measure over one in this many of the corpus, for each doubling of that share.
+const LARGE_SHARE: (usize, f32) = (128, 0.1);
 
 impl Index {
     /// Whether a search would measure so many documents that it may as well measure all.
     pub fn is_needless(&self, k: usize, candidates: Option<usize>) -> bool {
-        candidates.unwrap_or(2 * (k + SECOND_ROUND)).max(k + FIRST_SPREAD + 1) >= self.len
+        candidates.unwrap_or(3 * MIN_MEASURED + 2 * k).max(k + FIRST_SAMPLE + 1) >= self.len
     }
 
-    /// The `k` nearest of the documents that it measures: `candidates` of them if that is given.
+    /// The `k` nearest of the documents that the search measures, with their ties. If `candidates`
+    /// is given, the search measures that many. Check [`Index::is_needless`] first.
     pub fn search(
         &self,
         references: &References,
@@ -47,179 +55,73 @@ impl Index {
         run: &Run,
     ) -> Result<Nearest> {
         let metric = references.metric();
-        let mut measure = references.query(query, run)?;
-        let mut ranking = Ranking {
-            index: self,
-            shared: self.grams.shared(query, self.blocks.len() * BLOCK),
-            own: measure.own_length().max(1.0) as f32,
-            by_sum: !matches!(metric, Metric::Ncd),
-            taken: vec![false; self.len],
-        };
-        if let Some(taken) = excluded.and_then(|excluded| ranking.taken.get_mut(excluded as usize))
-        {
-            *taken = true;
+        let mut prepared = references.query(query, run)?;
+        let shared = self.grams.shared(query, self.blocks.len() * LANES, run)?;
+        let mut ranking = Ranking::new(self, shared, prepared.own_length(), metric);
+        if let Some(excluded) = excluded {
+            ranking.pick(excluded);
         }
-        // The default bound is for corpora on which the line explains little.
-        let budget = candidates.unwrap_or(self.len / 8 + 1024 + 4 * k).max(k);
-        let mut round = ranking.first_round(k, budget);
-        let (mut nearest, mut fit) = (Nearest::with_ties(k), Fit::new());
-        let (mut measured, mut size, mut is_last) = (0, SECOND_ROUND.max(2 * k), false);
-        let mut similarities = Nearest::new(k);
+        let budget = candidates.unwrap_or(self.len).max(k);
+        let min_measured = candidates.unwrap_or(MIN_MEASURED);
+        let mut nearest = Nearest::with_ties(k);
+        // This list holds each of the nearest as its negated similarity and its *turn*, which is its
+        // place in the order of picking.
+        let mut most_similar = Nearest::new(k.max(MIN_SOUGHT));
+        // `last_find` is the latest turn at which one of the nearest was found.
+        let (mut measured, mut last_find, mut is_small) = (0, 0, false);
+        let mut round = self.first_round(&mut ranking, k, budget);
         while !round.is_empty() {
+            let mut turns: Vec<_> = round.iter().copied().zip(measured as u32..).collect();
+            turns.sort_unstable();
             references.sort_longest_first(&mut round);
-            measured += round.len();
-            is_last |= measured >= budget;
-            references.measure(&mut *measure, &round, run, |documents, lengths| {
+            references.measure(&mut *prepared, &round, run, |documents, lengths| {
                 for (&document, &lengths) in documents.iter().zip(lengths) {
                     nearest.offer(metric.distance(lengths), document);
-                    if !is_last {
-                        similarities
-                            .offer(-ranking.learn(&mut fit, document as usize, lengths), document);
-                    }
+                    let turn = turns[turns.partition_point(|&(other, _)| other < document)].1;
+                    most_similar.offer(-ranking.learn(document, lengths), turn);
                 }
             })?;
-            if is_last {
+            let best = most_similar.sorted();
+            last_find = best.iter().fold(last_find, |last, &(_, turn)| last.max(turn as usize));
+            let has_found = last_find >= measured;
+            measured += round.len();
+            // A small round that found nothing changes little, so the next would pick nothing new.
+            if measured >= budget || (is_small && !has_found) {
                 break;
             }
-            let bar = -similarities.sorted()[k - 1].0;
-            let (weights, spread) = fit.solve();
-            size = size.min(budget - measured);
-            let limit = match candidates {
-                Some(_) => f32::INFINITY,
-                None if ranking.by_sum => HOPELESS_BY_SUM,
-                None => HOPELESS,
-            };
-            let ranked = ranking.best(Score::against(bar, weights, spread), size, limit);
-            is_last = ranked.len() < size;
-            round = ranking.take(&ranked);
-            size *= GROWTH;
+            let margin = self.margin(references, measured, last_find);
+            let most = measured.next_multiple_of(LANES).min(budget - measured);
+            let least = min_measured.saturating_sub(measured).min(most);
+            round = ranking.pick_likeliest(-best[best.len() - 1].0, margin, least..=most);
+            is_small = least == 0 && round.len() <= measured / 2;
         }
         Ok(nearest)
     }
-}
 
-/// What documents are ranked by; less is better.
-#[derive(Clone, Copy)]
-enum Score {
-    /// Minus the shared 4-grams, for the size of the pair.
-    Grams,
-    /// The standard deviations by which the estimated saving falls short of similarity `bar`.
-    Shortfall { bar: f32, weights: [f32; FEATURES] },
-}
-
-impl Score {
-    fn against(bar: f64, weights: [f64; FEATURES], spread: f64) -> Self {
-        // A tie is as good as found, so the bar is a hair higher; that ends a search among copies.
-        let (bar, spread) = (bar + 1e-3, spread.max(1e-3));
-        Self::Shortfall {
-            bar: (bar / spread) as f32,
-            weights: weights.map(|weight| (weight / spread) as f32),
-        }
-    }
-}
-
-/// Every metric ranks as a *similarity* does: a pair's saving over a *scale*, which is the greater
-/// of the two own lengths for NCD, and their sum for the others. The line's error grows as the root
-/// of the lesser length.
-struct Ranking<'a> {
-    index: &'a Index,
-    shared: [Vec<u16>; WIDTHS.len()],
-    own: f32,
-    by_sum: bool,
-    taken: Vec<bool>,
-}
-
-impl Ranking<'_> {
-    fn first_round(&mut self, k: usize, budget: usize) -> Vec<u32> {
-        let size = (FIRST_LIKELY.max(k) + FIRST_SPREAD).min(budget);
-        let spread = if size < budget { FIRST_SPREAD } else { 0 };
-        let len = self.index.len;
-        let places = (0..spread).map(|place| (0.0, (place * len / spread) as u32));
-        let mut round = self.take(&places.collect::<Vec<_>>());
-        let likely = self.best(Score::Grams, size - round.len(), f32::INFINITY);
-        round.extend(self.take(&likely));
+    fn first_round(&self, ranking: &mut Ranking, k: usize, budget: usize) -> Vec<u32> {
+        let size = (FIRST_MOST_SHARED.max(k) + FIRST_SAMPLE).min(budget);
+        let spaced = FIRST_SAMPLE - self.outliers.len();
+        let spaced = (0..spaced).map(|place| (place * self.len / spaced) as u32);
+        // The sample serves the regression, which is not used if this round is the last.
+        let sample = self.outliers.iter().copied().chain(spaced).filter(|_| size < budget);
+        let mut round: Vec<_> = sample.filter(|&document| ranking.pick(document)).collect();
+        round.extend(ranking.pick_most_shared(size - round.len()));
         round
     }
 
-    /// Those of `ranked` that are not yet taken; they are from now on.
-    fn take(&mut self, ranked: &[(f64, u32)]) -> Vec<u32> {
-        let documents = ranked.iter().map(|&(_, document)| document);
-        documents
-            .filter(|&document| !std::mem::replace(&mut self.taken[document as usize], true))
-            .collect()
+    /// The margin for the next round. It widens where the ranking has proved hard to trust.
+    fn margin(&self, references: &References, measured: usize, last_find: usize) -> Margin {
+        let base = if references.counts_bits() { BITS_MARGIN } else { BYTES_MARGIN };
+        let factor = if let Metric::Ncd = references.metric() { 1.0 } else { SUM_METRIC_FACTOR };
+        let widening = LATE_FIND.1 * doublings(LATE_FIND.0, last_find)
+            + LARGE_SHARE.1 * doublings(self.len, LARGE_SHARE.0 * measured);
+        Margin { deviations: base.deviations * factor + widening, saving: base.saving * factor }
     }
+}
 
-    /// Adds a measured pair to the fit, and returns its similarity.
-    fn learn(
-        &self,
-        fit: &mut Fit<FEATURES>,
-        document: usize,
-        Lengths { query, reference, pair }: Lengths,
-    ) -> f64 {
-        let scale = |a: f64, b: f64| if self.by_sum { a + b } else { a.max(b) };
-        let similarity = (query + reference - pair) / scale(query, reference).max(1.0);
-        let (block, lane) = (&self.index.blocks[document / BLOCK], document % BLOCK);
-        let steadiness = f64::from(block.steadiness[lane].max(self.own.sqrt().recip()));
-        let features = std::array::from_fn(|feature| match feature {
-            0 => 1.0,
-            1 => block.own[lane],
-            2 => block.bytes[lane],
-            _ if feature < 3 + PIVOTS => block.savings[feature - 3][lane].into(),
-            _ => self.shared[feature - 3 - PIVOTS][document].into(),
-        });
-        // On the index's scale, which differs from the pair's when a long query has its own codec.
-        let saving = similarity * scale(self.own.into(), block.own[lane].into());
-        fit.add(features.map(|feature| f64::from(feature) * steadiness), saving * steadiness);
-        similarity
-    }
-
-    /// Up to `count` documents that are not yet taken and score below `limit`, best first.
-    fn best(&self, score: Score, count: usize, limit: f32) -> Vec<(f64, u32)> {
-        let mut best = Nearest::new(count);
-        dispatch!(Level::new(), simd => self.scan(simd, score, limit, &mut best));
-        best.sorted().to_vec()
-    }
-
-    #[inline(always)]
-    fn scan<S: Simd>(&self, simd: S, score: Score, mut limit: f32, best: &mut Nearest) {
-        let [bytes, grams] = self.shared.each_ref().map(|counts| counts.as_chunks::<BLOCK>().0);
-        for (number, ((block, bytes), grams)) in
-            self.index.blocks.iter().zip(bytes).zip(grams).enumerate()
-        {
-            let scores = self.scores(simd, score, block, [bytes, grams]);
-            let mut below = scores.simd_lt(limit).to_bitmask();
-            while below != 0 {
-                let lane = below.trailing_zeros() as usize;
-                below &= below - 1;
-                if self.taken.get(number * BLOCK + lane) == Some(&false) {
-                    best.offer(scores.as_array()[lane].into(), (number * BLOCK + lane) as u32);
-                    limit = limit.min(best.bound() as f32);
-                }
-            }
-        }
-    }
-
-    /// No step is fused or reordered, so every instruction set gives the same scores.
-    #[inline(always)]
-    fn scores<S: Simd>(
-        &self,
-        simd: S,
-        score: Score,
-        block: &Block,
-        shared: [&[u16; BLOCK]; 2],
-    ) -> f32x16<S> {
-        let own = f32x16::load_array_ref(simd, &block.own);
-        let scale = if self.by_sum { own + self.own } else { own.max(self.own) };
-        let grams = f32x16::load_array(simd, shared[1].map(f32::from));
-        let Score::Shortfall { bar, weights } = score else { return -grams / scale };
-        let mut saving =
-            own * weights[1] + weights[0] + f32x16::load_array_ref(simd, &block.bytes) * weights[2];
-        for (savings, &weight) in block.savings.iter().zip(&weights[3..]) {
-            saving += f32x16::load_array(simd, savings.map(f32::from)) * weight;
-        }
-        saving += f32x16::load_array(simd, shared[0].map(f32::from)) * weights[3 + PIVOTS]
-            + grams * weights[4 + PIVOTS];
-        (scale * bar - saving)
-            * f32x16::load_array_ref(simd, &block.steadiness).max(self.own.sqrt().recip())
-    }
+/// The base-2 logarithm of `to / from`, or 0 if that is negative. It is interpolated between powers
+/// of two, because the library's logarithm may round differently on another platform.
+fn doublings(from: usize, to: usize) -> f32 {
+    let whole = (to / from).max(1).ilog2();
+    whole as f32 + (to as f32 / (from << whole) as f32 - 1.0).max(0.0)
 }

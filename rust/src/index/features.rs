@@ -1,0 +1,143 @@
+//! The features of a document that do not depend on the query.
+
+use std::sync::Mutex;
+
+use super::LANES;
+use super::grams::distinct_bytes;
+use crate::compressor::Text;
+use crate::error::Result;
+use crate::metric::Lengths;
+use crate::references::References;
+use crate::threads::{Run, lock};
+
+/// Each pivot costs one pair a document to build, and adds two bytes a document to every ranking.
+pub const PIVOTS: usize = 5;
+
+/// A pivot is cut to this length, which keeps its pairs quick and their savings within 16 bits.
+const PIVOT_BYTES: usize = 1024;
+
+/// Pivots are picked from an evenly spaced sample of this many texts.
+const PIVOT_SAMPLE: usize = 1024;
+
+/// The intercept, the two sizes, the distinct bytes and the savings beside the pivots.
+pub const OWN_FEATURES: usize = 4 + PIVOTS;
+
+/// Every search measures the outliers, so none may be longer than this many texts of mean length.
+const MAX_OUTLIER_LENGTHS: usize = 4;
+
+/// The features of sixteen consecutive documents.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+pub struct FeatureBlock {
+    pub compressed: [f32; LANES],
+    pub bytes: [f32; LANES],
+    pub distinct_bytes: [i16; LANES],
+    pub pivot_savings: [[i16; LANES]; PIVOTS],
+}
+
+pub fn of_document(blocks: &[FeatureBlock], document: usize) -> [f32; OWN_FEATURES] {
+    let (block, lane) = (&blocks[document / LANES], document % LANES);
+    std::array::from_fn(|feature| match feature {
+        0 => 1.0,
+        1 => block.compressed[lane],
+        2 => block.bytes[lane],
+        3 => block.distinct_bytes[lane].into(),
+        _ => block.pivot_savings[feature - 4][lane].into(),
+    })
+}
+
+/// Three texts of `pool` with evenly spread lengths. A single byte and a long text join them, since
+/// queries may be much shorter or longer than any reference.
+pub fn pivots(pool: &[Text]) -> [Vec<u8>; PIVOTS] {
+    let mut sample: Vec<_> = pool.iter().step_by(pool.len().div_ceil(PIVOT_SAMPLE)).collect();
+    let joined = sample.iter().flat_map(|text| text.iter().chain(b" "));
+    let long: Vec<_> = joined.take(PIVOT_BYTES).copied().collect();
+    sample.sort_by_key(|text| text.len());
+    std::array::from_fn(|pivot| match pivot {
+        0 => vec![1],
+        1 => long.clone(),
+        _ => {
+            let text = sample[(2 * pivot - 3) * sample.len() / (2 * (PIVOTS - 2))];
+            text[..text.len().min(PIVOT_BYTES)].to_vec()
+        }
+    })
+}
+
+/// The features of the documents from `first` on.
+pub fn measure(
+    references: &References,
+    first: usize,
+    pivots: &[Vec<u8>; PIVOTS],
+    run: &Run,
+) -> Result<Vec<FeatureBlock>> {
+    let texts = &references.texts()[first..];
+    let mut blocks = vec![FeatureBlock::default(); texts.len().div_ceil(LANES)];
+    for (offset, text) in texts.iter().enumerate() {
+        run.check()?;
+        let (block, lane) = (&mut blocks[offset / LANES], offset % LANES);
+        block.bytes[lane] = text.len() as f32;
+        block.distinct_bytes[lane] = distinct_bytes(text).count() as i16;
+    }
+    let mut documents: Vec<_> = (first as u32..(first + texts.len()) as u32).collect();
+    references.sort_longest_first(&mut documents);
+    let blocks = Mutex::new(blocks);
+    let record = |pivot: usize, documents: &[u32], lengths: &[Lengths]| {
+        let mut blocks = lock(&blocks);
+        for (&document, &Lengths { query, reference, pair }) in documents.iter().zip(lengths) {
+            let offset = document as usize - first;
+            let (block, lane) = (&mut blocks[offset / LANES], offset % LANES);
+            block.compressed[lane] = reference as f32;
+            block.pivot_savings[pivot][lane] = (query + reference - pair).round() as i16;
+        }
+    };
+    references.sweep(&pivots.each_ref().map(Vec::as_slice), &documents, run, record)?;
+    Ok(std::mem::take(&mut lock(&blocks)))
+}
+
+/// For each feature, the document in which it is least explained by the features before it.
+///
+/// A regression on typical documents alone is far off for an unusual one, such as a tiny or a very
+/// repetitive text, and such a text may be near to many queries. With these documents among its
+/// samples, the regression need not extrapolate. They are the rows that Gaussian elimination with
+/// partial pivoting picks from the table of all features.
+pub fn outliers(blocks: &[FeatureBlock], texts: &[Text]) -> Vec<u32> {
+    let bytes: usize = texts.iter().map(|text| text.len()).sum();
+    let longest = MAX_OUTLIER_LENGTHS * bytes.div_ceil(texts.len());
+    let weighted = |document: usize| {
+        let features = of_document(blocks, document);
+        let weight = features[1].max(1.0).sqrt().recip();
+        (document as u32, features.map(|feature| feature * weight))
+    };
+    let short_enough = (0..texts.len()).filter(|&document| texts[document].len() <= longest);
+    let mut rows: Vec<_> = short_enough.map(weighted).collect();
+    let eliminate = |feature: usize| {
+        let largest = rows.iter().max_by(|a, b| a.1[feature].abs().total_cmp(&b.1[feature].abs()));
+        let (document, source) = *largest.filter(|(_, row)| row[feature] != 0.0)?;
+        for (_, row) in &mut rows {
+            let factor = row[feature] / source[feature];
+            row.iter_mut().zip(source).for_each(|(value, source)| *value -= factor * source);
+        }
+        Some(document)
+    };
+    (0..OWN_FEATURES).filter_map(eliminate).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_repetitive_text_is_an_outlier_but_a_huge_one_is_not() {
+        let mut lengths: Vec<usize> = (0..10 * LANES).map(|document| 100 + document).collect();
+        lengths[7] = 10_000;
+        let mut blocks = vec![FeatureBlock::default(); 10];
+        for (document, &length) in lengths.iter().enumerate() {
+            let (block, lane) = (&mut blocks[document / LANES], document % LANES);
+            block.bytes[lane] = length as f32;
+            block.compressed[lane] = if document == 50 { 120.0 } else { 0.9 * length as f32 };
+        }
+        let texts: Vec<Text> = lengths.iter().map(|&length| vec![0; length].into()).collect();
+        let found = outliers(&blocks, &texts);
+        assert!(found.contains(&50) && !found.contains(&7), "{found:?}");
+    }
+}

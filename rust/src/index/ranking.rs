@@ -1,0 +1,221 @@
+//! Predicts one query's saving with every document, and picks the documents to measure next.
+//!
+//! Every metric orders documents as their *similarity* does, which is the pair's saving divided by
+//! its *scale*. The scale is the greater of the two compressed sizes for NCD, and their sum for CDM
+//! and CLM. The error of a predicted saving is taken to grow as the square root of the scale.
+
+use std::ops::RangeInclusive;
+
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, f32x16};
+
+use super::features::{self, FeatureBlock, OWN_FEATURES};
+use super::grams::KINDS;
+use super::regression::LeastSquares;
+use super::{Index, LANES};
+use crate::metric::{Lengths, Metric};
+use crate::nearest::Nearest;
+
+/// A document's own features, and then its shared n-grams.
+const FEATURES: usize = OWN_FEATURES + KINDS;
+
+/// Before there is a regression, a shared long n-gram counts as this many 4-grams, since it also
+/// stands for those that were not sampled.
+const LONG_GRAM_WEIGHT: f32 = 4.0;
+
+/// Documents up to this many standard deviations beyond the margin fill a round's spare lanes.
+const SPARE_LANE_MARGIN: f32 = 0.25;
+
+/// This many blocks are scored before any is picked from, so that the branches of picking do not
+/// stall the arithmetic.
+const BLOCKS_AT_ONCE: usize = 32;
+
+/// The regression says little about a scale beyond any that it has seen. Each unit of scale beyond
+/// them adds this much to the error.
+const EXTRAPOLATION_ERROR: f32 = 0.01;
+
+/// How far a predicted saving may fall short, and the document still be measured. A document that is
+/// within either bound is within the margin.
+#[derive(Clone, Copy)]
+pub struct Margin {
+    /// The bound in standard deviations of the regression's error.
+    pub deviations: f32,
+    /// The bound in the compressor's unit of length.
+    pub saving: f32,
+}
+
+pub struct Ranking<'a> {
+    index: &'a Index,
+    /// For each kind of n-gram, how many each document shares with the query.
+    shared: [Vec<u16>; KINDS],
+    /// The query's compressed size.
+    compressed: f32,
+    scales_by_sum: bool,
+    is_picked: Vec<bool>,
+    regression: LeastSquares<FEATURES>,
+    /// The largest scale among the measured pairs.
+    largest_scale: f32,
+}
+
+impl<'a> Ranking<'a> {
+    pub fn new(
+        index: &'a Index,
+        shared: [Vec<u16>; KINDS],
+        compressed: f64,
+        metric: Metric,
+    ) -> Self {
+        Self {
+            index,
+            shared,
+            compressed: compressed.max(1.0) as f32,
+            scales_by_sum: !matches!(metric, Metric::Ncd),
+            is_picked: vec![false; index.len],
+            regression: LeastSquares::new(),
+            largest_scale: 0.0,
+        }
+    }
+
+    /// Marks `document` as picked. Returns false if it was picked before, or does not exist.
+    pub fn pick(&mut self, document: u32) -> bool {
+        let flag = self.is_picked.get_mut(document as usize);
+        flag.is_some_and(|flag| !std::mem::replace(flag, true))
+    }
+
+    /// Adds a measured pair to the regression, and returns its similarity.
+    pub fn learn(&mut self, document: u32, Lengths { query, reference, pair }: Lengths) -> f64 {
+        let document = document as usize;
+        let own_features = features::of_document(&self.index.blocks, document);
+        let features = std::array::from_fn(|feature| match feature.checked_sub(OWN_FEATURES) {
+            None => own_features[feature],
+            Some(kind) => self.shared[kind][document].into(),
+        });
+        let own = f64::from(self.compressed);
+        let scale = if self.scales_by_sum { own + reference } else { own.max(reference) };
+        let (saving, weight) = (query + reference - pair, scale.sqrt().recip());
+        self.regression.add(features.map(|feature| f64::from(feature) * weight), saving * weight);
+        self.largest_scale = self.largest_scale.max(scale as f32);
+        saving / scale
+    }
+
+    /// Picks the `count` documents that share most n-grams with the query for their scale.
+    pub fn pick_most_shared(&mut self, count: usize) -> Vec<u32> {
+        let ranked = dispatch!(Level::new(), simd => self.lowest(
+            simd,
+            count,
+            f32::INFINITY,
+            #[inline(always)]
+            |_, [_, short, long], scales| -(short + long * LONG_GRAM_WEIGHT) / scales
+        ));
+        self.pick_all(&ranked)
+    }
+
+    /// Picks the documents that are likeliest to beat `similarity`, the likeliest first.
+    ///
+    /// A document's *shortfall* is the number of standard deviations by which its predicted saving
+    /// is too small for that. The documents within `margin` are picked, but no fewer and no more
+    /// than `count` allows.
+    pub fn pick_likeliest(
+        &mut self,
+        similarity: f64,
+        margin: Margin,
+        count: RangeInclusive<usize>,
+    ) -> Vec<u32> {
+        let (coefficients, unit_error) = self.regression.solve();
+        let coefficients = coefficients.map(|coefficient| coefficient as f32);
+        let min_error = margin.saving / margin.deviations;
+        let largest_scale = self.largest_scale;
+        let (least, most) = count.into_inner();
+        let limit = if least > 0 { f32::INFINITY } else { margin.deviations + SPARE_LANE_MARGIN };
+        let (similarity, unit_error) = (similarity as f32, unit_error as f32);
+        let mut ranked = dispatch!(Level::new(), simd => self.lowest(
+                   simd,
+                   most,
+                   limit,
+                   #[inline(always)]
+                   move |block, shared, scales| {
+                       // Savings are whole numbers under DEFLATE, and a tie gains nothing. The 0.01 keeps
+                       // rounding from putting a tie just below its whole number.
+                       let needed = (scales * similarity + 0.01).floor() + 0.5;
+                       let errors = (scales.sqrt() * unit_error).max(min_error)
+        + (scales - largest_scale).max(0.0) * EXTRAPOLATION_ERROR;
+                       (needed - predict(simd, &coefficients, block, shared)) / errors
+                   }
+               ));
+        let within = ranked.partition_point(|&(shortfall, _)| shortfall < margin.deviations.into());
+        ranked.truncate(within.max(least).next_multiple_of(LANES));
+        self.pick_all(&ranked)
+    }
+
+    fn pick_all(&mut self, ranked: &[(f64, u32)]) -> Vec<u32> {
+        let documents = ranked.iter().map(|&(_, document)| document);
+        documents.filter(|&document| self.pick(document)).collect()
+    }
+
+    /// The `count` unpicked documents with the lowest scores below `limit`, lowest first. `score`
+    /// gets a block's features, its shared n-grams of each kind, and its scales.
+    #[inline(always)]
+    fn lowest<S: Simd>(
+        &self,
+        simd: S,
+        count: usize,
+        mut limit: f32,
+        score: impl Fn(&FeatureBlock, [f32x16<S>; KINDS], f32x16<S>) -> f32x16<S>,
+    ) -> Vec<(f64, u32)> {
+        let Self { compressed, scales_by_sum, .. } = *self;
+        let mut lowest = Nearest::new(count);
+        let mut scores = [f32x16::splat(simd, 0.0); BLOCKS_AT_ONCE];
+        for (chunk, blocks) in self.index.blocks.chunks(BLOCKS_AT_ONCE).enumerate() {
+            let first = chunk * BLOCKS_AT_ONCE;
+            let [bytes, short, long] =
+                self.shared.each_ref().map(|counts| &counts.as_chunks().0[first..][..blocks.len()]);
+            let scores = &mut scores[..blocks.len()];
+            for (at, block) in blocks.iter().enumerate() {
+                let shared =
+                    [floats(simd, bytes[at]), floats(simd, short[at]), floats(simd, long[at])];
+                let sizes = f32x16::load_array_ref(simd, &block.compressed);
+                let scales = if scales_by_sum { sizes + compressed } else { sizes.max(compressed) };
+                scores[at] = score(block, shared, scales);
+            }
+            for (block, scores) in (first..).zip(scores) {
+                let mut lanes = scores.simd_lt(limit).to_bitmask();
+                while lanes != 0 {
+                    let lane = lanes.trailing_zeros() as usize;
+                    lanes &= lanes - 1;
+                    let document = block * LANES + lane;
+                    if self.is_picked.get(document) == Some(&false) {
+                        lowest.offer(scores.as_array()[lane].into(), document as u32);
+                    }
+                }
+            }
+            limit = limit.min(lowest.bound() as f32);
+        }
+        lowest.sorted().to_vec()
+    }
+}
+
+/// The predicted savings of a block, with the features in the order of [`features::of_document`].
+/// No operation is fused or reordered, so every instruction set gives the same numbers.
+#[inline(always)]
+fn predict<S: Simd>(
+    simd: S,
+    coefficients: &[f32; FEATURES],
+    block: &FeatureBlock,
+    shared: [f32x16<S>; KINDS],
+) -> f32x16<S> {
+    let mut savings = f32x16::load_array_ref(simd, &block.compressed) * coefficients[1]
+        + coefficients[0]
+        + f32x16::load_array_ref(simd, &block.bytes) * coefficients[2]
+        + floats(simd, block.distinct_bytes) * coefficients[3];
+    for (&pivot, &coefficient) in block.pivot_savings.iter().zip(&coefficients[4..]) {
+        savings += floats(simd, pivot) * coefficient;
+    }
+    for (counts, &coefficient) in shared.into_iter().zip(&coefficients[OWN_FEATURES..]) {
+        savings += counts * coefficient;
+    }
+    savings
+}
+
+#[inline(always)]
+fn floats<S: Simd>(simd: S, numbers: [impl Into<f32>; LANES]) -> f32x16<S> {
+    f32x16::load_array(simd, numbers.map(Into::into))
+}

@@ -1,0 +1,68 @@
+//! Linear regression by least squares, with samples added one at a time.
+
+/// The ridge penalty, relative to a feature's sum of squares. It only makes the solution unique.
+const RIDGE: f64 = 1e-8;
+
+/// A regression on `N` features, of which the first is the intercept.
+pub struct LeastSquares<const N: usize> {
+    /// The normal equations: the sums of each feature times each feature, and times the target.
+    products: [[f64; N]; N],
+    target_products: [f64; N],
+    target_squares: f64,
+    samples: usize,
+}
+
+impl<const N: usize> LeastSquares<N> {
+    pub fn new() -> Self {
+        Self { products: [[0.0; N]; N], target_products: [0.0; N], target_squares: 0.0, samples: 0 }
+    }
+
+    pub fn add(&mut self, features: [f64; N], target: f64) {
+        for (row, &feature) in features.iter().enumerate() {
+            (0..N).for_each(|column| self.products[row][column] += feature * features[column]);
+            self.target_products[row] += feature * target;
+        }
+        self.target_squares += target * target;
+        self.samples += 1;
+    }
+
+    /// The coefficients, and the standard deviation of the residuals.
+    pub fn solve(&self) -> ([f64; N], f64) {
+        let (mut matrix, mut coefficients) = (self.products, self.target_products);
+        // With the penalty the matrix is positive definite, so elimination needs no row swaps. The
+        // intercept goes free, so that a feature which never varied gets a coefficient of zero.
+        (1..N).for_each(|row| matrix[row][row] += RIDGE * matrix[row][row] + 1e-12);
+        for step in 0..N {
+            let source = matrix[step];
+            for row in (0..N).filter(|&row| row != step) {
+                let factor = matrix[row][step] / source[step];
+                (0..N).for_each(|column| matrix[row][column] -= factor * source[column]);
+                coefficients[row] -= factor * coefficients[step];
+            }
+        }
+        (0..N).for_each(|row| coefficients[row] /= matrix[row][row]);
+        let explained: f64 =
+            coefficients.iter().zip(self.target_products).map(|(a, b)| a * b).sum();
+        let degrees_of_freedom = self.samples.saturating_sub(N).max(1) as f64;
+        (coefficients, ((self.target_squares - explained).max(0.0) / degrees_of_freedom).sqrt())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn recovers_a_plane_and_its_noise_despite_a_constant_feature() {
+        let mut regression = LeastSquares::new();
+        for step in 0..400 {
+            let (x, noise) = (f64::from(step / 2), if step % 2 == 0 { 0.5 } else { -0.5 });
+            regression.add([1.0, x, 4.0], 3.0 - 2.0 * x + noise);
+        }
+        let (coefficients, deviation) = regression.solve();
+        for (got, expected) in coefficients.into_iter().zip([3.0, -2.0, 0.0]) {
+            assert!((got - expected).abs() < 1e-3, "{coefficients:?}");
+        }
+        assert!((deviation - 0.5).abs() < 0.01, "{deviation}");
+    }
+}
