@@ -33,6 +33,13 @@ def test_flipped_labels_come_first_with_the_true_label_suggested():
     assert scores == sorted(scores, reverse=True)
 
 
+def test_copies_of_a_wrong_label_do_not_vouch_for_each_other():
+    labels, [row] = flip(LABELS, 1)
+    copies = [TEXTS[row], TEXTS[row].upper(), f"{TEXTS[row]}!"] * 3
+    found = audit(TEXTS + copies, labels + [labels[row]] * 9).mislabelled
+    assert {finding.position for finding in found} >= {row, *range(240, 249)}
+
+
 def test_clean_data_gives_next_to_nothing():
     found = audit(TEXTS, LABELS, TEST_TEXTS)
     assert len(found.mislabelled) <= 5

@@ -1,7 +1,6 @@
 """Cleaning a training set: finding wrong labels, duplicates and test rows that leak."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -13,11 +12,11 @@ from fastncd._base.labels import Labels, encode_labels
 from fastncd._base.pipelines import final_step
 from fastncd._base.progress import Progress, reporting
 from fastncd._base.protocols import ProbabilisticClassifier
-from fastncd._base.texts import Text, Texts, as_bytes
+from fastncd._base.texts import Texts, as_bytes
 from fastncd.auditing.duplicates import DuplicateFinder, Match
 from fastncd.auditing.labels import Suggestions, suggest_labels
 from fastncd.auditing.result import Audit, Finding
-from fastncd.methods import find_method, make_method
+from fastncd.methods import find_method
 from fastncd.reporting.stages import Stages, as_report, equal_parts
 from fastncd.scoring.confusions import Label
 from fastncd.scoring.duplicates import group_duplicates
@@ -78,7 +77,7 @@ def audit(
     [(60, 7, 1.0)]
     """
     seed, threads = seed_from(random_state), thread_count(n_jobs)
-    make_model = _model_factory(method, threads)
+    _check_method(method)
     if test_texts is None and test_labels is not None:
         raise ValueError("`test_labels` needs `test_texts`")
     train = _LabelledTexts("train", as_bytes(texts), labels)
@@ -99,7 +98,7 @@ def audit(
         if train.classes:
             advance = stages.begin(_LABELS)
             found = suggest_labels(
-                make_model, train.texts, train.codes, train_groups, seed, advance
+                method, train.data, train.codes, train_groups, seed, threads, advance
             )
             mislabelled, notes = train.mislabelled(found), train.unjudged(found)
 
@@ -116,16 +115,11 @@ def audit(
     return Audit(mislabelled, duplicates, leaks, notes)
 
 
-def _model_factory(method: Any, threads: int) -> Callable[[], Any]:
+def _check_method(method: Any) -> None:
     if isinstance(method, str):
         find_method(method)
-        return lambda: make_method(method, n_jobs=threads)
-    if not isinstance(final_step(method), ProbabilisticClassifier):
+    elif not isinstance(final_step(method), ProbabilisticClassifier):
         raise TypeError(f"`method` must be a name or have predict_proba, unlike {method!r:.100}")
-
-    from sklearn.base import clone
-
-    return lambda: clone(method)
 
 
 class _LabelledTexts:
@@ -139,7 +133,6 @@ class _LabelledTexts:
                 f"there are {len(data):,} texts, and the limit of an audit is {MAX_ROWS:,}"
             )
         self.file, self.data = file, data
-        self.texts: list[Text] = [decoded(text) for text in data]
         self.classes: list[Label] = []
         self.codes: Ints = np.empty(0, np.intp)
         if labels is not None:
@@ -186,4 +179,5 @@ class _LabelledTexts:
     ) -> Finding:
         label = self.label(row)
         suggestion = None if suggestion == label else suggestion
-        return Finding(self.file, row, kind, score, label, suggestion, other, self.texts[row])
+        text = decoded(self.data[row])
+        return Finding(self.file, row, kind, score, label, suggestion, other, text)

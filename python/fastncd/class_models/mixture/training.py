@@ -90,7 +90,7 @@ def _train(examples: Examples, factors: Floats, compact: bool, threads: int) -> 
     held = hold_out(trainer, examples, threads)
     weights, biases = built_in()[0], np.zeros(n_classes)
     if held is not None:
-        weights, biases, scores = _fit_weights(held.choices, n_classes)
+        weights, biases, scores = fit_weights(held.choices, n_classes)
     limits = _COMPACT_LIMITS if compact else _FULL_LIMITS
     table, intercepts, familiarities = trainer.finish(weights[:LOG_SIZE].tolist(), *limits, threads)
     del trainer  # Its matrix is the largest thing in memory.
@@ -148,7 +148,7 @@ def _choose_title_weight(examples: Examples, threads: int) -> float:
     return min(TITLE_WEIGHTS, key=loss)
 
 
-def _fit_weights(choices: Choices, n_classes: int) -> tuple[Floats, Floats, Floats]:
+def fit_weights(choices: Choices, n_classes: int) -> tuple[Floats, Floats, Floats]:
     """The features' weights, the classes' biases, and the held-out scores."""
     weights, usual_spreads = built_in()
     counts = np.bincount(choices.classes[:, 0])
