@@ -34,7 +34,7 @@ def test_flipped_labels_come_first_with_the_true_label_suggested():
 
 
 def test_copies_of_a_wrong_label_do_not_vouch_for_each_other():
-    labels, [row] = flip(LABELS, 1)
+    labels, [row] = flip(LABELS, 1, seed=1)
     copies = [TEXTS[row], TEXTS[row].upper(), f"{TEXTS[row]}!"] * 3
     found = audit(TEXTS + copies, labels + [labels[row]] * 9).mislabelled
     assert {finding.position for finding in found} >= {row, *range(240, 249)}
