@@ -1,6 +1,6 @@
 //! The lazy parse of sixteen pairs in step, down to how often each symbol stands in each.
 //!
-//! This is [`crate::lz77::parse::parse`] without its jumps: all lanes visit every position, and a
+//! This is [`crate::lz77::parse::Lazy`] without its jumps: all lanes visit every position, and a
 //! lane inside a match counts nothing there.
 
 use fearless_simd::prelude::*;

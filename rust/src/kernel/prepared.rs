@@ -8,7 +8,7 @@ use super::lanes::LANES;
 use crate::error::Result;
 use crate::lz77::chains;
 use crate::lz77::matches::Matches;
-use crate::lz77::parse::{Rules, Token, parse};
+use crate::lz77::parse::{Lazy, Rules, Token};
 use crate::lz77::symbols::{self, DEFLATE_SYMBOLS};
 use crate::lz77::{MAX_MATCH, MIN_MATCH, Match, common_prefix, match_length};
 use crate::threads::Run;
@@ -229,14 +229,13 @@ impl Head {
             repeats.list.iter().map(|repeat| usize::from(repeat.length)).max().unwrap_or(overlap);
 
         let (mut counts, mut settled, mut safe_chain) = ([0u16; DEFLATE_SYMBOLS], 0, rules.chain);
-        // A token depends on the match at its own position and the one after.
-        let span = 0..(end - reach).saturating_sub(1);
+        // The matches of the last `reach` positions may run on into the tail.
         let take = |token: Token| {
             symbols::of_token(token, &data).for_each(|symbol| counts[symbol] += 1);
             (settled, safe_chain) = (token.end(), safe_chain.min(rules.safe_chain(token)));
             Result::Ok(())
         };
-        parse(span, 0, rules, |at, _| entry_match(entries.all()[at]), take)?;
+        Lazy::new(rules).run(end - reach, |at, _| entry_match(entries.all()[at]), take)?;
         let counts = (0..).zip(counts).filter(|&(_, count)| count > 0).collect();
         Ok(Self { entries, repeats, settled, counts, safe_chain })
     }

@@ -58,9 +58,9 @@ pub fn trace(parser: Parser, data: &[u8], run: &Run) -> Result<Trace> {
         });
         8.0 * deflate.length_of_stream(stream.bits)
     } else {
-        let code = entropy_code(&stream.open.counts);
+        let code = entropy_code(stream.open.counts());
         steps.extend(tokens.map(|token| step(token, &code)));
-        entropy::bits(&stream.open.counts)
+        entropy::bits(stream.open.counts())
     };
     let step_bits: f64 = steps.iter().map(|step| step.code_bits + f64::from(step.extra_bits)).sum();
     Ok(Trace { steps, overhead_bits: total_bits - step_bits, blocks })

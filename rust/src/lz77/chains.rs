@@ -61,6 +61,12 @@ impl Chains {
         link <= if distance == WINDOW { 1 } else { links }
     }
 
+    /// The distance within which zlib's search gets to every source.
+    #[inline(always)]
+    pub fn surely_reached(&self, in_hand: u32) -> u32 {
+        self.rules.links(in_hand)
+    }
+
     /// Whether zlib's search at `at` gets to `source`, with a match of `in_hand` bytes in hand.
     #[inline(always)]
     pub fn reaches(&mut self, data: &[u8], source: usize, at: usize, in_hand: u32) -> bool {

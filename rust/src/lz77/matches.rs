@@ -10,7 +10,7 @@
 use std::ops::Range;
 
 use super::{
-    HASH_MULTIPLIER, MAX_MATCH, MIN_MATCH, Match, common_prefix, eight_bytes, match_length,
+    HASH_MULTIPLIER, MAX_MATCH, MIN_MATCH, Match, common_prefix, leading_bytes, match_length, preload,
 };
 use crate::error::Result;
 use crate::threads::Run;
@@ -45,6 +45,11 @@ impl Matches {
     #[inline(always)]
     pub fn at(&self, position: usize) -> Match {
         unpack(self.0[position])
+    }
+
+    /// Brings the matches of `positions` into the cache, in the order that memory is quickest in.
+    pub fn preload(&self, positions: Range<usize>) {
+        preload(self.0[positions].as_flattened());
     }
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = Match> + ExactSizeIterator {
@@ -149,7 +154,7 @@ impl<'a, F: FnMut(usize, usize) -> bool, const LATER: bool> Sorter<'a, F, LATER>
         let (mut keys, mut later) = ([0; SMALL_GROUP], [0; SMALL_GROUP]);
         for (place, &at) in group.iter().enumerate().take(SMALL_GROUP) {
             let at = at as usize;
-            keys[place] = eight_bytes(data, at + depth);
+            keys[place] = u64::from_le_bytes(leading_bytes(data, at + depth));
             let (limit, mut best) = (MAX_MATCH.min(data.len() - at), 0);
             for other in 0..place {
                 let source = group[other] as usize;
@@ -264,8 +269,11 @@ fn shared_depth(data: &[u8], group: &[u32], known: usize) -> usize {
 /// where each group ends.
 fn by_hash(data: &[u8], run: &Run) -> Result<(Vec<u32>, Vec<u32>)> {
     let bits = data.len().clamp(2, 1 << 15).next_power_of_two().ilog2();
-    let hash =
-        |at| ((eight_bytes(data, at) << 40).wrapping_mul(HASH_MULTIPLIER) >> (64 - bits)) as usize;
+    let hash = |at| {
+        ((u64::from(u32::from_le_bytes(leading_bytes(data, at))) << 40)
+            .wrapping_mul(HASH_MULTIPLIER)
+            >> (64 - bits)) as usize
+    };
     let all = 1..data.len().saturating_sub(MIN_MATCH - 1);
     let (mut positions, mut ends) = (vec![0; all.len()], vec![0u32; 1 << bits]);
     all.clone().for_each(|at| ends[hash(at)] += 1);

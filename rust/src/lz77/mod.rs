@@ -5,8 +5,9 @@ pub mod chains;
 pub mod entropy;
 pub mod matches;
 pub mod parse;
-pub mod substrings;
 pub mod symbols;
+
+use std::hint::select_unpredictable;
 
 pub const MIN_MATCH: usize = 3;
 pub const MAX_MATCH: usize = 258;
@@ -29,6 +30,15 @@ impl Match {
     pub fn new(length: usize, distance: usize) -> Self {
         Self { length: length as u32, distance: distance as u32 }
     }
+
+    /// `if condition { yes } else { no }`, without a branch.
+    #[inline(always)]
+    pub fn select(condition: bool, yes: Self, no: Self) -> Self {
+        Self {
+            length: select_unpredictable(condition, yes.length, no.length),
+            distance: select_unpredictable(condition, yes.distance, no.distance),
+        }
+    }
 }
 
 /// The number of leading bytes that `a` and `b` share.
@@ -45,21 +55,34 @@ pub fn common_prefix(a: &[u8], b: &[u8]) -> usize {
     length + a[length..].iter().zip(&b[length..]).take_while(|(a, b)| a == b).count()
 }
 
-/// The length of the match from `source` to the later position `at`.
-#[inline]
-pub fn match_length(data: &[u8], source: usize, at: usize) -> usize {
-    common_prefix(&data[source..], &data[at..data.len().min(at + MAX_MATCH)])
+/// The number of bytes, up to a whole match, that `data` has alike at two positions.
+#[inline(always)]
+pub fn match_length(data: &[u8], one: usize, other: usize) -> usize {
+    // Most matches are short, and finding their length in one step spares a mispredicted branch.
+    if let [Some(a), Some(b)] = [one, other].map(|at| data[at..].first_chunk())
+        && let difference @ 1.. = u128::from_le_bytes(*a) ^ u128::from_le_bytes(*b)
+    {
+        return difference.trailing_zeros() as usize / 8;
+    }
+    common_prefix(&data[one..], &data[other..data.len().min(other + MAX_MATCH)])
 }
 
-/// The eight bytes at `at`, the first in the lowest bits, with zeros past the end of `data`.
+/// The `N` bytes at `at`, with zeros past the end of `data`.
 #[inline(always)]
-fn eight_bytes(data: &[u8], at: usize) -> u64 {
+pub fn leading_bytes<const N: usize>(data: &[u8], at: usize) -> [u8; N] {
     let rest = data.get(at..).unwrap_or_default();
-    match rest.first_chunk() {
-        Some(&bytes) => u64::from_le_bytes(bytes),
-        None => rest.iter().rev().fold(0, |packed, &byte| packed << 8 | u64::from(byte)),
-    }
+    rest.first_chunk().copied().unwrap_or_else(|| padded(rest))
+}
+
+#[cold]
+fn padded<const N: usize>(bytes: &[u8]) -> [u8; N] {
+    std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0))
+}
+
+/// Reads one byte of each cache line of `bytes`.
+pub fn preload(bytes: &[u8]) {
+    std::hint::black_box(bytes.iter().step_by(64).fold(0, |all, byte| all | byte));
 }
 
 /// An odd multiplier (2^64 over the golden ratio) that mixes every bit of a key into the top bits.
-const HASH_MULTIPLIER: u64 = 0x9E37_79B9_7F4A_7C15;
+pub const HASH_MULTIPLIER: u64 = 0x9E37_79B9_7F4A_7C15;

@@ -1,6 +1,6 @@
 //! zlib's lazy choice between literals and matches.
 
-use std::ops::Range;
+use std::hint::select_unpredictable;
 
 use super::{MAX_MATCH, MIN_MATCH, Match};
 
@@ -49,7 +49,8 @@ impl Rules {
     pub fn safe_chain(self, token: Token) -> u32 {
         match token.found.length {
             length if length >= self.unsure_length() => 0,
-            _ => self.links(token.in_hand()),
+            length if !token.is_match => self.links(length),
+            _ => self.chain,
         }
     }
 
@@ -60,7 +61,7 @@ impl Rules {
 }
 
 /// One step of the parse.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Token {
     pub start: usize,
     /// The match at `start`, whether or not it is taken.
@@ -71,51 +72,84 @@ pub struct Token {
 impl Token {
     #[inline(always)]
     pub fn end(self) -> usize {
-        self.start + if self.is_match { self.found.length as usize } else { 1 }
+        self.start + select_unpredictable(self.is_match, self.found.length as usize, 1)
     }
 
-    /// The length of the match that gave way here, which the next search has to beat; or else 0.
-    pub fn in_hand(self) -> u32 {
-        if !self.is_match && is_worth_taking(self.found) { self.found.length } else { 0 }
+    /// Whether the parse holds no match after this token, so that its end is the whole state.
+    #[inline(always)]
+    pub fn is_final(self) -> bool {
+        self.is_match | (self.found.length < MIN_MATCH as u32)
     }
 }
 
-#[inline(always)]
-fn is_worth_taking(found: Match) -> bool {
-    found.length >= MIN_MATCH as u32 + u32::from(found.distance > TOO_FAR)
+/// A parse under way. It holds each match for one position, and gives it up for a longer one there.
+#[derive(Clone, Copy)]
+pub struct Lazy {
+    at: u32,
+    /// The match at the position before `at`, if it is still undecided.
+    held: Match,
+    /// [`Rules::lazy`].
+    taken_at_once: u32,
 }
 
-/// Hands `take` each token that starts within `span`. A match gives way to a longer one at the next
-/// position.
-///
-/// `find(position, in_hand)` gives the best match at a position. Its answer matters only if it is
-/// longer than `in_hand`. To resume a parse, pass the [`Token::in_hand`] of its last token.
-#[inline(always)]
-pub fn parse<E>(
-    span: Range<usize>,
-    mut in_hand: u32,
-    rules: Rules,
-    mut find: impl FnMut(usize, u32) -> Match,
-    mut take: impl FnMut(Token) -> Result<(), E>,
-) -> Result<(), E> {
-    let mut start = span.start;
-    while start < span.end {
-        let mut found = find(start, std::mem::take(&mut in_hand));
-        let is_match = is_worth_taking(found);
-        while is_match && found.length < rules.lazy {
-            let next = find(start + 1, found.length);
-            if next.length <= found.length {
-                break;
-            }
-            take(Token { start, found, is_match: false })?;
-            (start, found) = (start + 1, next);
-            if start == span.end {
-                return Ok(());
+impl Lazy {
+    pub fn new(rules: Rules) -> Self {
+        Self { at: 0, held: Match::default(), taken_at_once: rules.lazy }
+    }
+
+    #[inline(always)]
+    pub fn state(self) -> (u32, Match) {
+        (self.at, self.held)
+    }
+
+    /// A parse under the same rules, in another [`Lazy::state`].
+    #[inline(always)]
+    pub fn resumed(self, at: u32, held: Match) -> Self {
+        Self { at, held, ..self }
+    }
+
+    /// The position whose best match the parse needs next.
+    #[inline(always)]
+    pub fn at(&self) -> usize {
+        self.at as usize
+    }
+
+    /// That match matters only if it is longer than this.
+    #[inline(always)]
+    pub fn in_hand(&self) -> u32 {
+        self.held.length
+    }
+
+    /// Moves on, given the best match at [`Lazy::at`]. Returns a token and whether it is real: a
+    /// step that only takes a match in hand makes none. No branch depends on the text.
+    #[inline(always)]
+    pub fn step(&mut self, found: Match) -> (Token, bool) {
+        let (held, is_held) = (self.held, self.held.length > 0);
+        let shortest = MIN_MATCH as u32 + u32::from(found.distance > TOO_FAR);
+        let holds_found = (found.length >= shortest)
+            & (found.length > held.length)
+            & (held.length < self.taken_at_once);
+        let (start, is_match) = (self.at.wrapping_sub(is_held.into()), is_held & !holds_found);
+        self.at = select_unpredictable(is_match, start.wrapping_add(held.length), self.at + 1);
+        self.held = Match::select(holds_found, found, Match::default());
+        let found = Match::select(is_held, held, found);
+        (Token { start: start as usize, found, is_match }, is_held | !holds_found)
+    }
+
+    /// Parses until it needs the match at `end` or later, and hands each token to `take`.
+    /// `find(position, in_hand)` gives the best match at a position.
+    #[inline(always)]
+    pub fn run<E>(
+        &mut self,
+        end: usize,
+        mut find: impl FnMut(usize, u32) -> Match,
+        mut take: impl FnMut(Token) -> Result<(), E>,
+    ) -> Result<(), E> {
+        while self.at() < end {
+            if let (token, true) = self.step(find(self.at(), self.in_hand())) {
+                take(token)?;
             }
         }
-        let token = Token { start, found, is_match };
-        take(token)?;
-        start = token.end();
+        Ok(())
     }
-    Ok(())
 }

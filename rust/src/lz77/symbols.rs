@@ -1,10 +1,11 @@
 //! DEFLATE's two alphabets (RFC 1951, section 3.2.5), numbered as one: literals, the end of the
 //! block, match lengths, then distances.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::parse::Token;
-use super::{MAX_MATCH, MIN_MATCH};
+use super::{MAX_MATCH, MIN_MATCH, Match};
 
 pub const END_OF_BLOCK: usize = 256;
 pub const FIRST_LENGTH: usize = 257;
@@ -19,21 +20,32 @@ pub const ALPHABETS: [Range<usize>; 2] = [0..FIRST_DISTANCE, FIRST_DISTANCE..SYM
 
 /// Small values have a class each; above them, each power of two splits into `2^precision`.
 #[inline(always)]
-fn class(value: u32, precision: u32) -> usize {
+fn class(value: u32, precision: u32) -> u32 {
     let shift = (value | 1).ilog2().saturating_sub(precision);
-    ((shift << precision) + (value >> shift)) as usize
+    (shift << precision) + (value >> shift)
 }
 
 /// The symbols of a token of `data`: a literal, or a length and a distance.
-#[inline(always)]
 pub fn of_token(token: Token, data: &[u8]) -> impl Iterator<Item = usize> {
-    let (length, distance) = (token.found.length, token.found.distance);
-    let first = match token.is_match {
-        false => usize::from(data[token.start]),
-        true if length == MAX_MATCH as u32 => LONGEST_LENGTH,
-        true => FIRST_LENGTH + class(length - MIN_MATCH as u32, 2),
-    };
-    std::iter::once(first).chain(token.is_match.then(|| FIRST_DISTANCE + class(distance - 1, 1)))
+    let symbols = pair_of_token(token, data[token.start]).map(|symbol| symbol as usize);
+    symbols.into_iter().take(1 + usize::from(token.is_match))
+}
+
+/// The symbols of a token that starts with `byte`, without a branch. The second symbol of a literal
+/// is [`SYMBOLS`], which is none.
+#[inline(always)]
+pub fn pair_of_token(token: Token, byte: u8) -> [u32; 2] {
+    let Match { length, distance } = token.found;
+    let length = select_unpredictable(
+        length == MAX_MATCH as u32,
+        LONGEST_LENGTH as u32,
+        FIRST_LENGTH as u32 + class(length.wrapping_sub(MIN_MATCH as u32), 2),
+    );
+    let distance = FIRST_DISTANCE as u32 + class(distance.wrapping_sub(1), 1);
+    [
+        select_unpredictable(token.is_match, length, byte.into()),
+        select_unpredictable(token.is_match, distance, SYMBOLS as u32),
+    ]
 }
 
 /// The bits that follow a symbol, to tell apart the values of its class.

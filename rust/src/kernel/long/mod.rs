@@ -3,13 +3,16 @@
 //! The matches within a text are found once, when it is prepared. A pair's parse then takes up the
 //! first text's parse near its end, and at each token of the second text asks one question: does
 //! the first text hold a longer match than the second holds itself? A hash table of the first text
-//! answers that, usually with one bit. So a pair costs time for each token of its second text only.
+//! answers that in a look-up or two. So a pair costs time for each token of its second text only.
 //!
 //! Where the length must be zlib's own, each match is checked against zlib's window and its limit on
 //! hash chains, and the tokens are counted in zlib's blocks.
 
 mod head;
+mod search;
+mod segments;
 pub(super) mod stream;
+mod substrings;
 
 use fearless_simd::Level;
 
@@ -21,7 +24,7 @@ use crate::error::Result;
 use crate::lz77::chains::Chains;
 use crate::lz77::entropy;
 use crate::lz77::matches::Matches;
-use crate::lz77::parse::{Rules, Token, parse};
+use crate::lz77::parse::{Lazy, Rules, Token};
 use crate::threads::Run;
 
 #[derive(Clone, Copy)]
@@ -53,7 +56,7 @@ impl Parser {
         let mut chains = Chains::new(self.rules);
         let (matches, _) = self.find_matches::<false>(text, &mut chains, run)?;
         let limits = self.coding.has_zlib_limits(text.len()).then_some(&mut chains);
-        Ok((self.parse_start(text, text.len(), &matches, limits, seen, run)?, matches))
+        Ok((self.parse_start(text, text.len(), &matches, limits, seen, run)?.0, matches))
     }
 
     /// The earlier matches of `text`, and the later ones if `LATER`. Where zlib's limits apply to
@@ -71,7 +74,7 @@ impl Parser {
         }
     }
 
-    /// The tokens of `text` that start before `end`, within zlib's `limits` if there are any.
+    /// The parse of `text` up to the search at `end`, within zlib's `limits` if there are any.
     fn parse_start(
         &self,
         text: &[u8],
@@ -80,23 +83,23 @@ impl Parser {
         mut limits: Option<&mut Chains>,
         mut seen: impl FnMut(Token),
         run: &Run,
-    ) -> Result<Stream> {
-        let mut stream = Stream::new(self.coding);
+    ) -> Result<(Stream, Lazy)> {
+        let (mut stream, mut lazy) = (Stream::new(self.coding), Lazy::new(self.rules));
         let find = |at, in_hand| match (matches.at(at), &mut limits) {
             (best, Some(chains)) => chains.correction(text, at, best, in_hand).unwrap_or(best),
             (best, None) => best,
         };
-        parse(0..end, 0, self.rules, find, |token| {
+        lazy.run(end, find, |token| {
             seen(token);
             stream.add(token, text, run)
         })?;
-        Ok(stream)
+        Ok((stream, lazy))
     }
 
     /// The length of each finished parse. Sixteen blocks take no longer than one.
     pub fn lengths(&self, streams: &mut [Stream]) -> Vec<f64> {
         let Some(deflate) = self.coding.deflate() else {
-            return streams.iter().map(|stream| entropy::bits(&stream.open.counts)).collect();
+            return streams.iter().map(|stream| entropy::bits(stream.open.counts())).collect();
         };
         streams.iter_mut().for_each(Stream::finish);
         code_blocks(self.level, streams, |_, _, _, _| ());

@@ -14,9 +14,37 @@ use crate::threads::Run;
 /// A block with no token: its type, and its end in the fixed code.
 const EMPTY_BLOCK_BITS: u64 = 10;
 
+/// What a block needs to know of a token, in one word: its end, whether it [`Token::is_final`], and
+/// its two symbols.
+#[derive(Clone, Copy, Default)]
+pub struct Counted(u64);
+
+impl Counted {
+    /// `token` starts with `byte`.
+    #[inline(always)]
+    pub fn new(token: Token, byte: u8) -> Self {
+        let [first, second] = symbols::pair_of_token(token, byte);
+        let low = u32::from(token.is_final()) << 31 | second << 16 | first;
+        Self(u64::from(token.end() as u32) << 32 | u64::from(low))
+    }
+
+    pub fn end(self) -> usize {
+        (self.0 >> 32) as usize
+    }
+
+    pub fn is_final(self) -> bool {
+        self.0 >> 31 & 1 != 0
+    }
+
+    fn symbols(self) -> [usize; 2] {
+        [self.0 as u16 as usize, (self.0 >> 16) as usize % (1 << 15)]
+    }
+}
+
 #[derive(Clone)]
 pub struct Block {
-    pub counts: [u32; SYMBOLS],
+    /// The last count is that of the literals' missing second symbol.
+    counts: [u32; SYMBOLS + 1],
     pub tokens: u32,
     start: usize,
     end: usize,
@@ -24,9 +52,13 @@ pub struct Block {
 
 impl Block {
     fn starting_at(start: usize) -> Self {
-        let mut counts = [0; SYMBOLS];
+        let mut counts = [0; SYMBOLS + 1];
         counts[END_OF_BLOCK] = 1;
         Self { counts, tokens: 0, start, end: start }
+    }
+
+    pub fn counts(&self) -> &[u32; SYMBOLS] {
+        self.counts.first_chunk().expect("there is a count for each symbol")
     }
 }
 
@@ -38,35 +70,42 @@ pub struct Stream {
     full: Vec<Block>,
     /// The block that the next token goes into.
     pub open: Block,
-    /// Under an entropy code the whole parse is one block.
-    has_blocks: bool,
+    /// The tokens of a full block. Under an entropy code the whole parse is one block.
+    block_tokens: u32,
 }
 
 impl Stream {
     pub fn new(coding: Coding) -> Self {
-        let has_blocks = coding.deflate().is_some();
-        Self { bits: 0, full: Vec::new(), open: Block::starting_at(0), has_blocks }
-    }
-
-    /// Where the next token starts.
-    pub fn end(&self) -> usize {
-        self.open.end
+        let block_tokens = coding.deflate().map_or(u32::MAX, |_| BLOCK_TOKENS as u32);
+        Self { bits: 0, full: Vec::new(), open: Block::starting_at(0), block_tokens }
     }
 
     /// Counts the next token of `data`.
     #[inline(always)]
     pub fn add(&mut self, token: Token, data: &[u8], run: &Run) -> Result<()> {
-        let open = &mut self.open;
-        symbols::of_token(token, data).for_each(|symbol| open.counts[symbol] += 1);
-        (open.tokens, open.end) = (open.tokens + 1, token.end());
-        if open.tokens.is_multiple_of(BLOCK_TOKENS as u32) {
-            run.check()?;
+        self.add_all(&[Counted::new(token, data[token.start])], data.len());
+        if self.open.tokens.is_multiple_of(BLOCK_TOKENS as u32) { run.check() } else { Ok(()) }
+    }
+
+    /// Counts the next tokens of a text of `len` bytes.
+    #[inline(always)]
+    pub fn add_all(&mut self, mut tokens: &[Counted], len: usize) {
+        while !tokens.is_empty() {
+            let open = &mut self.open;
+            let room = (self.block_tokens - open.tokens) as usize;
+            let (fitting, last);
+            (fitting, tokens) = tokens.split_at(room.min(tokens.len()));
+            for [first, second] in fitting.iter().map(|token| token.symbols()) {
+                open.counts[first] += 1;
+                open.counts[second] += 1;
+            }
+            last = fitting[fitting.len() - 1];
+            (open.tokens, open.end) = (open.tokens + fitting.len() as u32, last.end());
             // zlib adds a literal in the last position without looking whether the block is full.
-            if self.has_blocks && (token.is_match || token.end() < data.len()) {
+            if fitting.len() == room && (last.end() < len || last.symbols()[1] < SYMBOLS) {
                 self.close_block();
             }
         }
-        Ok(())
     }
 
     fn close_block(&mut self) {
@@ -93,7 +132,7 @@ pub fn code_blocks(
     });
     with_scratch(|Scratch { histogram, coder, .. }| {
         in_lanes(blocks, |batch, filled| {
-            histogram.load(level, batch.map(|(_, block)| &block.counts));
+            histogram.load(level, batch.map(|(_, block)| block.counts()));
             let sizes = coder.measure(level, histogram);
             for (lane, &(stream, block)) in batch[..filled].iter().enumerate() {
                 let bits = &mut streams[stream].bits;
