@@ -10,7 +10,8 @@
 use std::ops::Range;
 
 use super::{
-    HASH_MULTIPLIER, MAX_MATCH, MIN_MATCH, Match, common_prefix, leading_bytes, match_length, preload,
+    HASH_MULTIPLIER, MAX_MATCH, MIN_MATCH, Match, common_prefix, leading_bytes, match_length,
+    preload,
 };
 use crate::error::Result;
 use crate::threads::Run;

@@ -232,8 +232,10 @@ impl Segments {
                 let (token, is_made) = lazy.step(get_match(&self.best, segment));
                 let literal =
                     if before.in_hand() > 0 { bytes[segment] } else { words[0][segment] as u32 };
-                (tokens[segment], made[segment]) = (Counted::new(token, literal as u8), is_made.into());
-                let (at, held) = if self.at[segment] < self.end[segment] { lazy } else { before }.state();
+                (tokens[segment], made[segment]) =
+                    (Counted::new(token, literal as u8), is_made.into());
+                let (at, held) =
+                    if self.at[segment] < self.end[segment] { lazy } else { before }.state();
                 self.at[segment] = at;
                 set_match(&mut self.held, segment, held);
             }

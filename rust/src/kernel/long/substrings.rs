@@ -87,7 +87,8 @@ impl Key {
 
 #[inline(always)]
 fn mix(low: u64, high: u64) -> u64 {
-    let hash = (low.wrapping_mul(HASH_MULTIPLIER).rotate_left(32) ^ high).wrapping_mul(HASH_MULTIPLIER);
+    let hash =
+        (low.wrapping_mul(HASH_MULTIPLIER).rotate_left(32) ^ high).wrapping_mul(HASH_MULTIPLIER);
     hash ^ hash >> 32
 }
 
@@ -105,8 +106,7 @@ impl Substrings {
     pub fn new(text: &[u8], later: &Matches, first: usize, run: &Run) -> Result<Self> {
         let positions = first.max(1)..text.len();
         // A position is the last source of those of its grams that are longer than its later match.
-        let longer_grams =
-            |at| GRAMS.iter().filter(|&&gram| gram > later.at(at).length).count();
+        let longer_grams = |at| GRAMS.iter().filter(|&&gram| gram > later.at(at).length).count();
         let keys: usize = positions.clone().map(|at| 1 + longer_grams(at)).sum();
         let mut table = Self {
             text_len: text.len(),
@@ -132,7 +132,9 @@ impl Substrings {
                     Key::branch(source, length, text[at + length]),
                     (MIN_MATCH..MAX_MATCH).contains(&length),
                 );
-                GRAMS.into_iter().for_each(|gram| list(Key::gram(words, gram), gram > found.length));
+                GRAMS
+                    .into_iter()
+                    .for_each(|gram| list(Key::gram(words, gram), gram > found.length));
             }
             for &(hash, at) in &listed[..count] {
                 let mut bucket = table.home(hash);

@@ -1,47 +1,12 @@
-//! The kernel against real compression, on every instruction set that this processor has.
+//! Pairs within zlib's window, and around each limit of the vector lanes.
 
-use fastncd::compressor::{Engine, Join, Order, Spec};
-use fastncd::corpus::Corpus;
-use fastncd::kernel::instruction_sets;
+use fastncd::compressor::Spec;
 use fastncd::kernel::trace::trace;
-use fastncd::metric::Metric;
 use fastncd::threads::Run;
 use fastrand::Rng;
 
-type Texts = Vec<Vec<u8>>;
-
-fn lengths(spec: &Spec, join: &Join, engine: Engine, texts: &Texts) -> (Vec<f64>, Vec<f64>) {
-    let run = Run::unwatched(1);
-    let mut corpus = Corpus::new(spec.compressor(join, engine), Metric::Ncd, false);
-    corpus.extend(texts.iter().map(|text| text.as_slice().into()).collect(), &run).unwrap();
-    let (mut own, mut pairs) = (Vec::new(), vec![vec![0.0; texts.len()]; texts.len()]);
-    // One query at a time, or the corpus might trade places with them and skip one of the orders.
-    for (query, row) in texts.iter().zip(&mut pairs) {
-        let rows = [ndarray::ArrayViewMut1::from(row)].into_iter();
-        (_, own) = corpus.lengths(&[query], rows, texts.len(), &run).unwrap();
-    }
-    (own, pairs.concat())
-}
-
-/// Every text against every other, in both orders.
-fn check_with(name: &str, level: Option<i64>, separator: &[u8], texts: &Texts) {
-    let spec = Spec::named(name, level).unwrap();
-    let join = |order| Join { separator: separator.into(), order };
-    let (own, pairs) = lengths(&spec, &join(Order::QueryFirst), Engine::Plain, texts);
-    for (set, instructions) in instruction_sets() {
-        for order in [Order::QueryFirst, Order::ReferenceFirst] {
-            let got = lengths(&spec, &join(order), Engine::Kernel(instructions), texts);
-            let context = format!("{name} {level:?}, {separator:?}, {set}, {order:?}");
-            assert_eq!(got.0, own, "{context}");
-            for (place, &expected) in pairs.iter().enumerate() {
-                let (x, y) = (place / texts.len(), place % texts.len());
-                let place = if order == Order::QueryFirst { place } else { y * texts.len() + x };
-                let [x, y] = [x, y].map(|text| texts[text].escape_ascii().to_string());
-                assert_eq!(got.1[place], expected, "{context}\nx = {x:.300}\ny = {y:.300}");
-            }
-        }
-    }
-}
+use crate::check_with;
+use crate::texts::{Texts, draw, many, noise, prose};
 
 fn check(texts: &Texts) {
     check_with("gzip", None, b" ", texts);
@@ -57,38 +22,6 @@ fn check_every_separator(texts: &Texts) {
         check_with("gzip", None, separator, texts);
         check_with("lz77", None, separator, texts);
     }
-}
-
-fn draw(random: &mut Rng, alphabet: &[u8], len: usize) -> Vec<u8> {
-    (0..len).map(|_| alphabet[random.usize(..alphabet.len())]).collect()
-}
-
-fn noise(random: &mut Rng, len: usize) -> Vec<u8> {
-    (0..len).map(|_| random.u8(..)).collect()
-}
-
-/// Words from a small vocabulary, the first ones most often.
-fn prose(random: &mut Rng, len: usize) -> Vec<u8> {
-    let mut text = Vec::new();
-    while text.len() < len {
-        let mut spelling = Rng::with_seed((random.f64() * 8.0).exp() as u64);
-        let letters = spelling.usize(1..9);
-        text.extend(draw(&mut spelling, b"eeettaaoinshrdlucmfwypvbgk", letters));
-        text.push(b' ');
-    }
-    text.truncate(len);
-    text
-}
-
-fn many(
-    seed: u64,
-    count: usize,
-    longest: usize,
-    make: impl Fn(&mut Rng, usize) -> Vec<u8>,
-) -> Texts {
-    let mut random = Rng::with_seed(seed);
-    let lens: Vec<_> = (0..count).map(|_| random.usize(..=longest)).collect();
-    lens.into_iter().map(|len| make(&mut random, len)).collect()
 }
 
 #[test]
