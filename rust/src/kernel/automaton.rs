@@ -7,7 +7,12 @@
 //! A state stands for strings that start at the same positions of the query. They are prefixes of
 //! its longest one, down to one byte more than the longest string of its link.
 
-use super::lanes::{LANES, Row};
+use std::cmp::Reverse;
+
+use fearless_simd::prelude::*;
+use fearless_simd::u64x8;
+
+use super::lanes::{LANES, Row, Vector, rows};
 use super::prepared::{Entries, NEARNESS_BITS, byte};
 use crate::lz77::MAX_MATCH;
 
@@ -23,11 +28,28 @@ pub struct State {
     pub last: u16,
 }
 
+/// An edge is a step's result in the high half, and in the low half the place of the next state's
+/// edges after those of the root.
+type Edge = u64;
+
+/// The edges in one line of the cache.
+const LINE: usize = 8;
+
 #[derive(Clone, Copy, Default)]
-struct Edge {
-    /// Where the next state's edges start in the table.
-    next: u32,
-    result: i32,
+#[repr(C, align(64))]
+struct Line([Edge; LINE]);
+
+/// The edges that sixteen walks took at one position.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+pub struct Step([Edge; LANES]);
+
+impl Step {
+    #[inline(always)]
+    pub fn results<S: Simd>(&self, simd: S) -> Vector<S> {
+        let half = |edges| u64x8::from_slice(simd, edges).bitcast::<Vector<S>>();
+        half(&self.0[..LANES / 2]).unzip_high(half(&self.0[LANES / 2..]))
+    }
 }
 
 /// What a walk reports of each state that it reaches.
@@ -76,16 +98,18 @@ pub struct Automaton {
     pub states: Vec<State>,
     /// The state of the query's whole suffix at each position.
     pub suffixes: Vec<u16>,
-    /// Each byte's column in the table. Bytes that the query lacks share column 0.
-    columns: [u16; 256],
-    table: Vec<Edge>,
+    /// For each byte, the place of the root's edge in the flattened table.
+    root_edges: [u32; 256],
+    /// A line holds one state's edges for eight bytes. The lines for the query's commonest bytes come
+    /// first and lie together, so that a walk needs little of the cache.
+    table: Vec<Line>,
     builder: Builder,
 }
 
 impl Default for Automaton {
     fn default() -> Self {
         let (states, suffixes, table, builder) = Default::default();
-        Self { states, suffixes, columns: [0; 256], table, builder }
+        Self { states, suffixes, root_edges: [0; 256], table, builder }
     }
 }
 
@@ -149,6 +173,22 @@ impl Builder {
     }
 }
 
+/// Each byte's column, from the commonest in `entries` to the rarest, and the number of columns.
+/// The bytes that do not occur share column 0.
+fn columns(entries: &[i32]) -> ([u16; 256], usize) {
+    let mut columns = [0u16; 256];
+    entries.iter().for_each(|&entry| columns[usize::from(byte(entry))] += 1);
+    let mut bytes: Vec<_> = (0..256).filter(|&byte| columns[byte] > 0).collect();
+    bytes.sort_unstable_by_key(|&byte| Reverse(columns[byte]));
+    (1..).zip(&bytes).for_each(|(column, &byte)| columns[byte] = column);
+    (columns, bytes.len() + 1)
+}
+
+/// The place of an edge in the flattened table of an automaton with this many `states`.
+fn place(states: usize, state: usize, column: usize) -> usize {
+    (column / LINE * states + state) * LINE + column % LINE
+}
+
 impl Automaton {
     /// Rough nanoseconds to build the automaton of `text`.
     pub fn cost_ns(text: &[u8]) -> u64 {
@@ -158,31 +198,26 @@ impl Automaton {
     }
 
     pub fn bytes_held(&self) -> usize {
-        self.table.capacity() * size_of::<Edge>()
+        self.table.capacity() * size_of::<Line>()
     }
 
     /// Rebuilds for the strings of `query` that start at `first` or later.
     pub fn build(&mut self, query: &Entries, first: usize, label: Label) {
         let entries = query.all();
-        self.columns = [0; 256];
-        let mut width = 1;
-        for &entry in entries {
-            let column = &mut self.columns[usize::from(byte(entry))];
-            if *column == 0 {
-                (*column, width) = (width as u16, width + 1);
-            }
-        }
+        let (columns, width) = columns(entries);
         self.builder.reset(entries.len(), width);
         self.suffixes.clear();
         self.suffixes.resize(entries.len(), 0);
         let mut whole = 0;
         for at in (first..entries.len()).rev() {
-            let column = self.columns[usize::from(byte(entries[at]))];
+            let column = columns[usize::from(byte(entries[at]))];
             whole = self.builder.prepend(whole, at, column.into(), width);
             self.suffixes[at] = whole as u16;
         }
         self.number_states();
         self.fill_table(width, label);
+        let states = &self.states;
+        self.root_edges = columns.map(|column| place(states.len(), 0, column.into()) as u32);
     }
 
     /// Numbers the states by length, so that passes over them run in order and the short ones,
@@ -206,53 +241,52 @@ impl Automaton {
 
     fn fill_table(&mut self, width: usize, label: Label) {
         let Self { states, table, builder, .. } = self;
-        if table.len() < states.len() * width {
-            table.resize(states.len() * width, Edge::default());
-        }
-        table[..width].fill(Edge::default());
-        for (index, (state, &built)) in states.iter().zip(&builder.by_length).enumerate() {
-            let (row, link) = (index * width, usize::from(state.link) * width);
-            table.copy_within(link..link + width, row);
-            let bound = (i32::from(state.longest) + 1).min(MAX_MATCH as i32) << LABEL_BITS;
+        let table = rows(table, states.len() * width.div_ceil(LINE));
+        for (number, (state, &built)) in states.iter().zip(&builder.by_length).enumerate() {
+            for lines in table.chunks_exact_mut(states.len()) {
+                lines[number] =
+                    if number == 0 { Line::default() } else { lines[usize::from(state.link)] };
+            }
+            let bound = (u64::from(state.longest) + 1).min(MAX_MATCH as u64) << LABEL_BITS;
             builder.filled[usize::from(built)].for_each(|column| {
                 let target = builder.edges[usize::from(built) * width + column];
                 let target = builder.ranks[usize::from(target)];
                 let last = states[usize::from(target)].last;
                 let label = if label == Label::State { target } else { last };
-                table[row + column] = Edge {
-                    next: u32::from(target) * width as u32,
-                    result: bound | i32::from(label),
-                };
+                let place = place(states.len(), number, column);
+                table[place / LINE].0[place % LINE] =
+                    (bound | u64::from(label)) << 32 | (usize::from(target) * LINE) as u64;
             });
         }
     }
 
-    /// Walks sixteen documents, laid side by side as entries, from their `ends` to their start.
-    /// Results past a document's end mean nothing.
+    /// Walks sixteen documents, laid side by side as entries, from their `ends` to their start, and
+    /// returns a step for each row. Steps past a document's end mean nothing.
     #[inline(never)]
-    pub fn walk(&self, entries: &[Row], ends: &Row, results: &mut [Row]) {
+    pub fn walk<'a>(&self, entries: &[Row], ends: &Row, buffer: &'a mut Vec<Step>) -> &'a [Step] {
         assert!(!self.table.is_empty(), "the automaton is not built");
-        // Sixteen independent chains of look-ups hide each other's cache misses.
-        let mut states = [0u32; LANES];
-        let mut end = entries.len();
+        let (mut end, steps) = (entries.len(), rows(buffer, entries.len() + 1));
+        steps[end] = Step::default();
         while end > 0 {
             let shorter = ends.0.iter().map(|&end| end as usize).filter(|&other| other < end);
             let start = shorter.max().unwrap_or(0);
-            for (entries, results) in entries[start..end].iter().zip(&mut results[start..end]).rev()
-            {
-                for (lane, state) in states.iter_mut().enumerate() {
-                    let column = self.columns[usize::from(byte(entries.0[lane]))];
-                    // SAFETY: `build` gave each state `width` edges in the table. A column is below
-                    // `width`, and a state here is 0 or the `next` of such an edge: a row's start.
-                    let edge =
-                        unsafe { self.table.get_unchecked(*state as usize + usize::from(column)) };
-                    (*state, results.0[lane]) = (edge.next, edge.result);
+            for row in (start..end).rev() {
+                let [step, before] =
+                    steps[row..].first_chunk_mut().expect("a step follows each row");
+                // Sixteen independent chains of look-ups hide each other's cache misses.
+                for lane in 0..LANES {
+                    let root_edge = self.root_edges[usize::from(byte(entries[row].0[lane]))];
+                    let place = root_edge as usize + before.0[lane] as u32 as usize;
+                    // SAFETY: `build` gave each state an edge for each byte, at this place. `before`
+                    // holds zeros, which stand for the root, or edges from this walk.
+                    step.0[lane] = unsafe { *self.table.as_ptr().cast::<Edge>().add(place) };
                 }
             }
-            for (state, &end) in states.iter_mut().zip(&ends.0) {
-                *state = if end as usize == start { 0 } else { *state };
+            for (edge, &end) in steps[start].0.iter_mut().zip(&ends.0) {
+                *edge = if end as usize == start { 0 } else { *edge };
             }
             end = start;
         }
+        &steps[..entries.len()]
     }
 }

@@ -4,8 +4,8 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
 use super::histogram::Histogram;
-use super::huffman::HuffmanTrees;
-use super::lanes::{LANES, Row, Vector, splat};
+use super::huffman::{HuffmanTrees, coded_bits};
+use super::lanes::{LANES, Lanes, Part, Row, Vector, splat};
 use crate::lz77::symbols::{FIRST_DISTANCE, extra_bits, fixed_bits};
 
 /// zlib ends a block at this many literals and matches.
@@ -73,8 +73,6 @@ impl BlockBits {
 pub struct BlockCoder {
     data: HuffmanTrees,
     header: HuffmanTrees,
-    /// For each symbol, the plain code lengths that it adds to the header.
-    spelled: Vec<Row>,
 }
 
 impl BlockCoder {
@@ -95,16 +93,20 @@ impl BlockCoder {
         let mut header = [Row::ZERO; HEADER_SYMBOLS];
         let mut coded = extra;
         for (symbols, first) in histogram.alphabets().into_iter().zip([0, FIRST_DISTANCE]) {
-            let longest = self.data.build(level, symbols, &histogram.counts[..], 15);
+            self.data.build(level, symbols, &histogram.counts[..], 15);
             dispatch!(level, simd => {
                 add_coded(simd, symbols, &histogram.counts[..], self.data.lengths(), &mut coded);
-                self.count_header(simd, symbols, first, longest, &mut header);
+                self.count_header(simd, symbols, first, &mut header);
             });
         }
-        let symbols: [u16; HEADER_SYMBOLS] = std::array::from_fn(|symbol| symbol as u16);
-        self.header.build(level, &symbols, &header, 7);
+        if let Some(bits) = dispatch!(level, simd => coded_bits(simd, &header, 7).map(Row::of)) {
+            coded = Row::from_fn(|lane| coded.0[lane] + bits.0[lane]);
+        } else {
+            let symbols: [u16; HEADER_SYMBOLS] = std::array::from_fn(|symbol| symbol as u16);
+            self.header.build(level, &symbols, &header, 7);
+            dispatch!(level, simd => add_coded(simd, &symbols, &header, self.header.lengths(), &mut coded));
+        }
         blocks.dynamic = dispatch!(level, simd => {
-            add_coded(simd, &symbols, &header, self.header.lengths(), &mut coded);
             Row::of(coded.get(simd) - padding.get(simd) + header_fields(simd, &header))
         });
         blocks
@@ -116,56 +118,61 @@ impl BlockCoder {
     /// of 3 to 10 or 11 to 138, and those after the last code are left out.
     #[inline(always)]
     fn count_header<S: Simd>(
-        &mut self,
+        &self,
         simd: S,
         symbols: &[u16],
         first: usize,
-        longest: i32,
         header: &mut [Row; HEADER_SYMBOLS],
     ) {
-        let (zero, one) = (splat(simd, 0), splat(simd, 1));
-        let lengths = self.data.lengths();
-        let (mut zeros, mut repeats, mut few, mut many) = (zero, zero, zero, zero);
-        let (mut expected, mut previous, mut in_group) = (splat(simd, first as i32), zero, zero);
-        self.spelled.clear();
-        for &symbol in symbols {
-            let length = lengths[usize::from(symbol)].get(simd);
-            let has_code = length.simd_gt(0);
-            let gap = has_code.select(splat(simd, symbol.into()) - expected, zero);
-            let again = gap.simd_eq(0) & length.simd_eq(previous);
-            // The end of the block always has a code, so no gap holds two full runs.
-            let full = gap.simd_gt(137);
-            let gap = full.select(gap - 138, gap);
-            many += full.select(one, zero) + gap.simd_gt(10).select(one, zero);
-            few += (gap.simd_gt(2) & gap.simd_lt(11)).select(one, zero);
-            zeros += gap.simd_lt(3).select(gap, zero);
+        for part in Part::<S, S::i32s>::all(simd) {
+            let (zero, one) = (part.splat(0), part.splat(1));
+            let (mut zeros, mut repeats, mut few, mut many) = (zero, zero, zero, zero);
+            let (mut expected, mut previous, mut in_group) = (part.splat(first as i32), zero, zero);
+            // How often each length is spelled out, in a byte each. Repeats keep that under 256.
+            let mut spelled = [zero; 4];
+            for &symbol in symbols {
+                let length = part.get(&self.data.lengths()[usize::from(symbol)]);
+                let has_code = length.simd_gt(0);
+                let gap = (part.splat(symbol.into()) - expected).only(has_code);
+                let is_again = has_code & gap.simd_eq(0) & length.simd_eq(previous);
+                // The end of the block always has a code, so no gap holds two full runs.
+                let full = gap.simd_gt(137);
+                let gap = gap - part.splat(138).only(full);
+                many += one.only(full) + one.only(gap.simd_gt(10));
+                few += one.only(gap.simd_gt(2) & gap.simd_lt(11));
+                zeros += gap.only(gap.simd_lt(3));
 
-            in_group =
-                (again & has_code).select(in_group.simd_eq(6).select(one, in_group + 1), zero);
-            // The third of a group turns the two before it into a repeat.
-            let third = in_group.simd_eq(3);
-            repeats += third.select(one, zero);
-            self.spelled.push(Row::of(
-                in_group.simd_lt(3).select(one, third.select(splat(simd, -2), zero)),
-            ));
-            expected = has_code.select(splat(simd, i32::from(symbol) + 1), expected);
-            previous = length;
-        }
-        for (symbol, count) in [(0, zeros), (REPEAT, repeats), (FEW_ZEROS, few), (MANY_ZEROS, many)]
-        {
-            header[symbol].set(header[symbol].get(simd) + count);
-        }
-        for (length, row) in (1..=longest).zip(&mut header[1..]) {
-            let mut count = row.get(simd);
-            for (&symbol, spelled) in symbols.iter().zip(&self.spelled) {
-                count += lengths[usize::from(symbol)]
-                    .get(simd)
-                    .simd_eq(length)
-                    .select(spelled.get(simd), zero);
+                in_group = (in_group.simd_eq(6).select(zero, in_group) + 1).only(is_again);
+                // The third of a group turns the two before it into a repeat.
+                let is_third = in_group.simd_eq(3);
+                repeats += one.only(is_third);
+                let unit = one << ((length & 3) << 3);
+                let added =
+                    unit.only(has_code & in_group.simd_lt(3)) - (unit + unit).only(is_third);
+                for (word, spelled) in spelled.iter_mut().enumerate() {
+                    *spelled += added.only((length >> 2).simd_eq(word as i32));
+                }
+                expected = has_code.select(part.splat(i32::from(symbol) + 1), expected);
+                previous = length;
             }
-            row.set(count);
+            for (symbol, row) in header.iter_mut().enumerate() {
+                let count = match symbol {
+                    0 => zeros,
+                    REPEAT => repeats,
+                    FEW_ZEROS => few,
+                    MANY_ZEROS => many,
+                    _ => spelled[symbol / 4] >> (8 * (symbol as u32 % 4)) & 0xFF,
+                };
+                part.set(row, part.get(row) + count);
+            }
         }
     }
+}
+
+/// A product of two numbers below 2^15. Saying so lets the compiler use a quicker instruction.
+#[inline(always)]
+fn small_product<S: Simd>(one: Vector<S>, other: Vector<S>) -> Vector<S> {
+    (one & 0x7FFF) * (other & 0x7FFF)
 }
 
 /// The blocks under the fixed code, and the bits that every code shares: the type and extra bits.
@@ -174,8 +181,8 @@ fn fixed_cost<S: Simd>(simd: S, histogram: &Histogram) -> (BlockBits, Row) {
     let (mut fixed, mut extra, mut tokens) = (splat(simd, 0), splat(simd, 3), splat(simd, -1));
     for symbol in histogram.used.iter().map(|&symbol| usize::from(symbol)) {
         let counts = histogram.counts[symbol].get(simd);
-        fixed += counts * fixed_bits(symbol) as i32;
-        extra += counts * extra_bits(symbol) as i32;
+        fixed += small_product(counts, splat(simd, fixed_bits(symbol) as i32));
+        extra += small_product(counts, splat(simd, extra_bits(symbol) as i32));
         tokens += counts & -i32::from(symbol < FIRST_DISTANCE);
     }
     (
@@ -217,7 +224,7 @@ fn pad_distances<S: Simd>(simd: S, histogram: &mut Histogram) -> Row {
 fn add_coded<S: Simd>(simd: S, symbols: &[u16], counts: &[Row], lengths: &[Row], bits: &mut Row) {
     let mut sum = bits.get(simd);
     for symbol in symbols.iter().map(|&symbol| usize::from(symbol)) {
-        sum += counts[symbol].get(simd) * lengths[symbol].get(simd);
+        sum += small_product(counts[symbol].get(simd), lengths[symbol].get(simd));
     }
     bits.set(sum);
 }

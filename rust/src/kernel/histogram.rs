@@ -4,15 +4,13 @@
 //! lane inside a match counts nothing there.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f32x16};
+use fearless_simd::{Level, dispatch};
 
-use super::lanes::{LANES, Row, Vector, splat};
+use super::lanes::{LANES, Lanes, Part, Row};
 use super::match_table::MatchTable;
 use super::prepared::{Head, KEY, KEY_BITS, NEAREST, NEARNESS_BITS};
 use crate::lz77::parse::{Rules, TOO_FAR};
-use crate::lz77::symbols::{
-    DEFLATE_SYMBOLS, END_OF_BLOCK, FIRST_DISTANCE, FIRST_LENGTH, LONGEST_LENGTH, SYMBOLS,
-};
+use crate::lz77::symbols::{DEFLATE_SYMBOLS, END_OF_BLOCK, FIRST_DISTANCE, FIRST_LENGTH, SYMBOLS};
 use crate::lz77::{MAX_MATCH, MIN_MATCH};
 
 /// A power of two, so that masking a symbol proves it in bounds.
@@ -113,48 +111,50 @@ fn choose_symbols<S: Simd>(
     rules: Rules,
     safe_chain: &mut Row,
 ) {
-    let (mut resume, ends) = (starts.get(simd), ends.get(simd));
-    // The longest match met, and the longest that gave way.
-    let (mut longest, mut deferred) = (splat(simd, 0), splat(simd, 0));
-    let mut distance_symbol = splat(simd, DEFLATE_SYMBOLS as i32);
-    let mut next = rows[0].get(simd);
-    for at in 0..rows.len() - 1 {
-        let entry = std::mem::replace(&mut next, rows[at + 1].get(simd));
-        let (length, back) =
-            ((entry & KEY) >> NEARNESS_BITS, splat(simd, NEAREST - 1) - (entry & NEAREST));
-        // A match of three counts only if it is near: this key is the least that counts.
-        let counts = (entry & KEY)
-            .simd_gt(((MIN_MATCH as i32) << NEARNESS_BITS) + NEAREST - TOO_FAR as i32 - 1);
-        let gives_way =
-            ((next & KEY) >> NEARNESS_BITS).simd_gt(length) & length.simd_lt(rules.lazy as i32);
-        let is_token = resume.simd_eq(at as i32) & ends.simd_gt(at as i32);
-        let is_match = counts & !gives_way;
+    for part in Part::<S, S::i32s>::all(simd) {
+        let (zero, mut resume, ends) = (part.splat(0), part.get(starts), part.get(ends));
+        // The longest match met, and the longest that gave way.
+        let (mut longest, mut deferred) = (zero, zero);
+        let mut distance_symbol = part.splat(DEFLATE_SYMBOLS as i32);
+        let (mut next, mut position) = (part.get(&rows[0]), zero);
+        for at in 0..rows.len() - 1 {
+            let entry = std::mem::replace(&mut next, part.get(&rows[at + 1]));
+            let (length, back) = ((entry & KEY) >> NEARNESS_BITS, (!entry & NEAREST) - 1);
+            // A match of three counts only if it is near: this key is the least that counts.
+            let counts = (entry & KEY)
+                .simd_gt(((MIN_MATCH as i32) << NEARNESS_BITS) + NEAREST - TOO_FAR as i32 - 1);
+            let gives_way =
+                ((next & KEY) >> NEARNESS_BITS).simd_gt(length) & length.simd_lt(rules.lazy as i32);
+            let is_token = resume.simd_eq(position) & ends.simd_gt(position);
+            let is_match = counts & !gives_way;
 
-        let length_symbol = length.simd_eq(MAX_MATCH as i32).select(
-            splat(simd, LONGEST_LENGTH as i32),
-            class(length - MIN_MATCH as i32, 2) + FIRST_LENGTH as i32,
-        );
-        let symbol = is_match.select(length_symbol, (entry >> KEY_BITS) & 0xFF);
-        rows[at].set(is_token.select(symbol, distance_symbol));
-        let spare = splat(simd, (DEFLATE_SYMBOLS + at % SPARES) as i32);
-        distance_symbol =
-            (is_token & is_match).select(class(back, 1) + FIRST_DISTANCE as i32, spare);
-        resume = is_token.select(is_match.select(length, splat(simd, 1)) + at as i32, resume);
-        let met = is_token.select(length, splat(simd, 0));
-        longest = longest.max(met);
-        deferred = gives_way.select(deferred.max(met), deferred);
+            // The longest match has the symbol after that of its class.
+            let length_symbol = class::<S>(length - MIN_MATCH as i32, 2)
+                + part.splat(1).only(length.simd_eq(MAX_MATCH as i32))
+                + FIRST_LENGTH as i32;
+            let symbol = is_match.select(length_symbol, (entry >> KEY_BITS) & 0xFF);
+            part.set(&mut rows[at], is_token.select(symbol, distance_symbol));
+            let spare = (position & (SPARES as i32 - 1)) + DEFLATE_SYMBOLS as i32;
+            distance_symbol =
+                (is_token & is_match).select(class::<S>(back, 1) + FIRST_DISTANCE as i32, spare);
+            resume += is_match.select(length, part.splat(1)).only(is_token);
+            let met = length.only(is_token);
+            longest = longest.max(met);
+            deferred = deferred.max(met.only(gives_way));
+            position += 1;
+        }
+        let chain = part.splat(rules.chain as i32);
+        let chain = deferred.simd_lt(rules.good as i32).select(chain, chain >> 2);
+        let chain = chain.only(longest.simd_lt(rules.unsure_length() as i32));
+        part.set(safe_chain, part.get(safe_chain).min(chain));
     }
-    let chain = splat(simd, rules.chain as i32);
-    let chain = deferred.simd_lt(rules.good as i32).select(chain, chain >> 2);
-    let chain = longest.simd_lt(rules.unsure_length() as i32).select(chain, splat(simd, 0));
-    safe_chain.set(safe_chain.get(simd).min(chain));
 }
 
 /// The class of a value, as in [`crate::lz77::symbols`]: the exponent and first `precision` bits of
 /// its floating-point form.
 #[inline(always)]
-fn class<S: Simd>(value: Vector<S>, precision: u32) -> Vector<S> {
-    let float: Vector<S> = value.to_float::<f32x16<S>>().bitcast();
+fn class<S: Simd>(value: S::i32s, precision: u32) -> S::i32s {
+    let float: S::i32s = value.to_float::<S::f32s>().bitcast();
     let class = (float >> (23 - precision)) - ((126 + precision as i32) << precision);
     value.simd_lt(1 << precision).select(value, class)
 }

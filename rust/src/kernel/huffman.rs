@@ -2,36 +2,27 @@
 //!
 //! That choice decides the size of a block's header, and it follows from how zlib's binary heap
 //! breaks ties: by frequency, then depth, then place in the heap. So the heap is run step for step.
-//! Lanes take different paths through it; rather than gather, each level is swept whole under a
-//! mask. A lane with fewer symbols waits until the others have shrunk to its size.
+//! A lane with fewer symbols waits until the others have shrunk to its size.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, dispatch, i32x8};
 
-use super::lanes::{LANES, Row, Vector, splat};
-use crate::lz77::symbols::{FIRST_DISTANCE, SYMBOLS};
+use super::heap::{BLOCK, EMPTY, Heap, Heaps, NAME, NAME_BITS, SLOTS};
+use super::lanes::{LANES, Lanes, Part, Row, Vector, splat};
+use crate::lz77::symbols::SYMBOLS;
 
-/// A node is its frequency, its depth and its name, from the top bits down. Names do not compare.
-const NAME_BITS: u32 = 10;
-const NAME: i32 = (1 << NAME_BITS) - 1;
+/// A node is its frequency, its depth and its name, from the top bits down.
 const FREQUENCY_SHIFT: u32 = 16;
 const DEPTH: i32 = (1 << FREQUENCY_SHIFT) - 1 - NAME;
-
-/// Fills the heap past its end.
-const EMPTY: i32 = i32::MAX;
 
 /// A leaf is named by its symbol, and the node made from a heap of size `n` is `FIRST_INNER + n`.
 const FIRST_INNER: usize = SYMBOLS;
 const NAMES: usize = 1 << NAME_BITS;
 
-/// Room for the largest alphabet; a power of two, so that masking an index proves it in bounds.
-const HEAP: usize = (FIRST_DISTANCE + 2).next_power_of_two();
-
 pub struct HuffmanTrees {
-    /// Slot 0 is no node, and takes what idle lanes write.
-    heap: Box<[Row; HEAP]>,
-    /// The names of the two nodes taken from the heap of each size. Before that, scratch space.
-    merged: Box<[[Row; 2]; HEAP]>,
+    heap: Box<Heaps>,
+    /// The names of the two nodes taken from the heap of each size.
+    merged: Box<[[Row; 2]; SLOTS]>,
     /// Each node's depth below the root, by name. For a leaf that is its code length.
     depths: Box<[Row; NAMES]>,
 }
@@ -39,8 +30,8 @@ pub struct HuffmanTrees {
 impl Default for HuffmanTrees {
     fn default() -> Self {
         Self {
-            heap: Box::new([Row::ZERO; HEAP]),
-            merged: Box::new([[Row::ZERO; 2]; HEAP]),
+            heap: Box::new([Row::ZERO; SLOTS]),
+            merged: Box::new([[Row::ZERO; 2]; SLOTS]),
             depths: Box::new([Row::ZERO; NAMES]),
         }
     }
@@ -52,18 +43,17 @@ impl HuffmanTrees {
         &self.depths[..]
     }
 
-    /// Finds the code length of each of `symbols`, or 0 where it has no count, and returns the
-    /// greatest. Each lane needs two symbols with counts.
-    pub fn build(&mut self, level: Level, symbols: &[u16], counts: &[Row], limit: i32) -> i32 {
+    /// Finds the code length of each of `symbols`, or 0 where it has no count. Each lane needs
+    /// two symbols with counts.
+    pub fn build(&mut self, level: Level, symbols: &[u16], counts: &[Row], limit: i32) {
         let sizes = dispatch!(level, simd => self.fill_heap(simd, symbols, counts));
-        let size = sizes.0.into_iter().max().unwrap_or(0) as usize;
+        let size = sizes.max() as usize;
         dispatch!(level, simd => self.merge_all(simd, &sizes, size));
         self.find_depths(size);
         let deepest = dispatch!(level, simd => self.deepest(simd, symbols));
         for lane in (0..LANES).filter(|&lane| deepest.0[lane] > limit) {
             self.shorten(lane, sizes.0[lane] as usize, limit as usize);
         }
-        deepest.0.into_iter().max().unwrap_or(0).min(limit)
     }
 
     /// Packs each lane's leaves into its heap in the order of their symbols; returns the sizes.
@@ -72,54 +62,71 @@ impl HuffmanTrees {
     /// number at a time, from the lowest, and then no two leaves ever meet.
     #[inline(always)]
     fn fill_heap<S: Simd>(&mut self, simd: S, symbols: &[u16], counts: &[Row]) -> Row {
-        let (zero, empty, len) = (splat(simd, 0), splat(simd, EMPTY), symbols.len());
-        let (heap, moves) =
-            (&mut self.heap[1..len + 2], &mut self.merged.as_flattened_mut()[..len]);
-        let (mut absent, mut steps) = (zero, zero);
-        for ((&symbol, leaf), moves) in symbols.iter().zip(&mut *heap).zip(&mut *moves) {
+        // While it moves, a leaf is its count, that number and its symbol. An absent leaf is 0.
+        const FIELD: u32 = 9;
+        let (zero, len) = (splat(simd, 0), symbols.len());
+        let leaves = &mut self.heap[1..=len];
+        let (mut absent, mut all) = (zero, zero);
+        for (&symbol, leaf) in symbols.iter().zip(&mut *leaves) {
             let count = counts[usize::from(symbol)].get(simd);
-            let present = count.simd_gt(0);
-            leaf.set(present.select((count << FREQUENCY_SHIFT) | i32::from(symbol), empty));
-            moves.set(present.select(absent, zero));
-            steps |= moves.get(simd);
-            absent = present.select(absent, absent + 1);
+            let is_present = count.simd_gt(0);
+            leaf.set(((count << (2 * FIELD)) | absent | i32::from(symbol)).only(is_present));
+            all |= leaf.get(simd);
+            absent = is_present.select(absent, absent + (1 << FIELD));
             self.depths[usize::from(symbol)] = Row::ZERO;
         }
-        heap[len] = Row::splat(EMPTY);
-        let steps = steps.to_array().into_iter().fold(0, |all, steps| all | steps);
-        for step in (0..9).map(|bit| 1 << bit).filter(|step| steps & step != 0) {
-            for from in step as usize..len {
-                let (to, leaf, rest) =
-                    (from - step as usize, heap[from].get(simd), moves[from].get(simd));
-                let moving = (rest & step).simd_gt(0);
-                heap[to].set(moving.select(leaf, heap[to].get(simd)));
-                moves[to].set(moving.select(rest, moves[to].get(simd)));
-                heap[from].set(moving.select(empty, leaf));
-                moves[from].set(moving.select(zero, rest));
+        let all = all.to_array().into_iter().fold(0, |all, leaf| all | leaf);
+        for step in (0..FIELD).map(|bit| 1 << bit).filter(|step| all & step << FIELD != 0) {
+            let moving = |leaf: Vector<S>| leaf.only((leaf & step << FIELD).simd_gt(0));
+            for to in 0..len {
+                let (leaf, later) = (leaves[to].get(simd), leaves.get(to + step as usize));
+                leaves[to].set(leaf ^ moving(leaf) | moving(later.unwrap_or(&Row::ZERO).get(simd)));
             }
         }
-        Row::of(splat(simd, len as i32) - absent)
+        let sizes = Row::of(splat(simd, len as i32) - (absent >> FIELD));
+        let size = sizes.max() as usize;
+        for slot in &mut leaves[..size] {
+            let leaf = slot.get(simd);
+            let count = (leaf >> (2 * FIELD)) & ((1 << (32 - 2 * FIELD)) - 1);
+            let node = (count << FREQUENCY_SHIFT) | (leaf & ((1 << FIELD) - 1));
+            slot.set(leaf.simd_eq(0).select(splat(simd, EMPTY), node));
+        }
+        self.heap[size + 1..][..BLOCK - 1].fill(Row::splat(EMPTY));
+        sizes
     }
 
     #[inline(always)]
     fn merge_all<S: Simd>(&mut self, simd: S, sizes: &Row, size: usize) {
-        let (heap, sizes) = (&mut self.heap, sizes.get(simd));
-        for slot in (1..=size / 2).rev() {
-            sift(simd, heap, size, slot, splat(simd, slot as i32), heap[slot].get(simd));
+        // A lane that is waiting merges two nodes with a name that no real node has.
+        self.merged[..=size].fill([Row::splat(NAME); 2]);
+        // Two registers at a time hide the latency of a sift, and more would be spilled.
+        match S::i32s::LEN {
+            4 => self.merge_parts::<S, i32x8<S>>(simd, sizes),
+            _ => self.merge_parts::<S, Vector<S>>(simd, sizes),
         }
-        for size in (2..=size).rev() {
-            let busy = sizes.simd_gt(size as i32 - 1);
-            let root = busy.select(splat(simd, 1), splat(simd, 0));
-            let (least, last) = (heap[1].get(simd), heap[size].get(simd));
-            heap[size] = Row::splat(EMPTY);
-            sift(simd, heap, size - 1, 1, root, last);
+    }
 
-            let second = heap[1].get(simd);
-            let frequency = (least & !(DEPTH | NAME)) + (second & !(DEPTH | NAME));
-            let depth = (least & DEPTH).max(second & DEPTH) + (1 << NAME_BITS);
-            sift(simd, heap, size - 1, 1, root, frequency | depth | (FIRST_INNER + size) as i32);
-            self.merged[size][0].set(busy.select(least & NAME, splat(simd, NAME)));
-            self.merged[size][1].set(busy.select(second & NAME, splat(simd, NAME)));
+    #[inline(always)]
+    fn merge_parts<S: Simd, V: Lanes<S>>(&mut self, simd: S, sizes: &Row) {
+        for part in Part::<S, V>::all(simd) {
+            let sizes = part.get(sizes);
+            let size = sizes.reduce_max() as usize;
+            let mut heap = Heap { rows: &mut self.heap, part, size };
+            for slot in (1..=size / 2).rev() {
+                heap.sift(slot, heap.get(slot));
+            }
+            for size in (2..=size).rev() {
+                // A waiting lane sifts its own root, which changes nothing.
+                let (is_busy, least) = (sizes.simd_gt(size as i32 - 1), heap.get(1));
+                let last = heap.pop_last();
+                heap.sift(1, is_busy.select(last, least));
+                let second = heap.get(1);
+                let parent = parent(least, second) | (FIRST_INNER + size) as i32;
+                heap.sift(1, is_busy.select(parent, second));
+                let waiting = is_busy.select(part.splat(0), part.splat(NAME));
+                part.set(&mut self.merged[size][0], least & NAME | waiting);
+                part.set(&mut self.merged[size][1], second & NAME | waiting);
+            }
         }
     }
 
@@ -169,46 +176,45 @@ impl HuffmanTrees {
     }
 }
 
-/// Puts `node` into slot `top` and lets it sink, in the lanes whose `slots` is `top`; the others
-/// hold 0. The right child wins a tie with the left, and `node` wins a tie with either.
+/// The frequency and depth of the parent of two nodes.
 #[inline(always)]
-fn sift<S: Simd>(
-    simd: S,
-    heap: &mut [Row; HEAP],
-    size: usize,
-    top: usize,
-    mut slots: Vector<S>,
-    node: Vector<S>,
-) {
-    // `slots` follows the lesser children to the bottom without waiting to learn where the node
-    // stops; `hole` is the same until then, and 0 afterwards.
-    let (mut first, mut width, mut hole) = (top, 1, slots);
-    while 2 * first <= size {
-        let (mut left, mut right) = (splat(simd, EMPTY), splat(simd, EMPTY));
-        let mut slot = splat(simd, first as i32);
-        for children in heap[2 * first..2 * (first + width).min(size / 2 + 1)].as_chunks::<2>().0 {
-            let here = slots.simd_eq(slot);
-            left = here.select(children[0].get(simd), left);
-            right = here.select(children[1].get(simd), right);
-            slot += splat(simd, 1);
-        }
-        let goes_left = right.simd_gt(left | NAME);
-        let child = goes_left.select(left, right);
-        let sinks = node.simd_gt(child | NAME);
-        put(simd, &mut heap[first..first + width], first, hole, sinks.select(child, node));
-        slots = goes_left.select(slots + slots, slots + slots + 1);
-        hole = (sinks & hole.simd_gt(0)).select(slots, splat(simd, 0));
-        (first, width) = (2 * first, 2 * width);
-    }
-    put(simd, &mut heap[first..(first + width).min(size + 1)], first, hole, node);
+fn parent<S: Simd, V: Lanes<S>>(one: V, other: V) -> V {
+    let frequency = (one & !(DEPTH | NAME)) + (other & !(DEPTH | NAME));
+    frequency | ((one & DEPTH).max(other & DEPTH) + (1 << NAME_BITS))
 }
 
-/// Writes each lane's `node` to its slot, if that is among `level`, which begins at slot `first`.
+/// The bits of a small alphabet's symbols under zlib's code, unless a tree is deeper than `limit`.
+///
+/// The bits and the depth are the same whichever of two equal nodes goes first. So a sorted list
+/// can stand in for the heap, and the nodes need no names.
 #[inline(always)]
-fn put<S: Simd>(simd: S, level: &mut [Row], first: usize, slots: Vector<S>, node: Vector<S>) {
-    let mut slot = splat(simd, first as i32);
-    for row in level {
-        row.set(slots.simd_eq(slot).select(node, row.get(simd)));
-        slot += splat(simd, 1);
+pub fn coded_bits<S: Simd, const N: usize>(
+    simd: S,
+    counts: &[Row; N],
+    limit: i32,
+) -> Option<Vector<S>> {
+    /// Inserts `node` into `sorted[1..]`, so that all of `sorted` is in order.
+    #[inline(always)]
+    fn insert<S: Simd>(sorted: &mut [Vector<S>], mut node: Vector<S>) {
+        for place in 1..sorted.len() {
+            (sorted[place - 1], node) = (node.min(sorted[place]), node.max(sorted[place]));
+        }
+        sorted[sorted.len() - 1] = node;
     }
+    let (empty, mut bits) = (splat(simd, EMPTY), splat(simd, 0));
+    let (mut nodes, mut start) = ([empty; N], N);
+    for count in counts {
+        let (count, is_present) = (count.get(simd), count.get(simd).simd_gt(0));
+        if is_present.any_true() {
+            start -= 1;
+            insert(&mut nodes[start..], is_present.select(count << FREQUENCY_SHIFT, empty));
+        }
+    }
+    for start in start + 1..N {
+        let (least, second) = (nodes[start - 1], nodes[start]);
+        let (parent, is_busy) = (parent(least, second), second.simd_lt(EMPTY));
+        bits = is_busy.select(bits + (parent >> FREQUENCY_SHIFT), bits);
+        insert(&mut nodes[start..], is_busy.select(parent, least));
+    }
+    (!(nodes[N - 1] & DEPTH).simd_gt(limit << NAME_BITS).any_true()).then_some(bits)
 }

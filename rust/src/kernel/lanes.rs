@@ -4,6 +4,8 @@
 //! and four with SSE or NEON. Such code must be `#[inline(always)]` up to a `dispatch!`, which
 //! compiles it for each instruction set.
 
+use std::marker::PhantomData;
+
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, i32x16};
 
@@ -29,6 +31,11 @@ impl Row {
     }
 
     #[inline(always)]
+    pub fn max(&self) -> i32 {
+        self.0.into_iter().fold(i32::MIN, i32::max)
+    }
+
+    #[inline(always)]
     pub fn get<S: Simd>(&self, simd: S) -> Vector<S> {
         Vector::load_array_ref(simd, &self.0)
     }
@@ -44,15 +51,71 @@ impl Row {
     }
 }
 
+/// A vector of some or all of the sixteen lanes.
+pub trait Lanes<S: Simd>:
+    SimdInt<S, Element = i32, Mask: Select<Self> + SimdMask<S, Ints = Self>>
+{
+    /// The lanes of `mask`, and 0 in the others. This takes fewer instructions than a `select`.
+    #[inline(always)]
+    fn only(self, mask: Self::Mask) -> Self {
+        self & mask.to_vector()
+    }
+}
+
+impl<S: Simd, V> Lanes<S> for V where
+    V: SimdInt<S, Element = i32, Mask: Select<V> + SimdMask<S, Ints = V>>
+{
+}
+
+/// The lanes of a [`Row`] that one vector `V` holds. Code that keeps many vectors at once goes part
+/// by part, because sixteen lanes of each would not fit the narrower registers.
+#[derive(Clone, Copy)]
+pub struct Part<S, V> {
+    simd: S,
+    pub first_lane: usize,
+    vector: PhantomData<V>,
+}
+
+impl<S: Simd, V: Lanes<S>> Part<S, V> {
+    #[inline(always)]
+    pub fn all(simd: S) -> impl Iterator<Item = Self> {
+        (0..LANES / V::LEN).map(move |it| Self {
+            simd,
+            first_lane: it * V::LEN,
+            vector: PhantomData,
+        })
+    }
+
+    #[inline(always)]
+    pub fn splat(self, value: i32) -> V {
+        V::splat(self.simd, value)
+    }
+
+    #[inline(always)]
+    pub fn get(self, row: &Row) -> V {
+        self.of(&row.0)
+    }
+
+    #[inline(always)]
+    pub fn of(self, values: &[i32; LANES]) -> V {
+        V::from_slice(self.simd, &values[self.first_lane..][..V::LEN])
+    }
+
+    #[inline(always)]
+    pub fn set(self, row: &mut Row, vector: V) {
+        vector.store_slice(&mut row.0[self.first_lane..][..V::LEN]);
+    }
+}
+
 #[inline(always)]
 pub fn splat<S: Simd>(simd: S, value: i32) -> Vector<S> {
     Vector::splat(simd, value)
 }
 
 /// The first `len` rows of a buffer that only grows. They hold whatever was there.
-pub fn rows(buffer: &mut Vec<Row>, len: usize) -> &mut [Row] {
+pub fn rows<T: Clone + Default>(buffer: &mut Vec<T>, len: usize) -> &mut [T] {
     if buffer.len() < len {
-        buffer.resize(len, Row::ZERO);
+        buffer.resize(len, T::default());
     }
     &mut buffer[..len]
 }
@@ -60,24 +123,35 @@ pub fn rows(buffer: &mut Vec<Row>, len: usize) -> &mut [Row] {
 /// Lays sixteen sequences side by side: `out[i]` gets item `i` of each, or 0 past its end.
 #[inline(always)]
 pub fn transpose<S: Simd>(simd: S, lanes: [&[[i32; LANES]]; LANES], out: &mut [Row]) {
+    let (parts, side) = (|| Part::<S, S::i32s>::all(simd), S::i32s::LEN);
     for (block, out) in out.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
-        let mut square = [splat(simd, 0); LANES];
-        for (vector, lane) in square.iter_mut().zip(lanes) {
-            *vector = Vector::load_array_ref(simd, lane.get(block).unwrap_or(&[0; LANES]));
+        let mut blocks = [&[0; LANES]; LANES];
+        for (items, lane) in blocks.iter_mut().zip(lanes) {
+            *items = lane.get(block).unwrap_or(items);
         }
-        // Four perfect shuffles transpose a square of side 2^4.
-        square = shuffle(shuffle(shuffle(shuffle(square))));
-        for (out, vector) in out.iter_mut().zip(square) {
-            out.set(vector);
+        for some_lanes in parts() {
+            for some_items in parts() {
+                let mut square = [some_items.splat(0); LANES];
+                for place in 0..side {
+                    square[place] = some_items.of(blocks[some_lanes.first_lane + place]);
+                }
+                // As many perfect shuffles as its side has bits transpose a square.
+                square = shuffle(shuffle(square));
+                square = if side > 4 { shuffle(square) } else { square };
+                square = if side > 8 { shuffle(square) } else { square };
+                for place in 0..side {
+                    some_lanes.set(&mut out[some_items.first_lane + place], square[place]);
+                }
+            }
         }
     }
 }
 
 #[inline(always)]
-fn shuffle<S: Simd>(square: [Vector<S>; LANES]) -> [Vector<S>; LANES] {
+fn shuffle<S: Simd, V: Lanes<S>>(square: [V; LANES]) -> [V; LANES] {
     let mut out = square;
-    for i in 0..LANES / 2 {
-        (out[2 * i], out[2 * i + 1]) = square[i].interleave(square[i + LANES / 2]);
+    for i in 0..V::LEN / 2 {
+        (out[2 * i], out[2 * i + 1]) = square[i].interleave(square[i + V::LEN / 2]);
     }
     out
 }

@@ -7,8 +7,8 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
-use super::automaton::{Automaton, LABEL_BITS};
-use super::lanes::{LANES, Row, Vector, rows, splat, transpose};
+use super::automaton::{Automaton, LABEL_BITS, Step};
+use super::lanes::{LANES, Lanes, Row, Vector, rows, splat, transpose};
 use super::prepared::{Entries, Head, KEY, NEAREST, NEARNESS_BITS, Tail, offer};
 use super::seam;
 use crate::lz77::MAX_MATCH;
@@ -25,7 +25,7 @@ pub struct MatchTable {
     /// The lanes whose matches across the seam were too many to list, a bit each.
     pub unproven: u32,
     heads: Vec<Row>,
-    steps: Vec<Row>,
+    steps: Vec<Step>,
     /// For each state of a tail's automaton: the best match into the head, as its length and
     /// source, and the last source of any match. The two alternate, so that a lane's share a cache
     /// line.
@@ -61,8 +61,7 @@ impl MatchTable {
             *row = Row::splat(entry);
         }
         let entries = &mut entries[..longest(&ends)];
-        let steps = rows(&mut self.steps, entries.len());
-        automaton.walk(entries, &ends, steps);
+        let steps = automaton.walk(entries, &ends, &mut self.steps);
         dispatch!(level, simd => take_from_head(simd, steps, &ends, tail_start, entries));
 
         (self.starts, self.unproven) = (Row::ZERO, 0);
@@ -80,8 +79,7 @@ impl MatchTable {
         overlap: usize,
     ) {
         let ends = lay_out(level, heads.map(|head| &head.entries), &mut self.heads, 0);
-        let steps = rows(&mut self.steps, longest(&ends));
-        automaton.walk(&self.heads[..steps.len()], &ends, steps);
+        let steps = automaton.walk(&self.heads[..longest(&ends)], &ends, &mut self.steps);
         self.unproven = 0;
         self.reached.clear();
         self.reached.resize(automaton.states.len(), [Row::ZERO; 2]);
@@ -117,7 +115,7 @@ impl MatchTable {
 }
 
 fn longest(lengths: &Row) -> usize {
-    lengths.0.into_iter().max().unwrap_or(0) as usize
+    lengths.max() as usize
 }
 
 /// Lays `texts` side by side from row `first` of `buffer`, and returns their lengths.
@@ -131,14 +129,8 @@ fn lay_out(level: Level, texts: [&Entries; LANES], buffer: &mut Vec<Row>, first:
 
 /// The match length at position `at`, given the walk's step there and the length at the next.
 #[inline(always)]
-fn lengthen<S: Simd>(
-    simd: S,
-    next: Vector<S>,
-    step: Vector<S>,
-    at: usize,
-    ends: Vector<S>,
-) -> Vector<S> {
-    let bound = ends.simd_gt(at as i32).select(step >> LABEL_BITS, splat(simd, 0));
+fn lengthen<S: Simd>(next: Vector<S>, step: Vector<S>, at: usize, ends: Vector<S>) -> Vector<S> {
+    let bound = (step >> LABEL_BITS).only(ends.simd_gt(at as i32));
     (next + 1).min(bound)
 }
 
@@ -153,15 +145,15 @@ fn improve<S: Simd>(entry: Vector<S>, key: Vector<S>) -> Vector<S> {
 #[inline(always)]
 fn take_from_head<S: Simd>(
     simd: S,
-    steps: &[Row],
+    steps: &[Step],
     ends: &Row,
     tail_start: usize,
     entries: &mut [Row],
 ) {
     let (mut length, ends) = (splat(simd, 0), ends.get(simd));
     for (at, (row, step)) in entries.iter_mut().zip(steps).enumerate().rev() {
-        let step = step.get(simd);
-        length = lengthen(simd, length, step, at, ends);
+        let step = step.results(simd);
+        length = lengthen(length, step, at, ends);
         let nearness = (step & LABEL) + (NEAREST - (tail_start + at) as i32);
         row.set(improve(row.get(simd), (length << NEARNESS_BITS) | nearness));
     }
@@ -169,13 +161,13 @@ fn take_from_head<S: Simd>(
 
 /// Notes at each state the matches that reached it. Position 0 is never a source.
 #[inline(always)]
-fn record_sources<S: Simd>(simd: S, steps: &[Row], ends: &Row, reached: &mut [[Row; 2]]) {
+fn record_sources<S: Simd>(simd: S, steps: &[Step], ends: &Row, reached: &mut [[Row; 2]]) {
     let (mut length, ends) = (splat(simd, 0), ends.get(simd));
     for (source, row) in steps.iter().enumerate().skip(1).rev() {
-        let (step, last) = (row.get(simd), splat(simd, source as i32));
-        length = lengthen(simd, length, step, source, ends);
+        let (step, last) = (row.results(simd), splat(simd, source as i32));
+        length = lengthen(length, step, source, ends);
         // Past a head's end, the step goes to the root, where nothing counts.
-        let states = Row::of(length.simd_gt(0).select(step & LABEL, splat(simd, 0)));
+        let states = Row::of((step & LABEL).only(length.simd_gt(0)));
         let (low, high) = ((length << NEARNESS_BITS) | last).interleave(last);
         raise(reached, &states, &[Row::of(low), Row::of(high)]);
     }

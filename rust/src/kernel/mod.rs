@@ -16,6 +16,7 @@ mod automaton;
 mod batch;
 mod block;
 mod coding;
+mod heap;
 mod histogram;
 mod huffman;
 mod lanes;

@@ -33,8 +33,9 @@ pub struct LongHead {
 }
 
 impl LongHead {
+    /// An empty text is no head: the rest would start at position 0, which is never a source.
     pub fn admits(text: &[u8], separator: &[u8]) -> bool {
-        text.len() <= MAX_TEXT && separator.len() <= MAX_SEPARATOR
+        (1..=MAX_TEXT).contains(&text.len()) && separator.len() <= MAX_SEPARATOR
     }
 
     pub fn new(parser: Parser, text: &[u8], run: &Run) -> Result<Self> {

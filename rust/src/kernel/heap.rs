@@ -1,0 +1,139 @@
+//! zlib's binary heap of Huffman nodes, sixteen heaps at once.
+//!
+//! Lanes take different paths through their heaps. Rather than gather, each level is read and
+//! written whole under masks.
+
+use fearless_simd::prelude::*;
+
+use super::lanes::{Lanes, Part, Row};
+use crate::lz77::symbols::FIRST_DISTANCE;
+
+/// The low bits of a node are its name, which does not count in a comparison.
+pub const NAME_BITS: u32 = 10;
+pub const NAME: i32 = (1 << NAME_BITS) - 1;
+
+/// Fills a heap past its end, up to a whole [`BLOCK`].
+pub const EMPTY: i32 = i32::MAX;
+
+/// The wide levels are handled this many slots at a time.
+pub const BLOCK: usize = 4;
+
+/// Room for the largest alphabet.
+pub const SLOTS: usize = (FIRST_DISTANCE + BLOCK).next_power_of_two();
+
+/// The root is slot 1.
+pub type Heaps = [Row; SLOTS];
+
+/// The heaps of one part of the lanes.
+pub struct Heap<'a, S, V> {
+    pub rows: &'a mut Heaps,
+    pub part: Part<S, V>,
+    /// The size of the largest of the heaps.
+    pub size: usize,
+}
+
+/// A node on its way down.
+struct Sinking<S: Simd, V: Lanes<S>> {
+    node: V,
+    /// Each lane's place in the current level. It follows the lesser children to the bottom, without
+    /// waiting to learn where the node stops.
+    place: V,
+    /// What the heap holds at that place.
+    old: V,
+    /// Whether the node gets as far as that place.
+    has_arrived: V::Mask,
+    went_left: V::Mask,
+}
+
+impl<S: Simd, V: Lanes<S>> Heap<'_, S, V> {
+    #[inline(always)]
+    pub fn get(&self, slot: usize) -> V {
+        self.part.get(&self.rows[slot])
+    }
+
+    /// Takes the last node off the heaps that have the full size. The others give [`EMPTY`].
+    #[inline(always)]
+    pub fn pop_last(&mut self) -> V {
+        let last = self.get(self.size);
+        self.part.set(&mut self.rows[self.size], self.part.splat(EMPTY));
+        self.size -= 1;
+        last
+    }
+
+    /// Puts `node` into slot `top` and lets it sink. The right child wins a tie with the left, and
+    /// `node` wins a tie with either.
+    #[inline(always)]
+    pub fn sift(&mut self, top: usize, node: V) {
+        let (place, old) = (self.part.splat(0), self.get(top));
+        let all = place.simd_eq(0);
+        let sinking = &mut Sinking { node, place, old, has_arrived: all, went_left: all };
+        if self.level::<1, 2>(sinking, top, 1) && self.level::<2, BLOCK>(sinking, 2 * top, 2) {
+            let mut width = BLOCK;
+            while self.level::<BLOCK, BLOCK>(sinking, width * top, width) {
+                width *= 2;
+            }
+        }
+    }
+
+    /// Fills each lane's place in the level of `width` slots from `first`, with its lesser child or
+    /// with the node. Returns whether there is a level below.
+    #[inline(always)]
+    fn level<const PARENTS: usize, const CHILDREN: usize>(
+        &mut self,
+        sinking: &mut Sinking<S, V>,
+        first: usize,
+        width: usize,
+    ) -> bool {
+        let Sinking { node, mut place, old, has_arrived, .. } = *sinking;
+        let part = self.part;
+        let (has_children, mut new) = (2 * first <= self.size, node);
+        if has_children {
+            let [left, right] = self.children::<CHILDREN>(sinking, 2 * first, 2 * width);
+            let went_left = right.simd_gt(left | NAME);
+            let child = went_left.select(left, right);
+            let sinks = node.simd_gt(child | NAME);
+            new = sinks.select(child, node);
+            let place = place + place + went_left.to_vector() + 1;
+            *sinking = Sinking { node, place, old: child, has_arrived: sinks, went_left };
+        }
+        let change = (old ^ new).only(has_arrived);
+        for block in self.blocks::<PARENTS>(first, width) {
+            for (slot, row) in block.iter_mut().enumerate() {
+                part.set(row, part.get(row) ^ change.only(place.simd_eq(slot as i32)));
+            }
+            place -= PARENTS as i32;
+        }
+        has_children
+    }
+
+    /// The children of each lane's place, which lie in the level of `width` slots from `first`.
+    ///
+    /// Which block holds them is known a level ahead, so only the choice within the block has to
+    /// wait for the last comparison.
+    #[inline(always)]
+    fn children<const N: usize>(
+        &mut self,
+        &Sinking { place, went_left, .. }: &Sinking<S, V>,
+        first: usize,
+        width: usize,
+    ) -> [V; 2] {
+        let (part, mut number) = (self.part, place >> 1);
+        // A lane whose children are past the end gets EMPTY, which has every bit of a node.
+        let mut nodes = [part.splat(EMPTY); BLOCK];
+        for block in self.blocks::<N>(first, width) {
+            let others = if width == N { part.splat(0) } else { !number.simd_eq(0).to_vector() };
+            for (node, row) in nodes.iter_mut().zip(block) {
+                *node &= part.get(row) | others;
+            }
+            number -= 1;
+        }
+        [went_left.select(nodes[0], nodes[2]), went_left.select(nodes[1], nodes[3])]
+    }
+
+    /// The blocks of a level, as far as the heap reaches into it.
+    #[inline(always)]
+    fn blocks<const N: usize>(&mut self, first: usize, width: usize) -> &mut [[Row; N]] {
+        let count = 1 + (width - 1).min(self.size - first) / N;
+        &mut self.rows.as_chunks_mut().0[first / N..][..count]
+    }
+}
