@@ -29,6 +29,8 @@ pub struct Kernel {
     batch: Batch,
     /// Missing at the levels of zlib that the long parser does not mirror.
     parser: Option<Parser>,
+    /// False where each head is in too few pairs to repay its parse.
+    settles_heads: bool,
     pub(super) join: Join,
     pub(super) documents: Vec<Document>,
 }
@@ -50,13 +52,13 @@ impl Kernel {
     pub fn new(coding: Coding, level: Level, join: Join) -> Option<Self> {
         let batch = Batch::new(coding, coding.rules()?, level, &join.separator);
         let parser = coding.long_rules().map(|rules| Parser { coding, rules, level });
-        Some(Self { coding, batch, parser, join, documents: Vec::new() })
+        Some(Self { coding, batch, parser, settles_heads: true, join, documents: Vec::new() })
     }
 
-    /// A kernel like this one, with no documents, for pairs in another order.
-    pub(super) fn for_order(&self, order: Order) -> Self {
+    /// A kernel like this one, with no documents, for this many queries in another order.
+    pub(super) fn for_order(&self, order: Order, queries: usize) -> Self {
         let join = Join { separator: self.join.separator.clone(), order };
-        Self { join, documents: Vec::new(), ..*self }
+        Self { join, documents: Vec::new(), settles_heads: queries > 4, ..*self }
     }
 
     fn fits(&self, text: &[u8]) -> bool {
@@ -65,14 +67,23 @@ impl Kernel {
 
     /// An empty text is no head: the tail would start at position 0, which is never a source.
     fn head(&self, text: &[u8], alone: &Entries, run: &Run) -> Result<Option<Head>> {
-        let head = || Head::new(text, alone, &self.join.separator, self.batch.rules, run);
-        (!text.is_empty()).then(head).transpose()
+        if text.is_empty() {
+            return Ok(None);
+        }
+        let (separator, rules) = (&self.join.separator, self.batch.rules);
+        let mut head = Head::new(text, alone, separator, rules, run)?;
+        if self.settles_heads {
+            head.settle(separator, rules);
+        }
+        Ok(Some(head))
     }
 
     fn prepare_short(&self, texts: &[&[u8]], run: &Run) -> Result<Vec<Document>> {
         let Join { separator, order } = &self.join;
-        let alone =
-            texts.iter().map(|text| Entries::alone(text, run)).collect::<Result<Vec<_>>>()?;
+        let alone = texts
+            .iter()
+            .map(|text| Entries::alone(text, self.batch.rules, run))
+            .collect::<Result<Vec<_>>>()?;
         let own = self.batch.texts(alone.iter().map(Some));
         let documents = texts.iter().zip(&alone).zip(own).map(|((text, alone), own)| {
             run.check()?;
@@ -254,7 +265,7 @@ impl KernelQuery<'_> {
                 tail.as_ref().filter(|_| is_tail).cloned(),
             )
         } else {
-            let alone = Entries::alone(query, run)?;
+            let alone = Entries::alone(query, kernel.batch.rules, run)?;
             let head = if is_head { kernel.head(query, &alone, run)? } else { None };
             (head, is_tail.then(|| Tail::new(query, &alone, &kernel.join.separator)))
         };

@@ -41,7 +41,7 @@ impl<'a> TransposedKernel<'a> {
             return Ok(None);
         }
         let queries: Vec<Text> = queries.iter().map(|&query| query.into()).collect();
-        let mut kernel = source.for_order(order.mirrored());
+        let mut kernel = source.for_order(order.mirrored(), documents.len());
         kernel.prepare(&queries, run)?;
         Ok(Some(Box::new(Self { source, source_texts: texts, kernel, queries })))
     }

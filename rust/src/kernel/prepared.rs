@@ -4,12 +4,14 @@
 //! last byte in front, if it has one. That overlap gives the commonest matches at the seam, such as
 //! a space and y's first word, to the tail's own table.
 
+use std::convert::Infallible;
+
 use super::lanes::LANES;
 use crate::error::Result;
 use crate::lz77::chains;
 use crate::lz77::matches::Matches;
-use crate::lz77::parse::{Lazy, Rules, Token};
-use crate::lz77::symbols::{self, DEFLATE_SYMBOLS};
+use crate::lz77::parse::{Lazy, Rules};
+use crate::lz77::symbols::{self, DEFLATE_SYMBOLS, SYMBOLS};
 use crate::lz77::{MAX_MATCH, MIN_MATCH, Match, common_prefix, match_length};
 use crate::threads::Run;
 
@@ -67,38 +69,49 @@ impl Size {
 }
 
 impl Entries {
-    fn new(data: &[u8], matches: impl Iterator<Item = Match>, max_chain: u32) -> Self {
-        let mut blocks = vec![[0; LANES]; data.len().div_ceil(LANES)].into_boxed_slice();
-        for ((entry, &byte), found) in blocks.as_flattened_mut().iter_mut().zip(data).zip(matches) {
-            *entry =
-                i32::from(byte) << KEY_BITS | key(found.length as usize, found.distance as usize);
-        }
-        let entries = &blocks.as_flattened()[..data.len()];
-        let unmatched =
-            entries.iter().filter(|&entry| entry & KEY < key(MIN_MATCH, NEAREST as usize)).count()
-                as u32;
-        Self { blocks, len: data.len() as u32, max_chain, unmatched }
+    /// `len` entries, which `fill` writes.
+    fn new(len: usize, max_chain: u32, fill: impl FnOnce(&mut [i32])) -> Self {
+        let mut blocks = vec![[0; LANES]; len.div_ceil(LANES)].into_boxed_slice();
+        let entries = &mut blocks.as_flattened_mut()[..len];
+        fill(entries);
+        let is_unmatched = |&entry: &i32| u32::from(entry & KEY < key(MIN_MATCH, NEAREST as usize));
+        let unmatched = entries.iter().map(is_unmatched).sum();
+        Self { blocks, len: len as u32, max_chain, unmatched }
     }
 
     /// A text on its own.
-    pub fn alone(data: &[u8], run: &Run) -> Result<Self> {
-        Ok(Self::new(
-            data,
-            Matches::find::<false>(data, |_, _| true, run)?.0.iter(),
-            max_chain(data),
-        ))
+    pub fn alone(data: &[u8], rules: Rules, run: &Run) -> Result<Self> {
+        let (matches, _) = Matches::find::<false>(data, |_, _| true, run)?;
+        Ok(Self::new(data.len(), max_chain(data, rules), |entries| {
+            for ((slot, &byte), found) in entries.iter_mut().zip(data).zip(matches.iter()) {
+                *slot = entry(byte, found);
+            }
+        }))
+    }
+
+    /// This text between bytes that have no match yet.
+    fn between(&self, before: &[u8], after: &[u8]) -> Self {
+        let added = before.len() + after.len();
+        Self::new(self.len() + added, self.max_chain + added as u32, |entries| {
+            let (first, rest) = entries.split_at_mut(before.len());
+            let (own, last) = rest.split_at_mut(self.len());
+            own.copy_from_slice(self.all());
+            for (slot, &byte) in first.iter_mut().chain(last).zip(before.iter().chain(after)) {
+                *slot = entry(byte, Match::default());
+            }
+        })
     }
 
     /// The entries of `data`, which is this text and then a separator.
-    fn extended(&self, data: &[u8], run: &Run) -> Result<Self> {
+    fn extended(&self, data: &[u8], rules: Rules, run: &Run) -> Result<Self> {
         let (text, separator) = data.split_at(self.len());
         if separator.len() >= MIN_MATCH {
-            return Self::alone(data, run);
+            return Self::alone(data, rules, run);
         }
         // No match starts in so short a separator; some may run on into it.
-        let matches = self.matches().chain(std::iter::repeat(Match::default()));
-        let mut entries = Self::new(data, matches, self.max_chain + separator.len() as u32);
-        for stop in (2..text.len()).filter(|&stop| separator.first() == Some(&text[stop])) {
+        let mut entries = self.between(b"", separator);
+        let seam = data.get(text.len() - 1..=text.len()).unwrap_or_default();
+        for stop in places(text, seam).filter(|&at| at > 0).map(|at| at + 1) {
             let after = common_prefix(&data[stop..], separator);
             for back in 1..=common_suffix(&text[1..stop], text) {
                 let entry = &mut entries.blocks.as_flattened_mut()[text.len() - back];
@@ -123,10 +136,11 @@ impl Entries {
     pub fn len(&self) -> usize {
         self.len as usize
     }
+}
 
-    fn matches(&self) -> impl Iterator<Item = Match> {
-        self.all().iter().copied().map(entry_match)
-    }
+#[inline(always)]
+fn entry(byte: u8, found: Match) -> i32 {
+    i32::from(byte) << KEY_BITS | key(found.length as usize, found.distance as usize)
 }
 
 #[inline(always)]
@@ -137,13 +151,26 @@ fn entry_match(entry: i32) -> Match {
     }
 }
 
+/// Every position at which `pattern` stands in `data`. An empty pattern has none.
+fn places<'a>(data: &'a [u8], pattern: &'a [u8]) -> impl Iterator<Item = usize> + 'a {
+    let (finder, mut next) = (memchr::memmem::Finder::new(pattern), 0);
+    std::iter::from_fn(move || {
+        next += finder.find(data.get(next..).filter(|_| !pattern.is_empty())?)? + 1;
+        Some(next - 1)
+    })
+}
+
 /// The number of trailing bytes that `a` and `b` share, up to a whole match.
 fn common_suffix(a: &[u8], b: &[u8]) -> usize {
     a.iter().rev().zip(b.iter().rev()).take(MAX_MATCH).take_while(|(a, b)| a == b).count()
 }
 
 /// A bound on the positions of `data` that share one of zlib's 15-bit hashes.
-fn max_chain(data: &[u8]) -> u32 {
+fn max_chain(data: &[u8], rules: Rules) -> u32 {
+    // Two texts this short cannot reach even a shortened chain, so their lengths will do.
+    if 8 * (data.len() + 2) < rules.chain as usize {
+        return data.len() as u32;
+    }
     // Folding the hash into a smaller table can only raise the bound.
     let bits = (2 * data.len()).next_power_of_two().ilog2().clamp(4, 14);
     let mut counts = vec![0u16; 1 << bits];
@@ -208,7 +235,7 @@ pub struct Head {
 
 impl Head {
     /// `text` must not be empty: the tail would then start at position 0, which is no source.
-    /// `alone` is `text` on its own.
+    /// `alone` is `text` on its own. No part of its parse is settled yet.
     pub fn new(
         text: &[u8],
         alone: &Entries,
@@ -218,26 +245,36 @@ impl Head {
     ) -> Result<Self> {
         let data = [text, separator].concat();
         let (end, overlap) = (data.len(), overlap(separator));
-        let entries = alone.extended(&data, run)?;
-        let repeats = Repeats::new((2 + overlap..end).filter_map(|stop| {
-            let length = common_suffix(&data[1..stop], &data);
-            let repeat =
-                Repeat { distance: (end - stop) as u16, length: length as u16, needs: data[stop] };
-            (length > overlap).then_some(repeat)
+        let entries = alone.extended(&data, rules, run)?;
+        let stops = places(&data[..end - 1], &data[end - 1 - overlap..]).map(|at| at + 1 + overlap);
+        let repeats = Repeats::new(stops.filter(|&stop| stop > 1 + overlap).map(|stop| Repeat {
+            distance: (end - stop) as u16,
+            length: common_suffix(&data[1..stop], &data) as u16,
+            needs: data[stop],
         }));
-        let reach =
-            repeats.list.iter().map(|repeat| usize::from(repeat.length)).max().unwrap_or(overlap);
+        Ok(Self { entries, repeats, settled: 0, counts: Box::default(), safe_chain: rules.chain })
+    }
 
-        let (mut counts, mut settled, mut safe_chain) = ([0u16; DEFLATE_SYMBOLS], 0, rules.chain);
+    /// Parses the head as far as no tail can change the parse, so that its pairs need not.
+    pub fn settle(&mut self, separator: &[u8], rules: Rules) {
+        let (entries, repeats) = (self.entries.all(), self.repeats.list.iter());
+        let reach = repeats.map(|repeat| repeat.length.into()).max().unwrap_or(overlap(separator));
+        let (mut counts, mut lazy) = ([0u16; SYMBOLS + 1], Lazy::new(rules));
         // The matches of the last `reach` positions may run on into the tail.
-        let take = |token: Token| {
-            symbols::of_token(token, &data).for_each(|symbol| counts[symbol] += 1);
-            (settled, safe_chain) = (token.end(), safe_chain.min(rules.safe_chain(token)));
-            Result::Ok(())
-        };
-        Lazy::new(rules).run(end - reach, |at, _| entry_match(entries.all()[at]), take)?;
-        let counts = (0..).zip(counts).filter(|&(_, count)| count > 0).collect();
-        Ok(Self { entries, repeats, settled, counts, safe_chain })
+        let Ok(()) = lazy.run::<Infallible>(
+            entries.len() - reach,
+            |at, _| entry_match(entries[at]),
+            |token| {
+                for symbol in symbols::pair_of_token(token, byte(entries[token.start])) {
+                    counts[symbol as usize] += 1;
+                }
+                self.settled = token.end();
+                self.safe_chain = self.safe_chain.min(rules.safe_chain(token));
+                Ok(())
+            },
+        );
+        let counts = (0..).zip(counts).take(DEFLATE_SYMBOLS);
+        self.counts = counts.filter(|&(_, count)| count > 0).collect();
     }
 }
 
@@ -251,19 +288,20 @@ impl Tail {
     /// `alone` is `text` on its own. Behind a head, the tail's first bytes become sources too.
     pub fn new(text: &[u8], alone: &Entries, separator: &[u8]) -> Self {
         let overlap = overlap(separator);
-        let data = [&separator[separator.len() - overlap..], text].concat();
-        let matches = std::iter::repeat_n(Match::default(), overlap).chain(alone.matches());
-        let mut entries = Entries::new(&data, matches, alone.max_chain + overlap as u32);
-        let all = entries.blocks.as_flattened_mut();
+        let before = &separator[separator.len() - overlap..];
+        let (data, mut entries) = ([before, text].concat(), alone.between(before, b""));
         let shared = |source, at| match_length(&data, source, at);
+        let later_places = |source: usize, len| {
+            let start = data.get(source..source + len).unwrap_or_default();
+            places(&data, start).filter(move |&at| at > source)
+        };
         for source in 0..=overlap {
-            for at in (source + 1..data.len()).filter(|&at| data[at] == data[source]) {
-                offer(&mut all[at], key(shared(source, at), at - source));
+            for at in later_places(source, MIN_MATCH) {
+                let entry = &mut entries.blocks.as_flattened_mut()[at];
+                offer(entry, key(shared(source, at), at - source));
             }
         }
-        let repeats_start =
-            |&distance: &usize| data[distance..=distance + overlap] == data[..=overlap];
-        let repeats = Repeats::new((1..text.len()).filter(repeats_start).map(|distance| Repeat {
+        let repeats = Repeats::new(later_places(0, 1 + overlap).map(|distance| Repeat {
             distance: distance as u16,
             length: shared(overlap, overlap + distance) as u16,
             needs: data[distance - 1],

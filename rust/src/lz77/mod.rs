@@ -58,13 +58,20 @@ pub fn common_prefix(a: &[u8], b: &[u8]) -> usize {
 /// The number of bytes, up to a whole match, that `data` has alike at two positions.
 #[inline(always)]
 pub fn match_length(data: &[u8], one: usize, other: usize) -> usize {
+    match_length_from(data, one, other, 0)
+}
+
+/// [`match_length`] at two positions that are known to have `depth` bytes alike.
+#[inline(always)]
+pub fn match_length_from(data: &[u8], one: usize, other: usize, depth: usize) -> usize {
+    let (one, other) = (&data[one + depth..], &data[other + depth..]);
     // Most matches are short, and finding their length in one step spares a mispredicted branch.
-    if let [Some(a), Some(b)] = [one, other].map(|at| data[at..].first_chunk())
-        && let difference @ 1.. = u128::from_le_bytes(*a) ^ u128::from_le_bytes(*b)
+    if let (Some(one), Some(other)) = (one.first_chunk(), other.first_chunk())
+        && let difference @ 1.. = u128::from_le_bytes(*one) ^ u128::from_le_bytes(*other)
     {
-        return difference.trailing_zeros() as usize / 8;
+        return MAX_MATCH.min(depth + difference.trailing_zeros() as usize / 8);
     }
-    common_prefix(&data[one..], &data[other..data.len().min(other + MAX_MATCH)])
+    depth + common_prefix(one, &other[..other.len().min(MAX_MATCH - depth)])
 }
 
 /// The `N` bytes at `at`, with zeros past the end of `data`.

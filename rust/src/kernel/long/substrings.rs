@@ -11,7 +11,7 @@
 //! more. So a search meets only sources that improve on the one before, from the nearest to the
 //! furthest, however often the text repeats itself.
 
-use std::hint::select_unpredictable;
+use std::hint::{black_box, select_unpredictable};
 
 use fearless_simd::prelude::*;
 
@@ -136,6 +136,11 @@ impl Substrings {
                     .into_iter()
                     .for_each(|gram| list(Key::gram(words, gram), gram > found.length));
             }
+            // An insert's address depends on what it reads, so only these reads can overlap.
+            let homes = listed[..count].iter().map(|&(hash, _)| table.home(hash));
+            black_box(
+                homes.fold(0, |all, it| all | table.buckets[it].0[0] | i32::from(filled[it])),
+            );
             for &(hash, at) in &listed[..count] {
                 let mut bucket = table.home(hash);
                 while usize::from(filled[bucket]) == LANES {
