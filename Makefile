@@ -5,7 +5,7 @@ BIN := $(VENV)/$(SCRIPTS)
 SOURCES := Cargo.toml Cargo.lock pyproject.toml $(wildcard rust/src/*.rs rust/src/*/*.rs rust/src/*/*/*.rs)
 MIGRATED := npc-gzip==0.1.1 molzip==0.9.2 ncd-classifier==0.1.1
 
-.PHONY: demo test lint docs bench wheel-test test-lowest notices
+.PHONY: demo test lint docs bench wheel-test test-lowest test-arm notices
 
 demo: $(VENV)/built
 	$(BIN)/fastncd demo
@@ -56,6 +56,14 @@ test-lowest: $(VENV)/tools
 	$(BIN)/uv pip install --quiet --python $(LOWEST) -c $(LOWEST)/pins.txt -r pyproject.toml --extra dev
 	$(BIN)/uv pip install --quiet --python $(LOWEST) --no-deps $(MIGRATED)
 	PYTHONPATH=$(abspath python) $(LOWEST)/$(SCRIPTS)/python -m pytest $(TESTS)
+
+# The crate's tests for 64-bit Arm under emulation. Cargo needs the standard library of that target.
+ARM := aarch64-unknown-linux-gnu
+test-arm:
+	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_LINKER=aarch64-linux-gnu-gcc \
+	CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUNNER=qemu-aarch64 \
+	QEMU_LD_PREFIX=$$(dirname $$(aarch64-linux-gnu-gcc -print-file-name=libc.so.6))/.. \
+		cargo test --locked --ignore-rust-version --target $(ARM) --tests
 
 notices: $(VENV)/pyvenv.cfg
 	$(BIN)/python scripts/licence_notices.py > THIRD-PARTY-NOTICES

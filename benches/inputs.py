@@ -43,14 +43,6 @@ def load_dataset(name):
     return Dataset(*columns)
 
 
-def _source_code(sizes):
-    """Consecutive pieces of Python's standard library, one of each size."""
-    paths = sorted(Path(os.__file__).parent.glob("*.py"))
-    source = "".join(path.read_text("utf-8") for path in paths).encode("ascii", "ignore").decode()
-    ends = np.cumsum(sizes)
-    return [source[end - size : end] for end, size in zip(ends, sizes, strict=True)]
-
-
 def _log_lines(count):
     draw = random.Random(0)
     return [
@@ -67,11 +59,20 @@ def _dna(count, size):
     return ["".join(draw.choices("ACGT", k=draw.randint(size // 2, size))) for _ in range(count)]
 
 
-def _documents(count):
-    """The sample's words at random, 10 to 30 kB of them."""
-    draw, words = random.Random(0), " ".join(load_sample()[0]).split()
-    sizes = [draw.randint(10_000, 30_000) for _ in range(count)]
-    return [" ".join(draw.choices(words, k=size // 4))[:size] for size in sizes]
+def source_files(folder, suffix, count):
+    """Files of 100 bytes to 500 kB, drawn at random with the sizes that they have."""
+    paths = [path for path in Path(folder).rglob(f"*{suffix}") if "site-packages" not in path.parts]
+    paths = sorted(path for path in paths if path.is_file() and 100 <= path.stat().st_size <= 500_000)
+    if len(paths) < count:
+        raise FileNotFoundError(folder)
+    return [path.read_text("utf-8", "replace") for path in random.Random(0).sample(paths, count)]
+
+
+def documents(count, size):
+    """Real prose: reviews, abstracts and news, joined and cut into documents of `size` characters."""
+    corpora = map(load_dataset, ["imdb", "ohsumed", "agnews", "r8"])
+    text = " ".join(text for data in corpora for text in data.train_texts + data.test_texts)
+    return [text[start : start + size] for start in range(0, count * size, size)]
 
 
 def _split(texts, queries):
@@ -80,16 +81,26 @@ def _split(texts, queries):
 
 # kind -> (queries, references)
 UNUSUAL = {
-    "source code": lambda: _split(_source_code([500, 1000, 2000, 5000] * 70), 24),
     "log lines": lambda: _split(_log_lines(1050), 50),
     "DNA": lambda: _split(_dna(140, 2000), 12),
-    "10 to 30 kB": lambda: _split(_documents(60), 12),
-    "one huge text": lambda: (load_sample()[2][:8], [*load_sample()[0], *_source_code([10**6])]),
-    "one huge query": lambda: (
-        [*load_sample()[2][:8], *_source_code([10**6])],
-        load_sample()[0][:8],
+    "one huge text": lambda: (load_sample()[2][:8], [*load_sample()[0], *documents(1, 10**6)]),
+    "one huge query": lambda: ([*load_sample()[2][:8], *documents(1, 10**6)], load_sample()[0][:8]),
+}
+
+_CRATES = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo"), "registry", "src")
+LONG = {
+    "Python files": lambda: _split(source_files(Path(os.__file__).parent, ".py", 360), 60),
+    "Rust files": lambda: _split(source_files(_CRATES, ".rs", 360), 60),
+    "mammal_genomes": lambda: (
+        load_dataset("mammal_genomes").test_texts[:20],
+        load_dataset("mammal_genomes").train_texts[:100],
     ),
-    "10,000 identical": lambda: (load_sample()[0][:1] * 8, load_sample()[0][:1] * 10_000),
+    "60 kB documents": lambda: _split(documents(80, 60_000), 20),
+    "1 MB documents": lambda: _split(documents(15, 10**6), 5),
+    "reviews against 1 MB": lambda: (
+        load_dataset("imdb").test_texts[:20],
+        documents(5, 10**6),
+    ),
 }
 
 

@@ -56,8 +56,13 @@ def test_shapes(race, dataset, shape, order):
 
 
 @pytest.mark.parametrize("shape", [(1, 100_000), (100_000, 1)], ids=str)
-def test_long_shapes(race, dataset, shape):
-    test_shapes(race, dataset, shape, "query-first")
+@pytest.mark.parametrize("name", ["reddit_titles", PROSE])
+def test_long_shapes(race, dataset, name, shape):
+    """The texts are all different, since a repeated reference is measured once."""
+    data = dataset(name)
+    texts = list(dict.fromkeys(data.train_texts + data.test_texts))
+    queries, references = texts[: shape[0]], texts[-shape[1] :]
+    against_the_loop(race, f"{len(queries):,} x {len(references):,}, {name}", queries, references)
 
 
 @pytest.mark.parametrize("name", [PROSE, "r8", "ohsumed"])
@@ -101,5 +106,6 @@ def test_a_callable(race, dataset):
 
 @pytest.mark.parametrize("compressor", ["auto", "gzip", "lz77"])
 @pytest.mark.parametrize("kind", UNUSUAL)
-def test_unusual_text(race, kind, compressor):
+def test_unusual_text(race, dataset, kind, compressor):
+    dataset("imdb")
     against_the_loop(race, f"{kind}, {compressor}", *UNUSUAL[kind](), compressor=compressor)

@@ -1,20 +1,20 @@
 //! The kernel against real compression: `cargo fuzz run --sanitizer none kernel`.
 //!
 //! The first bytes pick the options, and the rest is split into texts. A few byte values are
-//! commands, so that short inputs reach long runs, far copies and zlib's limits.
+//! commands, so that short inputs reach long runs, far copies and zlib's limits. Beyond the window,
+//! `auto` and `lz77` are compared with their parse of the joined text.
 
 #![no_main]
 
 use fastncd::compressor::{Engine, Join, Order, Spec, Text};
-use fastncd::corpus::Corpus;
 use fastncd::kernel::instruction_sets;
-use fastncd::metric::Metric;
+use fastncd::metric::Lengths;
 use fastncd::threads::Run;
 
 const NEXT_TEXT: u8 = 0xFF;
 const COPY: u8 = 0xFE;
 const NOISE: u8 = 0xFD;
-const MOST_BYTES: usize = 70_000;
+const MOST_BYTES: usize = 80_000;
 
 fn expand(mut input: &[u8]) -> Vec<Text> {
     let (mut all, mut ends) = (Vec::new(), vec![0]);
@@ -54,25 +54,30 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let spec = match codec % 12 {
         level @ 4..9 => Spec::named("deflate", Some(level.into())),
         0 | 1 => Spec::named("lz77", None),
+        2 | 3 => Spec::named("auto", None),
         _ => Spec::named("gzip", None),
     };
     let separator = [&b" "[..], b"", b"\0", b"\0\x01\0"][usize::from(separator % 4)].into();
-    let order = [Order::QueryFirst, Order::ReferenceFirst][usize::from(order % 2)];
+    let order = [Order::QueryFirst, Order::ReferenceFirst, Order::Symmetric][usize::from(order % 3)];
     let (spec, join, sets, run) =
         (spec.unwrap(), Join { separator, order }, instruction_sets(), Run::unwatched(1));
     let level = sets[usize::from(*instructions) % sets.len()].1;
 
-    // Each reference comes several times, so that the kernel finds the job worth its while.
+    // Short texts come several times, so that the kernel finds the job worth its while. A corpus
+    // would measure the copies once, so they go straight to the compressor.
     let texts = expand(input);
-    let references: Vec<_> =
-        texts.iter().cycle().take(16 * texts.len().div_ceil(16)).cloned().collect();
-    let mut pairs = ndarray::Array2::zeros((1, references.len()));
-    let mut corpus = Corpus::new(spec.compressor(&join, Engine::Kernel(level)), Metric::Ncd, false);
-    corpus.extend(references, &run).unwrap();
-    let columns = pairs.ncols();
-    let (_, own) = corpus.lengths(&[&texts[0]], pairs.outer_iter_mut(), columns, &run).unwrap();
-    for (place, text) in texts.iter().enumerate() {
+    let is_short = texts.iter().map(|text| text.len()).sum::<usize>() < 10_000;
+    let count = texts.len().max(if is_short { 16 } else { 3 });
+    let references: Vec<_> = texts.iter().cycle().take(count).cloned().collect();
+    let mut compressor = spec.compressor(&join, Engine::Kernel(level));
+    compressor.prepare(&references, &run).unwrap();
+    let documents: Vec<_> = (0..count as u32).collect();
+    let mut found = vec![Lengths::default(); count];
+    let mut query = compressor.query(&references, &texts[0], order, &run).unwrap();
+    query.lengths(&documents, &mut found, &run).unwrap();
+    for (text, found) in texts.iter().zip(found) {
         let expected = spec.pair(&join, &texts[0], text, &run).unwrap();
-        assert_eq!((own[place], pairs[[0, place]]), (expected.reference, expected.pair));
+        let parts = |it: Lengths| (it.query, it.reference, it.pair);
+        assert_eq!(parts(found), parts(expected));
     }
 });

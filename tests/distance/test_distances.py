@@ -8,6 +8,7 @@ import zlib
 
 import numpy as np
 import pytest
+from long_texts import stock_zlib, words
 
 from fastncd import cdist, compressed_length, ncd
 from fastncd.distance.corpus import Corpus
@@ -19,10 +20,6 @@ TEXTS = [*SAMPLE[:30], "", "a", "\0\0\0\0", "ሰላም ለዓለም " * 40, " ".
 CORPORA = (
     "agnews banking77 masakhanews_amh masakhanews_run ohsumed quora_insincere r8 reddit_titles "
     "thucnews trec"
-)
-
-stock_zlib = pytest.mark.skipif(
-    "ng" in zlib.ZLIB_RUNTIME_VERSION, reason="this Python links zlib-ng, whose lengths differ"
 )
 
 
@@ -50,12 +47,6 @@ def runnable(engine):
     except ValueError:
         return False
     return True
-
-
-def words(size, seed=0):
-    """Text with no long repeat: the sample's words at random."""
-    vocabulary = " ".join(SAMPLE).split()
-    return " ".join(random.Random(seed).choices(vocabulary, k=size // 4))[:size]
 
 
 def test_golden_lengths_of_stock_zlib():
@@ -149,40 +140,18 @@ def test_metrics_and_separators(metric, separator):
 def test_lz77_is_the_entropy_of_the_parse():
     # Four literals, a match of 7 (no extra bits) from 3 back, and the end of the block.
     counts = np.array([1, 1, 1, 1, 1, 1])
-    expected = -(counts * np.log2(counts / counts.sum())).sum()
+    expected = 16 - (counts * np.log2(counts / counts.sum())).sum()
     assert compressed_length("xabcabcabca", compressor="lz77") == pytest.approx(expected, abs=1e-3)
     pairs = [[ncd(x, y, compressor="lz77") for y in TEXTS] for x in TEXTS]
     assert np.array_equal(cdist(TEXTS, compressor="lz77"), pairs)
     assert np.isfinite(pairs).all()
 
 
-@pytest.mark.parametrize("compressor", ["auto", "lz77"])
-@pytest.mark.parametrize("size", [100_000, 5_000_000])
-def test_long_texts_are_near_their_copies(compressor, size):
-    text = words(size)
-    edited = text.split(" ")
-    for place in random.Random(1).sample(range(len(edited)), len(edited) // 100):
-        edited[place] = edited[place - 7][::-1]
-    same, near, far = cdist(
-        [text], [text, " ".join(edited), words(size, 2)], compressor=compressor
-    )[0]
-    assert same < 0.1
-    assert near < 0.2
-    assert far > 0.8
-
-
-@stock_zlib
-def test_auto_never_mixes_codecs_in_a_row():
-    short, long = words(16_384), words(16_385)
-    assert (len(short.encode()), len(long.encode())) >= (16_384, 16_385)
-    short = short.encode()[:16_384].decode(errors="ignore")
-    references = [*TEXTS[:20], words(100_000, 3)]
-    rows = cdist([short, long], references, level=9)
-    assert np.array_equal(rows[:1], oracle([short], references))
-    assert np.array_equal(rows[1:], cdist([long], references, compressor="zstd", level=9))
-    assert np.array_equal(rows[1:], cdist([long], references, level=1))
-    assert np.array_equal(cdist([short, long] * 20, references[:1]), np.tile(rows[:, :1], (20, 1)))
-    assert ncd(references[-1], references[-1], compressor="gzip") > 0.9
+def test_under_lz77_a_short_text_is_nearer_to_itself_than_to_a_long_one():
+    short = ["Ok", "a", "no", "Hi!", "yes", "thanks", "好", "👍", "aaaa", "ok ok", "I see"]
+    own = np.diag(cdist(short, compressor="lz77"))
+    to_long = cdist(short, [*SAMPLE, words(5000), words(50_000)], compressor="lz77")
+    assert (own < to_long.min(axis=1)).all()
 
 
 def test_a_callable_is_a_compressor():
