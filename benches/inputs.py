@@ -62,14 +62,16 @@ def _dna(count, size):
 def source_files(folder, suffix, count):
     """Files of 100 bytes to 500 kB, drawn at random with the sizes that they have."""
     paths = [path for path in Path(folder).rglob(f"*{suffix}") if "site-packages" not in path.parts]
-    paths = sorted(path for path in paths if path.is_file() and 100 <= path.stat().st_size <= 500_000)
+    paths = sorted(
+        path for path in paths if path.is_file() and 100 <= path.stat().st_size <= 500_000
+    )
     if len(paths) < count:
         raise FileNotFoundError(folder)
     return [path.read_text("utf-8", "replace") for path in random.Random(0).sample(paths, count)]
 
 
 def documents(count, size):
-    """Real prose: reviews, abstracts and news, joined and cut into documents of `size` characters."""
+    """Real reviews, abstracts and news, joined and cut into documents of `size` characters."""
     corpora = map(load_dataset, ["imdb", "ohsumed", "agnews", "r8"])
     text = " ".join(text for data in corpora for text in data.train_texts + data.test_texts)
     return [text[start : start + size] for start in range(0, count * size, size)]

@@ -58,7 +58,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         _ => Spec::named("gzip", None),
     };
     let separator = [&b" "[..], b"", b"\0", b"\0\x01\0"][usize::from(separator % 4)].into();
-    let order = [Order::QueryFirst, Order::ReferenceFirst, Order::Symmetric][usize::from(order % 3)];
+    let order =
+        [Order::QueryFirst, Order::ReferenceFirst, Order::Symmetric][usize::from(order % 3)];
     let (spec, join, sets, run) =
         (spec.unwrap(), Join { separator, order }, instruction_sets(), Run::unwatched(1));
     let level = sets[usize::from(*instructions) % sets.len()].1;

@@ -219,8 +219,8 @@ impl Corpus {
                     if !index.is_needless(wanted.k, candidates) =>
                 {
                     let count = candidates.unwrap_or(USUAL_CANDIDATES);
-                    let work = queries.iter().map(|query| self.references.work(query, count)).sum();
-                    run.map(work, queries.iter().zip(excluded), |(query, excluded)| {
+                    let cost_ns = queries.iter().map(|it| self.references.cost_ns(it, count)).sum();
+                    run.map(cost_ns, queries.iter().zip(excluded), |(query, excluded)| {
                         let limits = (wanted.k, excluded);
                         let nearest =
                             index.search(&self.references, query, limits, candidates, run);

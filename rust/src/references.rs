@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use crate::compressor::{Compressor, Order, Query, Text, Transposed};
 use crate::error::Result;
 use crate::metric::{Lengths, Metric};
-use crate::threads::{Run, WORK_PER_THREAD, lock};
+use crate::threads::{MIN_NS_PER_THREAD, Run, lock};
 
 /// Documents measured between two checks for Ctrl-C. A multiple of the kernel's lanes.
 const CHUNK: usize = 256;
@@ -76,7 +76,7 @@ impl References {
     }
 
     /// Rough nanoseconds to measure `query` against `count` documents.
-    pub fn work(&self, query: &[u8], count: usize) -> u64 {
+    pub fn cost_ns(&self, query: &[u8], count: usize) -> u64 {
         let mean = self.bytes / self.texts.len().max(1) as u64;
         let pairs = count * self.compressor.order().directions().len();
         self.compressor.pair_cost_ns(query.len() as u64, mean).saturating_mul(pairs as u64)
@@ -184,7 +184,7 @@ impl<'a> Pass<'a> {
         let Self { references, queries, order, run, .. } = *self;
         let References { compressor, texts, .. } = references;
         let Some(transposed) = self.transposed else {
-            let cost = |row: usize| references.work(queries[row], documents.len());
+            let cost = |row: usize| references.cost_ns(queries[row], documents.len());
             let start = |row: usize| compressor.query(texts, queries[row], order, run);
             return self.on_threads(queries.len(), cost, start, documents, take);
         };
@@ -227,7 +227,7 @@ impl<'a> Pass<'a> {
         let total_ns = (0..lines).map(&cost_ns).fold(0, u64::saturating_add);
         let part_ns = match run.threads_for(total_ns) as u64 {
             1 => u64::MAX,
-            threads => (total_ns / (threads * PARTS_PER_THREAD)).max(WORK_PER_THREAD),
+            threads => (total_ns / (threads * PARTS_PER_THREAD)).max(MIN_NS_PER_THREAD),
         };
         let tasks = (0..lines).flat_map(|line| {
             // Each part prepares the query anew, so a line has no more parts than there are threads.

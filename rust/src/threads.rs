@@ -15,7 +15,7 @@ use crate::error::{Error, Result};
 const WATCH_EVERY: Duration = Duration::from_millis(100);
 
 /// The least work, in rough nanoseconds, that repays starting a thread.
-pub const WORK_PER_THREAD: u64 = 150_000;
+pub const MIN_NS_PER_THREAD: u64 = 150_000;
 
 /// A function that is told the amount of work done, on the calling thread only. If it returns an
 /// error, the run stops.
@@ -50,7 +50,7 @@ impl<'a> Run<'a> {
 
     /// The number of threads worth using on a job of `cost_ns` rough nanoseconds.
     pub fn threads_for(&self, cost_ns: u64) -> usize {
-        (cost_ns / WORK_PER_THREAD).clamp(1, self.threads as u64) as usize
+        (cost_ns / MIN_NS_PER_THREAD).clamp(1, self.threads as u64) as usize
     }
 
     /// Counts finished work, in whatever unit the watcher expects.

@@ -47,7 +47,9 @@ def test_auto_is_gzip_for_every_pair_that_fits_the_window(size):
 @pytest.mark.parametrize("level", [1, 6, 9])
 @pytest.mark.parametrize("kind", ["prose", "edited", "genome", "code"])
 def test_auto_has_no_step_at_the_edge_of_the_window(kind, level):
-    x = {"genome": bases(16_000), "code": "".join(source_files(4))[:16_000]}.get(kind, words(16_000))
+    x = {"genome": bases(16_000), "code": "".join(source_files(4))[:16_000]}.get(
+        kind, words(16_000)
+    )
     y = words(17_000, 1) if kind in ("prose", "code") else mutated(x + x[:1000], 0.05, 1)
     edge = WINDOW - len(x.encode()) - 1
     row = cdist([x], [y[:size] for size in range(edge - 4, edge + 5, 2)], level=level)[0]
@@ -79,7 +81,8 @@ def test_related_genomes_are_nearer_than_unrelated_ones(compressor):
     ancestor = bases(16_569)
     one, other = (mutated(ancestor, 0.05, seed) for seed in (1, 2))
     related, unrelated = cdist([one], [other, bases(16_569, 3)], compressor=compressor)[0]
-    assert related < 0.7
+    # gzip sees the kinship if the sequences are cut to fit its window.
+    assert related == pytest.approx(gzip_distance(one[:16_000], other[:16_000]), abs=0.03)
     assert unrelated > 0.9
 
 
@@ -101,5 +104,7 @@ def test_symmetric_is_exactly_symmetric_at_mixed_lengths(compressor):
 
 def test_a_long_texts_length_is_close_to_gzips_unless_it_repeats_from_afar():
     text = words(40_000)
-    assert compressed_length(text) == pytest.approx(compressed_length(text, compressor="gzip"), 0.01)
+    assert compressed_length(text) == pytest.approx(
+        compressed_length(text, compressor="gzip"), 0.01
+    )
     assert compressed_length(text * 2) < 0.55 * compressed_length(text * 2, compressor="gzip")

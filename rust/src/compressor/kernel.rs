@@ -114,7 +114,7 @@ impl Kernel {
         self.parser.filter(|_| is_quicker && LongHead::admits(head, &self.join.separator))
     }
 
-    /// A query that `known`, if it is given, has prepared as a document of the transposed order.
+    /// Starts on a query. `known` is that query's preparation, if it is a document of another kernel.
     pub(super) fn start<'a>(
         &'a self,
         texts: &'a [Text],
@@ -230,7 +230,7 @@ impl Compressor for Kernel {
 /// The query as the head and as the tail of the lanes, as far as the order has it there.
 type Probes = (Option<Probe<Head>>, Option<Probe<Tail>>);
 
-/// Each `Option` is made when enough documents come at once to repay it.
+/// A query under way. Each of its optional tables is built when enough documents come to repay it.
 struct KernelQuery<'a> {
     kernel: &'a Kernel,
     texts: &'a [Text],

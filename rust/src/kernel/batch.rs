@@ -130,7 +130,7 @@ impl Batch {
         })
     }
 
-    /// Whether the lanes have a fair chance of proving a length.
+    /// Whether a text or pair is likely to stay within zlib's limits, so that the lanes should try it.
     fn admits(&self, Size { bytes, max_chain, unmatched }: Size) -> bool {
         let is_within_limits = max_chain < self.rules.chain && unmatched < BLOCK_TOKENS as u32;
         (1..=WINDOW).contains(&bytes) && (is_within_limits || !self.coding.has_zlib_limits(bytes))

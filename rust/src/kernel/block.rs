@@ -85,8 +85,8 @@ impl BlockCoder {
     pub fn measure(&mut self, level: Level, histogram: &mut Histogram) -> BlockBits {
         let (mut blocks, extra) = dispatch!(level, simd => fixed_cost(simd, histogram));
         for lane in (0..LANES).filter(|&lane| blocks.tokens.0[lane] > BLOCK_TOKENS) {
-            // The lane holds more than a block, so it is unproven, and its counts
-            // could overflow the nodes of a tree.
+            // The lane holds more than one block, so its result will be discarded. Its counts are
+            // cut down because they could overflow the nodes of a tree.
             histogram.counts.iter_mut().for_each(|counts| counts.0[lane] = counts.0[lane].min(1));
         }
         let padding = dispatch!(level, simd => pad_distances(simd, histogram));
@@ -192,8 +192,8 @@ fn fixed_cost<S: Simd>(simd: S, histogram: &Histogram) -> (BlockBits, Row) {
 }
 
 /// zlib gives every tree two codes. With fewer distances than that it adds the symbol after the one
-/// in use, if that is among the first two, or else the first. Returns how many each lane got; each
-/// has a one-bit code that is never written.
+/// in use, if that is among the first two, or else the first. Returns the number of symbols
+/// added to each lane. Each of them has a one-bit code that is never written.
 #[inline(always)]
 fn pad_distances<S: Simd>(simd: S, histogram: &mut Histogram) -> Row {
     let (zero, one) = (splat(simd, 0), splat(simd, 1));

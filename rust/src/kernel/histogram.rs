@@ -1,4 +1,4 @@
-//! The lazy parse of sixteen pairs in step, down to how often each symbol stands in each.
+//! The lazy parse of sixteen pairs in step, which counts how often each symbol occurs in each pair.
 //!
 //! This is [`crate::lz77::parse::Lazy`] without its jumps: all lanes visit every position, and a
 //! lane inside a match counts nothing there.

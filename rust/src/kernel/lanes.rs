@@ -112,7 +112,7 @@ pub fn splat<S: Simd>(simd: S, value: i32) -> Vector<S> {
     Vector::splat(simd, value)
 }
 
-/// The first `len` rows of a buffer that only grows. They hold whatever was there.
+/// The first `len` items of a reused buffer, which grows if it must. Their old values remain.
 pub fn rows<T: Clone + Default>(buffer: &mut Vec<T>, len: usize) -> &mut [T] {
     if buffer.len() < len {
         buffer.resize(len, T::default());

@@ -26,9 +26,9 @@ pub struct MatchTable {
     pub unproven: u32,
     heads: Vec<Row>,
     steps: Vec<Step>,
-    /// For each state of a tail's automaton: the best match into the head, as its length and
-    /// source, and the last source of any match. The two alternate, so that a lane's share a cache
-    /// line.
+    /// For each state of a tail's automaton, two numbers for each lane: the best match into the head,
+    /// as its length and source, and the last source of any match. They are interleaved, so that the
+    /// two numbers of a lane are in one cache line.
     reached: Vec<[Row; 2]>,
 }
 
@@ -159,7 +159,7 @@ fn take_from_head<S: Simd>(
     }
 }
 
-/// Notes at each state the matches that reached it. Position 0 is never a source.
+/// Records at each state the matches from the heads that led the walk to that state. Position 0 is never a source.
 #[inline(always)]
 fn record_sources<S: Simd>(simd: S, steps: &[Step], ends: &Row, reached: &mut [[Row; 2]]) {
     let (mut length, ends) = (splat(simd, 0), ends.get(simd));
@@ -173,7 +173,7 @@ fn record_sources<S: Simd>(simd: S, steps: &[Step], ends: &Row, reached: &mut [[
     }
 }
 
-/// Raises each lane's two cells at its state to that lane's two `offers`.
+/// Sets each lane's two numbers at its state to the greater of themselves and the lane's `offers`.
 #[inline(always)]
 fn raise(reached: &mut [[Row; 2]], states: &Row, offers: &[Row; 2]) {
     for (half, states) in states.0.as_chunks::<{ LANES / 2 }>().0.iter().enumerate() {
@@ -185,7 +185,8 @@ fn raise(reached: &mut [[Row; 2]], states: &Row, offers: &[Row; 2]) {
     }
 }
 
-/// Spreads the recorded matches over the tree of links, and reads off each position's best.
+/// Passes the recorded matches up and then down the tree of suffix links, and offers each position of
+/// the tail the best match of its state.
 #[inline(always)]
 fn give_to_tail<S: Simd>(
     simd: S,

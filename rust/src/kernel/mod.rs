@@ -4,11 +4,16 @@
 //! equals. That is a property of the text, not of the search, so it can be found in cheaper ways,
 //! most of them once for each text. `docs/design.md` goes through the steps.
 //!
-//! Pairs within zlib's window are measured sixteen at a time, one to a vector lane ([`Batch`]):
+//! A pair's first text, with the separator, is its *head*, and the second is its *tail*. They meet at
+//! the *seam*. A match copies from an earlier position, its *source*.
 //!
-//! ```text
-//! prepared + automaton + seam -> match_table -> histogram -> huffman + block -> lengths
-//! ```
+//! Pairs within zlib's window are measured sixteen at a time, one to a vector *lane* ([`Batch`]):
+//!
+//! 1. `prepared` holds the matches within each text, `automaton` finds those from the head to the
+//!    tail, and `seam` finds those that cross the seam.
+//! 2. `match_table` keeps the best of the three at each position.
+//! 3. `histogram` parses that table, and counts the symbols of the parse.
+//! 4. `huffman` builds zlib's code for the counts, and `block` adds up the bits.
 //!
 //! Longer pairs, and those in which zlib may reach a limit, are parsed one at a time ([`long`]).
 

@@ -1,7 +1,7 @@
 //! Matches that run across the seam between a head and a tail.
 //!
-//! Every other match lies within one half, or copies from within the head to within the tail. Those
-//! that cross lie at the distances of the halves' repeats, and real text has few.
+//! Every other match lies within one half, or copies from within the head to within the tail. A match
+//! can cross only at the distance of a [`Repeat`](super::prepared::Repeat), and real text has few.
 
 use super::prepared::{Head, Tail, byte, key};
 use crate::lz77::MAX_MATCH;
@@ -38,13 +38,13 @@ fn follow_repeats(
         budget > 0
     };
 
-    // The copy crosses the seam.
+    // First the matches whose copied bytes cross the seam.
     let copies = head.repeats.continued_by(first).all(|repeat| {
         let distance = usize::from(repeat.distance);
         let after = shared(x[seam - distance..].iter().chain(&y[overlap..]), y[overlap..].iter());
         run(seam, distance, repeat.length.into(), after)
     });
-    // Its source does.
+    // Then the matches whose source crosses the seam.
     copies
         && tail.repeats.continued_by(last).all(|repeat| {
             let distance = usize::from(repeat.distance);

@@ -96,7 +96,7 @@ impl Parser {
         Ok((stream, lazy))
     }
 
-    /// The length of each finished parse. Sixteen blocks take no longer than one.
+    /// The length of each finished parse. Coding sixteen blocks takes no longer than coding one.
     pub fn lengths(&self, streams: &mut [Stream]) -> Vec<f64> {
         let Some(deflate) = self.coding.deflate() else {
             return streams.iter().map(|stream| entropy::bits(stream.open.counts())).collect();

@@ -1,8 +1,8 @@
 //! The search for the best match at one position of a pair.
 //!
 //! Sources are tried from the nearest to the furthest: in the position's own text, at the seam, then
-//! in the first text. So each has to be longer than the best before it, and the first that zlib does
-//! not reach ends the search.
+//! in the first text. So a match has to be longer than the best before it, and the first source that
+//! zlib does not reach ends the search.
 //!
 //! A search goes in steps of one table look-up, so that many searches can take turns.
 
@@ -110,8 +110,8 @@ impl<'a, const LIMITS: bool> Searcher<'a, LIMITS> {
         if at < self.end_of_look_ups() && at + search.needed() as usize > head_len {
             search.key = Key::gram_at(data, at, search.needed());
         }
-        if self.needs_care(&search) {
-            search = self.with_care(search);
+        if self.is_special(&search) {
+            search = self.after_special_cases(search);
         }
         while search.key.can_match()
             && let source @ 1.. = self.candidate(simd, &search)
@@ -129,7 +129,7 @@ impl<'a, const LIMITS: bool> Searcher<'a, LIMITS> {
 
     /// Whether a new search may have a source at the seam, or one that zlib does not reach.
     #[inline(always)]
-    pub fn needs_care(&self, search: &Search) -> bool {
+    pub fn is_special(&self, search: &Search) -> bool {
         let is_far = search.best.distance > self.chains.surely_reached(search.in_hand);
         self.seam_grams[filter_slot(search.key)]
             | LIMITS & is_far & (search.best.length > search.in_hand)
@@ -137,7 +137,7 @@ impl<'a, const LIMITS: bool> Searcher<'a, LIMITS> {
 
     /// A new search, after the sources at the seam and with zlib's limits applied.
     #[inline(always)]
-    pub fn with_care(&mut self, search: Search) -> Search {
+    pub fn after_special_cases(&mut self, search: Search) -> Search {
         let Search { at, in_hand, best, key } = search;
         if LIMITS && let Some(best) = self.chains.correction(self.pair.data, at, best, in_hand) {
             Search { best, key: Key::NONE, ..search }

@@ -38,6 +38,7 @@ type Each<T> = [T; SEGMENTS];
 pub struct Segments {
     at: Each<u32>,
     end: Each<u32>,
+    /// The lengths and the distances of the matches in hand, and likewise of the best found.
     held: [Each<u32>; 2],
     best: [Each<u32>; 2],
     key_length: Each<u32>,
@@ -112,7 +113,6 @@ impl Segments {
         run: &Run,
     ) -> Result<()> {
         let data = searcher.data();
-        // The positions that need no care for the seam or for the end of the text.
         let Range { mut start, end } = searcher.inner_positions();
         while start + SEGMENT_BYTES.start <= end {
             run.check()?;
@@ -123,6 +123,8 @@ impl Segments {
             searcher.preload(positions.clone());
             let count = self.start(positions, size);
             self.run(simd, searcher, lazy, count);
+            // The true parse goes on until it ends a token where the segment's parse did, in the
+            // same state. From there the segment's tokens are its own.
             for segment in 0..count {
                 let mut ahead =
                     &self.tokens[segment * SEGMENT_TOKENS..self.next_token[segment] as usize];
@@ -199,6 +201,7 @@ impl Segments {
         let (mut words, mut bytes) = ([[0u64; SEGMENTS]; 2], [0u32; SEGMENTS]);
         let (mut candidates, mut tokens) = ([0; SEGMENTS], [Counted::default(); SEGMENTS]);
         while active.0 != 0 {
+            // Each search starts from the tail's own match, and the text at its position.
             for segment in active {
                 let at = self.at[segment] as usize;
                 let [before, gram @ ..]: [u8; 1 + LONGEST_GRAM] =
@@ -211,9 +214,10 @@ impl Segments {
                 let words = [words[0][segment], words[1][segment]];
                 self.set_key(segment, Key::gram(words, self.search(segment).needed()));
             }
-            for segment in active.select(|segment| searcher.needs_care(&self.search(segment))) {
-                self.set_search(segment, searcher.with_care(self.search(segment)));
+            for segment in active.select(|segment| searcher.is_special(&self.search(segment))) {
+                self.set_search(segment, searcher.after_special_cases(self.search(segment)));
             }
+            // Each round of look-ups finds a longer match in the head, or ends the search.
             let mut searching = active;
             while searching.0 != 0 {
                 let found = searching.select(|segment| {
@@ -226,6 +230,7 @@ impl Segments {
                     search.key.can_match()
                 });
             }
+            // Each parse takes one step. Segments that are at their end calculate too, in vain.
             let mut made = [0; SEGMENTS];
             for segment in 0..SEGMENTS {
                 let (before, mut lazy) = (self.lazy(segment, like), self.lazy(segment, like));
