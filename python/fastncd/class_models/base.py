@@ -50,7 +50,9 @@ class ClassModelClassifier(Classifier, ABC):
         self.check_fitted()
         texts = as_bytes(X, "X")
         size = max(_BLOCK // max(len(self.classes_), 16), 16)
-        return np.concatenate([job(texts[i : i + size]) for i in range(0, len(texts) or 1, size)])
+        if len(texts) <= size:
+            return job(texts)
+        return np.concatenate([job(texts[i : i + size]) for i in range(0, len(texts), size)])
 
     def _text_to_explain(self, text: Text) -> bytes:
         self.check_fitted()

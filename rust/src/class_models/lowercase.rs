@@ -6,33 +6,35 @@ use crate::threads::Run;
 /// The bytes that are converted between two checks for cancellation.
 const STEP: usize = 1 << 18;
 
-/// `text` in lower case, between `before` and a space.
+/// Converts `text` to lower case.
 ///
-/// Bytes that are not UTF-8 are unchanged, as are the few letters whose lower case has another length.
-pub fn lowercase(before: &[u8], text: &[u8], run: &Run) -> Result<Vec<u8>> {
-    let mut converted = [before, text, b" "].concat();
-    converted.make_ascii_lowercase();
+/// Bytes that are not UTF-8 are unchanged, as are the few letters whose lower case has another
+/// length.
+pub fn lowercase_in_place(text: &mut [u8], run: &Run) -> Result<()> {
+    text.make_ascii_lowercase();
     if text.is_ascii() {
-        return Ok(converted);
+        return Ok(());
     }
-    let (mut start, mut checked) = (before.len(), 0);
-    for chunk in text.utf8_chunks() {
-        for (offset, letter) in chunk.valid().char_indices() {
-            let at = start + offset;
-            if !letter.is_ascii() && letter.is_uppercase() {
-                let lower = letter.to_lowercase().next().unwrap_or(letter);
-                if lower.len_utf8() == letter.len_utf8() {
-                    lower.encode_utf8(&mut converted[at..]);
-                }
-            }
-            if at > checked + STEP {
-                checked = at;
-                run.check()?;
-            }
+    for at in 0..text.len() {
+        let length = match text[at] {
+            0xc2..=0xdf => 2,
+            // The first bytes left out here start CJK characters, which have no case.
+            0xe0..=0xe2 | 0xea | 0xef => 3,
+            0xf0 => 4,
+            _ => 0,
+        };
+        if length > 0
+            && let Some(Ok(letter)) = text.get(at..at + length).map(str::from_utf8)
+            && let Some(lower) = letter.chars().flat_map(char::to_lowercase).next()
+            && lower.len_utf8() == length
+        {
+            lower.encode_utf8(&mut text[at..]);
         }
-        start += chunk.valid().len() + chunk.invalid().len();
+        if at % STEP == STEP - 1 {
+            run.check()?;
+        }
     }
-    Ok(converted)
+    Ok(())
 }
 
 #[cfg(test)]
@@ -41,8 +43,9 @@ mod tests {
 
     #[test]
     fn lowercasing_keeps_each_byte_in_its_place() {
-        let text = ["AÉ Ж".as_bytes(), b"\xff\xc3", "İÑ中".as_bytes()].concat();
-        let lower = [">aé ж".as_bytes(), b"\xff\xc3", "İñ中 ".as_bytes()].concat();
-        assert_eq!(lowercase(b">", &text, &Run::unwatched(1)).unwrap(), lower);
+        let mut text = ["AÉ Ж".as_bytes(), b"\xff\xc3", "İÑ中Ａ".as_bytes(), b"\xe1"].concat();
+        let lower = ["aé ж".as_bytes(), b"\xff\xc3", "İñ中ａ".as_bytes(), b"\xe1"].concat();
+        lowercase_in_place(&mut text, &Run::unwatched(1)).unwrap();
+        assert_eq!(text, lower);
     }
 }

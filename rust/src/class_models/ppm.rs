@@ -14,7 +14,7 @@
 //! surprising word can cost. A byte's code length is the mean of those at orders 2 to 5.
 
 use super::count_table::{ClassCount, CountTable, Key, Queue, Shard};
-use super::lowercase::lowercase;
+use super::lowercase::lowercase_in_place;
 use super::{Class, total_bytes, zeros};
 use crate::error::Result;
 use crate::threads::Run;
@@ -38,6 +38,13 @@ const FLOOR: f32 = 1e-9;
 /// The key of the string in the low `length` bytes of `bytes`.
 fn key(bytes: u64, length: usize) -> u64 {
     bytes & ((1 << (8 * length)) - 1) | (length as u64) << 56
+}
+
+/// `text` in lower case, between [`START`] and a space.
+fn prepared(text: &[u8], run: &Run) -> Result<Vec<u8>> {
+    let mut text = [START, text, b" "].concat();
+    lowercase_in_place(&mut text, run)?;
+    Ok(text)
 }
 
 #[derive(Default)]
@@ -85,7 +92,7 @@ impl Ppm {
         let mut queue = Queue::new(&mut self.table, run, count_prefixes);
         let rows = texts.iter().zip(labels).zip(copies).filter(|&(_, &copies)| copies > 0);
         for ((text, &class), &copies) in rows {
-            let text = lowercase(START, text, run)?;
+            let text = prepared(text, run)?;
             for (at, &first) in text.iter().enumerate() {
                 let string = &text[at..text.len().min(at + LONGEST)];
                 let bytes = string.iter().fold(0, |bytes, &byte| bytes << 8 | u64::from(byte));
@@ -148,7 +155,7 @@ impl Ppm {
         run: &Run,
         mut charge: impl FnMut(usize, usize, f64),
     ) -> Result<()> {
-        let text = lowercase(START, text, run)?;
+        let text = prepared(text, run)?;
         let mut history = 0;
         // The strings that end at the next byte, the shortest first.
         let mut strings_to = |byte: u8| -> [Key; LONGEST] {

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fastncd import _native
-from fastncd._base.arrays import Floats, softmax
+from fastncd._base.arrays import Floats
 from fastncd._base.saved_state import SavedState
 from fastncd.class_models.doubt import flatten
 from fastncd.class_models.mixture.neighbors import N_FEATURES, Neighbors, unsettled
@@ -58,16 +58,21 @@ class Mixture:
         """A row for each text, and a column for each class."""
         cells = self.table.scores(texts, threads).reshape(len(texts), len(self.biases) + 1)
         scores, familiarities = cells[:, :-1] + self.biases, cells[:, -1]
-        winners = scores.argmax(axis=1)
-        leads = scores[np.arange(len(texts)), winners] - scores.mean(axis=1)
+        rows, winners = np.arange(len(texts)), scores.argmax(axis=1)
+        leads = np.maximum(scores[rows, winners] - _row_sums(scores) / len(self.biases), 0)
         belief = (1 - self.calibration.noise) * (1 - self.lead.doubts(leads, winners))
         belief *= 1 - self.familiarity.doubts(log_familiarity(familiarities), winners)
-        if self.neighbors is not None and len(rows := np.flatnonzero(unsettled(scores))):
-            features = self.neighbors.features([texts[row] for row in rows], threads)
+        if self.neighbors is not None and len(asked := np.flatnonzero(unsettled(scores))):
+            features = self.neighbors.features([texts[row] for row in asked], threads)
             # A matrix product would round a text's score by its place in the batch.
-            terms = zip(self.neighbor_weights, [scores[rows], *features], strict=True)
-            scores[rows] = sum(weight * feature for weight, feature in terms)
-        probabilities = softmax(self.calibration.scales(leads) * scores + self.log_factors)
+            terms = zip(self.neighbor_weights, [scores[asked], *features], strict=True)
+            scores[asked] = sum(weight * feature for weight, feature in terms)
+        # Working in place saves more time than the arithmetic takes.
+        scores *= self.calibration.scales(leads)
+        scores += self.log_factors
+        scores -= scores[rows, scores.argmax(axis=1), None]
+        probabilities: Floats = np.exp(scores, out=scores)
+        probabilities *= 1 / _row_sums(probabilities)[:, None]
         flatten(probabilities, 1 - belief, 1 / len(self.biases))
         self.repeats.update(texts, probabilities)
         return probabilities
@@ -129,6 +134,11 @@ class Mixture:
             threshold("lead"),
             _restore_repeats(state, n_classes),
         )
+
+
+def _row_sums(cells: Floats) -> Floats:
+    """On short rows, this is several times as fast as ``sum``."""
+    return np.asarray(np.einsum("ij->i", cells))
 
 
 def _restore_repeats(state: SavedState, n_classes: int) -> Repeats:

@@ -9,7 +9,7 @@ use std::sync::Mutex;
 
 use super::matrix::{Column, KnownToken, Matrix, Row};
 use super::ngram_model::{NgramModel, VIEWS};
-use super::phrases::{familiarity, is_inside_token};
+use super::phrases::familiarity;
 use super::svm::{LANES, Lanes, Problem, add};
 use super::trainer::FEATURES;
 use super::weight_table::{UNIT_BYTES, Unit, header, number, quantize};
@@ -179,34 +179,41 @@ pub fn fold_into_table(
     Ok(Folded {
         table,
         intercepts: intercepts.as_flattened()[..classes].to_vec(),
-        familiarities: left_out_familiarities(matrix, &in_table, run)?,
+        familiarities: left_out_familiarities(matrix, &tokens, &in_table, run)?,
     })
 }
 
-/// How often each column will be looked up in as much new text as there is training text.
-fn expected_uses(matrix: &Matrix) -> Vec<f32> {
+/// How many of each column's texts hold it outside those of `tokens` that occur more than once.
+fn direct_uses<'a>(matrix: &Matrix, tokens: impl Iterator<Item = &'a KnownToken>) -> Vec<u32> {
     let mut direct: Vec<u32> = matrix.columns.iter().map(|column| column.texts).collect();
-    for token in matrix.tokens.values().filter(|token| token.occurrences > 1) {
+    for token in tokens.filter(|token| token.occurrences > 1) {
         for column in matrix.columns_of(token) {
             direct[column] = direct[column].saturating_sub(token.occurrences);
         }
     }
+    direct
+}
+
+/// How often each column will be looked up in as much new text as there is training text.
+fn expected_uses(matrix: &Matrix) -> Vec<f32> {
+    let direct = direct_uses(matrix, matrix.tokens.values());
     let uses = |(column, direct): (&Column, u32)| {
         (direct as f32 - DISCOUNT).max(USE_IN_NEW_TOKENS * column.texts as f32)
     };
     matrix.columns.iter().zip(direct).map(uses).collect()
 }
 
-/// The table's bytes, and whether it has each column.
+/// The table's bytes, and whether it has each item.
 fn write_table(
     matrix: &Matrix,
     tokens: &[(&u64, &KnownToken)],
     kept: &[Candidate],
 ) -> Result<(Vec<u8>, Vec<bool>)> {
-    let (mut table, mut in_table) = (Vec::new(), zeros(matrix.columns.len())?);
+    let (mut table, mut in_table) = (Vec::new(), zeros(tokens.len() + matrix.columns.len())?);
     let of_column = |at: usize| familiarity(matrix.columns[at].kind, matrix.columns[at].texts);
     for blocks in kept.chunk_by(|a, b| a.item == b.item) {
         let item = blocks[0].item as usize;
+        in_table[item] = true;
         table.extend(if let Some(&(&key, token)) = tokens.get(item) {
             header(
                 key,
@@ -215,7 +222,6 @@ fn write_table(
             )
         } else {
             let column = item - tokens.len();
-            in_table[column] = true;
             header(matrix.columns[column].key, blocks.len(), of_column(column))
         });
         table.extend(blocks.iter().flat_map(|block| block.unit));
@@ -223,14 +229,22 @@ fn write_table(
     Ok((table, in_table))
 }
 
-fn left_out_familiarities(matrix: &Matrix, in_table: &[bool], run: &Run) -> Result<Vec<f32>> {
-    let by_column: Vec<f32> = (matrix.columns[..matrix.shared_columns].iter().zip(in_table))
-        // A phrase inside a token counts through the token's item, even if its own was pruned.
-        .map(|(column, &kept)| match kept || is_inside_token(column.kind) {
-            true => familiarity(column.kind, column.texts - 1),
-            false => 0.0,
-        })
-        .collect();
+/// See [`Folded::familiarities`]. Pruning lowers them, as it does those of new texts.
+fn left_out_familiarities(
+    matrix: &Matrix,
+    tokens: &[(&u64, &KnownToken)],
+    in_table: &[bool],
+    run: &Run,
+) -> Result<Vec<f32>> {
+    let kept_tokens = tokens.iter().zip(in_table).filter(|&(_, &kept)| kept);
+    let direct = direct_uses(matrix, kept_tokens.map(|(&(_, token), _)| token));
+    let of_column = |at: usize| {
+        let Column { kind, texts, .. } = matrix.columns[at];
+        // A pruned phrase still counts wherever it is inside a token that the table has.
+        let lost = if in_table[tokens.len() + at] { 0 } else { direct[at] };
+        familiarity(kind, texts - 1) * (texts - lost) as f32 / texts as f32
+    };
+    let by_column: Vec<f32> = (0..matrix.shared_columns).map(of_column).collect();
     let of_row = |row: &Row| {
         let entries = row.shared_and_private().0.iter();
         let sum: f32 = entries.map(|entry| entry.value * by_column[entry.column as usize]).sum();

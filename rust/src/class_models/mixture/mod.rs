@@ -7,15 +7,17 @@
 //! pruned [`weight_table`], which is all that prediction needs.
 
 mod folding;
+mod hashing;
 mod matrix;
 mod ngram_model;
 mod phrases;
 mod svm;
+mod tokens;
 pub mod trainer;
 pub mod weight_table;
 
+pub use hashing::text_key;
 pub use ngram_model::VIEWS;
-pub use phrases::text_key;
 
 use super::Class;
 

@@ -1,9 +1,6 @@
-//! Cutting a text into weighted phrases. No language is assumed.
+//! Turning a text into weighted phrases.
 //!
-//! A *token* is a run of bytes between white space, one character of a script that is written
-//! without spaces, or white space other than a single space. A *word* is a run of letters and digits
-//! within a token. A *phrase* is any string that the mixture has weights for: a part of one token,
-//! or several words.
+//! A *phrase* is any string that the mixture has weights for: a part of one token, or several words.
 //!
 //! A token's *weight* is higher near the start of the text, and its n-th occurrence has 1/n of the
 //! weight of a first one. A phrase has the weight of the token in which it ends.
@@ -15,7 +12,8 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::class_models::lowercase::lowercase;
+use super::hashing::{SEED, hash, mix};
+use super::tokens::{Text, in_word, is_continuation, stands_alone};
 use crate::error::Result;
 use crate::threads::Run;
 
@@ -42,8 +40,6 @@ const JUNCTION: Kind = 17;
 pub const KINDS: usize = 18;
 
 const STEM_BYTES: usize = 5;
-/// A longer token is cut into several.
-const MAX_TOKEN_BYTES: usize = 4096;
 /// The distance into a text, in bytes, at which the extra weight of its start has fallen to half.
 const TITLE_BYTES: f32 = 60.0;
 /// This is added to the square of each text's norm, so that a very short text scores less.
@@ -51,10 +47,10 @@ const EMPTY_SQUARES: f32 = 8.0;
 /// Gapped pairs end within this many words of a text's start. Later ones cost more time than all
 /// other phrases together, and a long text has enough evidence without them.
 const GAPPED_WORDS: usize = 32;
-/// In UTF-8 this byte starts punctuation and symbols, and higher ones start CJK characters or emoji.
-const SYMBOL: u8 = 0xe2;
-/// Bytes after the text, so that a hash can always load eight bytes at once.
-const PADDING: usize = 8;
+/// A longer token, such as a gene, has no cased n-grams, and only a sample of its longest n-grams.
+const LONG_TOKEN_BYTES: usize = 256;
+/// That sample has one in this many n-grams, chosen by their hashes.
+const LONG_TOKEN_SAMPLING: u64 = 4;
 
 /// The prior variance of the SVM's weights for each kind of phrase, relative to an n-gram's.
 pub const fn prior_variance(kind: Kind) -> f32 {
@@ -79,18 +75,6 @@ pub fn familiarity(kind: Kind, texts: u32) -> f32 {
     weight * (1.0 + texts as f32).ln()
 }
 
-/// Whether phrases of this kind lie inside one token.
-pub fn is_inside_token(kind: Kind) -> bool {
-    kind < PAIR
-}
-
-/// A hash of a whole text, by which its copies are recognised.
-pub fn text_key(text: &[u8]) -> u64 {
-    let (words, rest) = text.as_chunks::<8>();
-    let words = words.iter().map(|&bytes| u64::from_le_bytes(bytes));
-    words.chain(rest.iter().map(|&byte| byte.into())).fold(SEED ^ text.len() as u64, mix)
-}
-
 /// One occurrence of a phrase.
 pub struct Phrase {
     /// A hash of the kind and the bytes.
@@ -105,8 +89,7 @@ pub struct Token<'a> {
     /// A hash of the bytes as they are written.
     pub key: u64,
     pub span: Range<usize>,
-    cased: &'a [u8],
-    lower: &'a [u8],
+    text: &'a Text,
 }
 
 /// Receives the tokens of a text, and the phrases that are not inside one token.
@@ -128,30 +111,28 @@ pub struct Size {
 pub struct Reader {
     /// The extra weight of the first token, where a late one has the weight 1.
     title_weight: f32,
+    text: Text,
     /// How often each token has occurred in the present text.
     repeats: FxHashMap<u64, u32>,
 }
 
 impl Reader {
     pub fn new(title_weight: f32) -> Self {
-        Self { title_weight, repeats: FxHashMap::default() }
+        Self { title_weight, text: Text::default(), repeats: FxHashMap::default() }
     }
 
     /// Shows `visitor` each token of `text`, and each phrase that is not inside one token.
     #[inline]
     pub fn read(&mut self, text: &[u8], run: &Run, visitor: &mut impl Visitor) -> Result<Size> {
-        let mut lower = lowercase(b" ", text, run)?;
-        lower.extend([b' '; PADDING]);
-        let end = text.len() + 1;
-        let written = [b" ", text, &[b' '; PADDING + 1]].concat();
-        let shouted = is_shouted(text, &lower[1..end]);
-        let cased = if shouted { &lower } else { &written };
+        self.text.set(text, run)?;
+        let text = &self.text;
+        let (lower, cased) = (text.lower(), text.cased());
 
         self.repeats.clear();
         let (mut mass, mut squares) = (0.0, 0.0);
         let (mut words, mut previous_end) = (Words::default(), None);
-        for (index, span) in tokens(&lower[..end]).enumerate() {
-            if index % 64 == 63 {
+        for (index, span) in text.tokens().enumerate() {
+            if index % 256 == 255 {
                 run.check()?;
             }
             let key = hash(cased, span.clone());
@@ -162,16 +143,20 @@ impl Reader {
             let length = (span.len() + 2) as f32;
             mass += weight * length;
             squares += place * weight * length * (*repeats).min(2) as f32;
-            visitor.token(&Token { key, span: span.clone(), cased, lower: &lower }, weight)?;
-            if shouted {
+            visitor.token(&Token { key, span: span.clone(), text }, weight)?;
+            if text.in_capitals() {
+                // One phrase records that fact, which the words no longer show.
                 visitor.phrase(phrase(SEED, SHAPE, span.clone()), place / (index + 1) as f32);
             }
-            if let Some(previous) = previous_end.replace(span.end) {
+            // Between characters that stand alone, a junction would repeat the pair of words.
+            if let Some(previous) = previous_end.replace(span.end)
+                && !stands_alone(lower[span.start])
+            {
                 let (from, to) = (previous.max(2) - 2, span.start + 2);
-                visitor.phrase(phrase(hash(&lower, from..to), JUNCTION, from..to), weight);
+                visitor.phrase(phrase(hash(lower, from..to), JUNCTION, from..to), weight);
             }
-            for word in words_in(&lower, span) {
-                words.push(&lower, word, |phrase| visitor.phrase(phrase, weight));
+            for word in text.words_in(span) {
+                words.push(lower, word, |phrase| visitor.phrase(phrase, weight));
             }
         }
         Ok(Size { mass: f32::max(mass, 1.0), norm: (squares + EMPTY_SQUARES).sqrt() })
@@ -181,18 +166,18 @@ impl Reader {
 impl Token<'_> {
     /// The phrases that are whole words.
     pub fn words(&self) -> impl Iterator<Item = Phrase> {
-        let words = words_in(self.lower, self.span.clone());
-        words.map(|word| phrase(hash(self.lower, word.clone()), WORD, word))
+        let words = self.text.words_in(self.span.clone());
+        words.map(|word| phrase(hash(self.text.lower(), word.clone()), WORD, word))
     }
 
     /// Calls `found` for each phrase inside the token.
-    #[inline]
+    #[inline(never)]
     pub fn phrases(&self, mut found: impl FnMut(Phrase)) {
-        let Self { span, cased, lower, .. } = self;
-        if lower[span.start] > SYMBOL {
+        let (span, lower, cased) = (&self.span, self.text.lower(), self.text.cased());
+        if stands_alone(lower[span.start]) {
             return found(phrase(hash(lower, span.clone()), WORD, span.clone()));
         }
-        for word in words_in(lower, span.clone()) {
+        for word in self.text.words_in(span.clone()) {
             found(phrase(hash(lower, word.clone()), WORD, word.clone()));
             found(phrase(hash(lower, stem(&word)), STEM, stem(&word)));
         }
@@ -202,6 +187,7 @@ impl Token<'_> {
         found(phrase(self.shape(), SHAPE, span.clone()));
 
         // N-grams see a space on either side of the token, whatever stands there in the text.
+        let long = span.len() > LONG_TOKEN_BYTES;
         let padded = span.start - 1..span.end + 1;
         let byte = |text: &[u8], at| if span.contains(&at) { text[at] } else { b' ' };
         let starts_character = |at| !is_continuation(byte(lower, at));
@@ -215,11 +201,13 @@ impl Token<'_> {
                     continue;
                 }
                 characters += 1;
-                if characters <= 4 && cased_hash != lower_hash {
+                if characters <= 4 && !long && cased_hash != lower_hash {
                     found(phrase(cased_hash, CASED_NGRAM, start..at + 1));
                 }
                 if characters == NGRAM_LENGTHS[kind] {
-                    if characters > 1 || span.contains(&at) {
+                    let sampled =
+                        !long || characters < 8 || lower_hash.is_multiple_of(LONG_TOKEN_SAMPLING);
+                    if sampled && (characters > 1 || span.contains(&at)) {
                         found(phrase(lower_hash, kind as Kind, start..at + 1));
                     }
                     kind += 1;
@@ -233,13 +221,14 @@ impl Token<'_> {
 
     /// A hash of the token with each run of capitals, of small letters or of digits as one symbol.
     fn shape(&self) -> u64 {
+        let (lower, cased) = (self.text.lower(), self.text.cased());
         let (mut hash, mut previous) = (SEED, 0);
-        for at in self.span.clone().filter(|&at| !is_continuation(self.lower[at])) {
-            let symbol = match self.lower[at] {
+        for at in self.span.clone().filter(|&at| !is_continuation(lower[at])) {
+            let symbol = match lower[at] {
                 b'0'..=b'9' => b'0',
                 byte if !in_word(byte) => byte,
-                byte if byte != self.cased[at] => b'A',
-                0x80.. if self.lower[at + 1] != self.cased[at + 1] => b'A',
+                byte if byte != cased[at] => b'A',
+                0x80.. if lower[at + 1] != cased[at + 1] => b'A',
                 _ => b'a',
             };
             if symbol != previous {
@@ -269,7 +258,7 @@ struct Word {
 
 impl Words {
     /// Takes in the word at `span`, and calls `found` for each phrase that ends with it.
-    #[inline]
+    #[inline(always)]
     fn push(&mut self, text: &[u8], span: Range<usize>, mut found: impl FnMut(Phrase)) {
         let Range { start, end } = span;
         let word = Word { hash: hash(text, start..end), stem: hash(text, stem(&span)), start };
@@ -295,85 +284,12 @@ impl Words {
     }
 }
 
-/// Whether a text of several words is all in capitals. Such a text is read in lower case, with one
-/// phrase that records the fact, so that its words are not taken for acronyms.
-fn is_shouted(text: &[u8], lower: &[u8]) -> bool {
-    !text.iter().any(u8::is_ascii_lowercase)
-        && text != lower
-        && text.trim_ascii().iter().any(u8::is_ascii_whitespace)
-        && !text.utf8_chunks().flat_map(|chunk| chunk.valid().chars()).any(char::is_lowercase)
-}
-
-/// The tokens of a text that has a space put before it.
-#[inline]
-fn tokens(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
-    let trimmed_end = text.trim_ascii_end().len();
-    let mut end = text.len() - text.trim_ascii_start().len();
-    let text = &text[..trimmed_end];
-    std::iter::from_fn(move || {
-        let single_space = *text.get(end)? == b' ' && !text[end + 1].is_ascii_whitespace();
-        let start = end + usize::from(single_space);
-        let rest = &text[start + 1..text.len().min(start + MAX_TOKEN_BYTES)];
-        let length = match text[start] {
-            first if first > SYMBOL => rest.iter().position(|&byte| !is_continuation(byte)),
-            first if first.is_ascii_whitespace() => {
-                rest.iter().position(|byte| !byte.is_ascii_whitespace())
-            }
-            _ => rest.iter().position(|&byte| byte > SYMBOL || byte.is_ascii_whitespace()),
-        };
-        end = start + 1 + length.unwrap_or(rest.len());
-        Some(start..end)
-    })
-}
-
-#[inline]
-fn words_in(text: &[u8], token: Range<usize>) -> impl Iterator<Item = Range<usize>> {
-    let mut end = token.start;
-    std::iter::from_fn(move || {
-        let starts_word = |byte| byte > SYMBOL || in_word(byte) && !is_continuation(byte);
-        let start = (end..token.end).find(|&at| starts_word(text[at]))?;
-        end = (start + 1..token.end).find(|&at| !in_word(text[at])).unwrap_or(token.end);
-        Some(start..end)
-    })
-}
-
 #[inline]
 fn stem(word: &Range<usize>) -> Range<usize> {
     word.start..word.end.min(word.start + STEM_BYTES)
 }
 
 #[inline]
-fn in_word(byte: u8) -> bool {
-    byte.is_ascii_alphanumeric() || (0x80..SYMBOL).contains(&byte)
-}
-
-#[inline]
-fn is_continuation(byte: u8) -> bool {
-    byte & 0xc0 == 0x80
-}
-
-#[inline]
 fn phrase(hash: u64, kind: Kind, span: Range<usize>) -> Phrase {
     Phrase { key: mix(hash, u64::from(kind) + 1), kind, span }
-}
-
-// Saved models hold these hashes. A change to them, or to the phrases, needs a new format version.
-const SEED: u64 = 0x243f_6a88_85a3_08d3;
-
-#[inline]
-fn mix(hash: u64, next: u64) -> u64 {
-    let product = u128::from(hash.rotate_left(29) ^ next) * 0x9e37_79b9_7f4a_7c15;
-    (product >> 64) as u64 ^ product as u64
-}
-
-/// Hashes `span`, which must not be empty and must end [`PADDING`] bytes before `text` does.
-#[inline]
-fn hash(text: &[u8], span: Range<usize>) -> u64 {
-    let load = |at: usize| text[at..].first_chunk().map_or(0, |&bytes| u64::from_le_bytes(bytes));
-    let (mut hash, mut at) = (SEED ^ span.len() as u64, span.start);
-    while span.end - at > 8 {
-        hash = mix(hash, load(at));
-        at += 8;
-    }
-    mix(hash, load(at) << (8 * (8 - (span.end - at))))
 }

@@ -8,6 +8,8 @@
 //! header:   key (u64)     number of blocks (u16)   familiarity (bfloat16)
 //! weights:  8 x i8        the block's number (u16)   their scale (bfloat16)
 //! ```
+//!
+//! A token that the table has takes one look-up. For any other, the phrases inside it are looked up.
 
 use std::array::from_fn;
 use std::ops::Range;
@@ -16,7 +18,7 @@ use fearless_simd::{Level, dispatch};
 use rustc_hash::FxHashMap;
 
 use super::phrases::{Phrase, Reader, Token, Visitor};
-use super::svm::{LANES, Lanes};
+use super::svm::{LANES, Lanes, add};
 use crate::class_models::{out_of_memory, total_bytes, zeros};
 use crate::error::{Error, Result};
 use crate::threads::Run;
@@ -62,10 +64,39 @@ fn factor(unit: &Unit) -> f32 {
     f32::from_le_bytes([0, 0, unit[10], unit[11]])
 }
 
+/// A Bloom filter of the table's keys. Many phrases of a text are not in the table, and the filter
+/// drops nearly all of those without a branch.
+struct Filter(Vec<u64>);
+
+impl Filter {
+    fn new(keys: impl ExactSizeIterator<Item = u64>) -> Result<Self> {
+        let mut filter = Self(zeros(keys.len() / 4 + 1)?);
+        for key in keys {
+            let (word, bits) = filter.place(key);
+            filter.0[word] |= bits;
+        }
+        Ok(filter)
+    }
+
+    /// A key's word, and its two bits there.
+    #[inline(always)]
+    fn place(&self, key: u64) -> (usize, u64) {
+        let word = ((key >> 32) * self.0.len() as u64) >> 32;
+        (word as usize, 1 << (key & 63) | 1 << (key >> 6 & 63))
+    }
+
+    #[inline(always)]
+    fn may_have(&self, key: u64) -> bool {
+        let (word, bits) = self.place(key);
+        self.0[word] & bits == bits
+    }
+}
+
 pub struct WeightTable {
     units: Vec<Unit>,
     /// The position of each key's header.
     headers: FxHashMap<u64, u32>,
+    filter: Filter,
     classes: usize,
     title_weight: f32,
 }
@@ -90,7 +121,8 @@ impl WeightTable {
             }
             headers.insert(u64::from_le_bytes(from_fn(|byte| units[at][byte])), at as u32);
         }
-        Ok(Self { units: units.to_vec(), headers, classes, title_weight })
+        let filter = Filter::new(headers.keys().copied())?;
+        Ok(Self { units: units.to_vec(), headers, filter, classes, title_weight })
     }
 
     pub fn as_bytes(&self) -> &[u8] {
@@ -106,7 +138,7 @@ impl WeightTable {
         run.for_each(cost_ns, tasks, |(texts, rows)| {
             let (mut reader, mut sums) = (Reader::new(self.title_weight), Sums::new(self));
             for (text, row) in texts.iter().zip(rows.chunks_mut(width)) {
-                let size = reader.read(text, run, &mut Lookup { table: self, sink: &mut sums })?;
+                let size = reader.read(text, run, &mut sums)?;
                 sums.flush();
                 for (cell, sum) in row.iter_mut().zip(sums.scores.as_flattened()) {
                     *cell = f64::from(sum / size.norm);
@@ -122,13 +154,12 @@ impl WeightTable {
 
     /// One text's scores by byte and class. A token or phrase spreads its part over its bytes.
     pub fn byte_scores(&self, text: &[u8], run: &Run) -> Result<Vec<f64>> {
-        let mut sink = ByteScores { table: self, cells: zeros(text.len() * self.classes)? };
+        let mut visitor = ByteScores { table: self, cells: zeros(text.len() * self.classes)? };
         if !text.is_empty() {
-            let mut lookup = Lookup { table: self, sink: &mut sink };
-            let size = Reader::new(self.title_weight).read(text, run, &mut lookup)?;
-            sink.cells.iter_mut().for_each(|cell| *cell /= f64::from(size.norm));
+            let size = Reader::new(self.title_weight).read(text, run, &mut visitor)?;
+            visitor.cells.iter_mut().for_each(|cell| *cell /= f64::from(size.norm));
         }
-        Ok(sink.cells)
+        Ok(visitor.cells)
     }
 
     /// Calls `add(block, weights)` for each block under the header at `at`, with the weights
@@ -143,76 +174,92 @@ impl WeightTable {
     }
 }
 
-/// Receives the header of each token or phrase of a text that the table has.
-trait Sink {
-    fn found(&mut self, header: u32, weight: f32, span: Range<usize>);
-}
-
-/// Looks up each token, and the phrases inside it only if the table lacks the token.
-struct Lookup<'a, S> {
-    table: &'a WeightTable,
-    sink: &'a mut S,
-}
-
-impl<S: Sink> Visitor for Lookup<'_, S> {
-    #[inline]
-    fn token(&mut self, token: &Token, weight: f32) -> Result<()> {
-        match self.table.headers.get(&token.key) {
-            Some(&header) => self.sink.found(header, weight, token.span.clone()),
-            None => token.phrases(|phrase| self.phrase(phrase, weight)),
-        }
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn phrase(&mut self, phrase: Phrase, weight: f32) {
-        if let Some(&header) = self.table.headers.get(&phrase.key) {
-            self.sink.found(header, weight, phrase.span);
-        }
-    }
-}
-
 /// The running totals of one text.
+///
+/// Keys wait in a batch, which then takes one loop for each step of a look-up. No loop has a branch
+/// that is hard to predict, and so the cache misses within each loop overlap.
 struct Sums<'a> {
     table: &'a WeightTable,
     level: Level,
-    waiting: Vec<(u32, f32)>,
+    /// The first `waiting` of these are keys with their weights.
+    batch: Box<[(u64, f32); BATCH]>,
+    waiting: usize,
+    /// The positions of headers, with their weights.
+    found: Vec<(u32, f32)>,
     scores: Vec<Lanes>,
     familiarity: f32,
 }
 
 impl<'a> Sums<'a> {
     fn new(table: &'a WeightTable) -> Self {
-        let scores = vec![[0.0; LANES]; table.classes.div_ceil(LANES)];
-        let waiting = Vec::with_capacity(BATCH);
-        Self { table, level: Level::new(), waiting, scores, familiarity: 0.0 }
+        Self {
+            table,
+            level: Level::new(),
+            batch: Box::new([(0, 0.0); BATCH]),
+            waiting: 0,
+            found: Vec::with_capacity(2 * BATCH),
+            scores: vec![[0.0; LANES]; table.classes.div_ceil(LANES)],
+            familiarity: 0.0,
+        }
     }
 
+    #[inline(never)]
     fn flush(&mut self) {
-        dispatch!(self.level, _ => self.add_waiting());
-        self.waiting.clear();
+        dispatch!(self.level, _ => self.add_batch());
     }
 
     #[inline(always)]
-    fn add_waiting(&mut self) {
-        // No branch depends on what this first loop reads, so its cache misses overlap.
-        let familiarity =
-            |&(at, weight): &(u32, f32)| weight * factor(&self.table.units[at as usize]);
-        self.familiarity += self.waiting.iter().map(familiarity).sum::<f32>();
-        let scores = &mut self.scores[..];
-        for &(header, weight) in &self.waiting {
-            self.table.blocks(header, weight, |block, weights| {
-                scores[block] = from_fn(|lane| scores[block][lane] + weights[lane]);
-            });
+    fn add_batch(&mut self) {
+        let (table, mut passed) = (self.table, 0);
+        for at in 0..std::mem::take(&mut self.waiting) {
+            let entry = self.batch[at];
+            self.batch[passed] = entry;
+            passed += usize::from(table.filter.may_have(entry.0));
         }
+        for &(key, weight) in &self.batch[..passed] {
+            if let Some(&header) = table.headers.get(&key) {
+                self.found.push((header, weight));
+            }
+        }
+        let familiarity = |&(at, weight): &(u32, f32)| weight * factor(&table.units[at as usize]);
+        self.familiarity += self.found.iter().map(familiarity).sum::<f32>();
+        if let [only] = &mut self.scores[..] {
+            // With one block of classes, the sums can stay in a register.
+            let mut sums = *only;
+            for &(header, weight) in &self.found {
+                table.blocks(header, weight, |_, weights| add(&mut sums, &weights, 1.0));
+            }
+            *only = sums;
+        } else {
+            let scores = &mut self.scores[..];
+            for &(header, weight) in &self.found {
+                table.blocks(header, weight, |block, weights| {
+                    add(&mut scores[block], &weights, 1.0)
+                });
+            }
+        }
+        self.found.clear();
     }
 }
 
-impl Sink for Sums<'_> {
+impl Visitor for Sums<'_> {
     #[inline(always)]
-    fn found(&mut self, header: u32, weight: f32, _: Range<usize>) {
-        self.waiting.push((header, weight));
-        if self.waiting.len() == BATCH {
+    fn token(&mut self, token: &Token, weight: f32) -> Result<()> {
+        match self.table.headers.get(&token.key) {
+            Some(&header) => self.found.push((header, weight)),
+            None => token.phrases(|phrase| self.phrase(phrase, weight)),
+        }
+        if self.found.len() >= BATCH {
+            self.flush();
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn phrase(&mut self, phrase: Phrase, weight: f32) {
+        self.batch[self.waiting % BATCH] = (phrase.key, weight);
+        self.waiting += 1;
+        if self.waiting == BATCH {
             self.flush();
         }
     }
@@ -223,8 +270,24 @@ struct ByteScores<'a> {
     cells: Vec<f64>,
 }
 
-impl Sink for ByteScores<'_> {
-    fn found(&mut self, header: u32, weight: f32, span: Range<usize>) {
+impl Visitor for ByteScores<'_> {
+    fn token(&mut self, token: &Token, weight: f32) -> Result<()> {
+        match self.table.headers.get(&token.key) {
+            Some(&header) => self.spread(header, weight, token.span.clone()),
+            None => token.phrases(|phrase| self.phrase(phrase, weight)),
+        }
+        Ok(())
+    }
+
+    fn phrase(&mut self, phrase: Phrase, weight: f32) {
+        if let Some(&header) = self.table.headers.get(&phrase.key) {
+            self.spread(header, weight, phrase.span);
+        }
+    }
+}
+
+impl ByteScores<'_> {
+    fn spread(&mut self, header: u32, weight: f32, span: Range<usize>) {
         let classes = self.table.classes;
         let length = self.cells.len() / classes;
         self.table.blocks(header, weight / span.len() as f32, |block, weights| {

@@ -1,0 +1,209 @@
+//! Cutting a text into tokens and words. No language is assumed.
+//!
+//! A *token* is a run of bytes between white space, one character of a script that is written
+//! without spaces, or white space other than a single space. A *word* is a run of letters and digits
+//! within a token.
+//!
+//! The bytes are first classified into bit sets, by loops that the compiler vectorises. The end of a
+//! token or word is then the next set bit, which saves a mispredicted branch for each.
+
+use std::array::from_fn;
+use std::ops::Range;
+
+use super::hashing::PADDING;
+use crate::class_models::lowercase::lowercase_in_place;
+use crate::error::Result;
+use crate::threads::Run;
+
+/// A longer token is cut into several.
+const MAX_TOKEN_BYTES: usize = 4096;
+/// In UTF-8 this byte starts punctuation and symbols, and higher ones start CJK characters or emoji.
+const SYMBOL: u8 = 0xe2;
+/// The bytes that are classified at once.
+const CHUNK: usize = 32;
+
+/// One text with a space before it and several after it. Its buffers serve text after text.
+#[derive(Default)]
+pub struct Text {
+    written: Vec<u8>,
+    lower: Vec<u8>,
+    /// The span of the text without the white space around it.
+    trimmed: Range<usize>,
+    in_capitals: bool,
+    token_ends: Bits,
+    word_starts: Bits,
+    word_ends: Bits,
+}
+
+impl Text {
+    pub fn set(&mut self, text: &[u8], run: &Run) -> Result<()> {
+        self.written.clear();
+        self.written.push(b' ');
+        self.written.extend(text);
+        // A junction reaches one byte past the text.
+        self.written.resize((text.len() + 2 + PADDING).next_multiple_of(CHUNK), b' ');
+        self.lower.clone_from(&self.written);
+        lowercase_in_place(&mut self.lower, run)?;
+        let start = 1 + text.len() - text.trim_ascii_start().len();
+        self.trimmed = start..start + text.trim_ascii().len();
+        self.in_capitals = !text.iter().any(u8::is_ascii_lowercase)
+            && self.written != self.lower
+            && text.trim_ascii().iter().any(u8::is_ascii_whitespace)
+            && !text.utf8_chunks().flat_map(|chunk| chunk.valid().chars()).any(char::is_lowercase);
+
+        self.token_ends.set(&self.lower, |byte| stands_alone(byte) | is_space(byte));
+        let starts_word = |byte| stands_alone(byte) | in_word(byte) & !is_continuation(byte);
+        self.word_starts.set(&self.lower, starts_word);
+        self.word_ends.set(&self.lower, |byte| !in_word(byte));
+        run.check()
+    }
+
+    #[inline(always)]
+    pub fn lower(&self) -> &[u8] {
+        &self.lower
+    }
+
+    /// Whether the text has several words, and is all in capitals.
+    #[inline(always)]
+    pub fn in_capitals(&self) -> bool {
+        self.in_capitals
+    }
+
+    /// The text as it is written. A text in capitals is in lower case here too, so that its words
+    /// are not taken for acronyms.
+    #[inline(always)]
+    pub fn cased(&self) -> &[u8] {
+        if self.in_capitals { &self.lower } else { &self.written }
+    }
+
+    #[inline(always)]
+    pub fn tokens(&self) -> impl Iterator<Item = Range<usize>> {
+        let (text, mut end) = (&self.lower[..self.trimmed.end], self.trimmed.start);
+        std::iter::from_fn(move || {
+            let single_space = *text.get(end)? == b' ' && !is_space(text[end + 1]);
+            let start = end + usize::from(single_space);
+            let limit = text.len().min(start + MAX_TOKEN_BYTES);
+            let run_of =
+                |goes_on: fn(u8) -> bool| (start + 1..limit).find(|&at| !goes_on(text[at]));
+            end = match text[start] {
+                first if stands_alone(first) => run_of(is_continuation).unwrap_or(limit),
+                first if is_space(first) => run_of(is_space).unwrap_or(limit),
+                _ => self.token_ends.first_in(start + 1..limit),
+            };
+            Some(start..end)
+        })
+    }
+
+    #[inline(always)]
+    pub fn words_in(&self, token: Range<usize>) -> impl Iterator<Item = Range<usize>> {
+        let mut end = token.start;
+        std::iter::from_fn(move || {
+            let start = self.word_starts.first_in(end..token.end);
+            (start < token.end).then(|| {
+                end = self.word_ends.first_in(start + 1..token.end);
+                start..end
+            })
+        })
+    }
+}
+
+/// One bit for each byte of a text.
+#[derive(Default)]
+struct Bits(Vec<u8>);
+
+impl Bits {
+    /// Applies `test` to each byte of `text`, which is a whole number of chunks long.
+    #[inline(always)]
+    fn set(&mut self, text: &[u8], test: impl Fn(u8) -> bool) {
+        self.0.clear();
+        for chunk in text.as_chunks::<CHUNK>().0 {
+            let flags = chunk.map(|byte| u8::from(test(byte)));
+            // The product gathers the lowest bits of eight bytes into its highest byte.
+            let gather = |&eight| {
+                (u64::from_le_bytes(eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
+            };
+            self.0.extend(from_fn::<_, { CHUNK / 8 }, _>(|at| gather(&flags.as_chunks().0[at])));
+        }
+        self.0.extend([0; 8]);
+    }
+
+    /// The position of the first set bit in `span`, or else the span's end.
+    #[inline(always)]
+    fn first_in(&self, span: Range<usize>) -> usize {
+        let mut at = span.start;
+        while at < span.end {
+            let bits = self.0[at / 8..].first_chunk().map_or(0, |&bytes| u64::from_le_bytes(bytes));
+            if bits >> (at % 8) != 0 {
+                return span.end.min(at + (bits >> (at % 8)).trailing_zeros() as usize);
+            }
+            at += 56;
+        }
+        span.end
+    }
+}
+
+/// Whether `byte` starts a character that is a token and a word by itself.
+#[inline(always)]
+pub fn stands_alone(byte: u8) -> bool {
+    byte > SYMBOL
+}
+
+#[inline(always)]
+pub fn in_word(byte: u8) -> bool {
+    byte.is_ascii_lowercase() | byte.is_ascii_digit() | (0x80..SYMBOL).contains(&byte)
+}
+
+#[inline(always)]
+pub fn is_continuation(byte: u8) -> bool {
+    byte & 0xc0 == 0x80
+}
+
+/// The same as `u8::is_ascii_whitespace`, in a form that is vectorised.
+#[inline(always)]
+fn is_space(byte: u8) -> bool {
+    (byte == b' ') | (b'\t'..=b'\r').contains(&byte) & (byte != 0x0b)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn text_of(bytes: &[u8]) -> Text {
+        let mut text = Text::default();
+        text.set(bytes, &Run::unwatched(1)).unwrap();
+        text
+    }
+
+    #[test]
+    fn tokens_and_words_need_no_language() {
+        let text = text_of(" L’été, 42\n\nДа中文ok! ".as_bytes());
+        let show = |span: Range<usize>| str::from_utf8(&text.lower()[span]).unwrap();
+        let tokens: Vec<_> = text.tokens().map(show).collect();
+        assert_eq!(tokens, ["l’été,", "42", "\n\n", "да", "中", "文", "ok!"]);
+        let words: Vec<_> =
+            text.tokens().flat_map(|token| text.words_in(token)).map(show).collect();
+        assert_eq!(words, ["l", "été", "42", "да", "中", "文", "ok"]);
+    }
+
+    #[test]
+    fn only_a_text_of_several_words_is_in_capitals() {
+        for (text, expected) in
+            [("MY CARD", true), ("МОЯ КАРТА", true), ("CCO", false), ("I да", false)]
+        {
+            assert_eq!(text_of(text.as_bytes()).in_capitals(), expected, "{text}");
+        }
+    }
+
+    #[test]
+    fn bit_sets_find_what_a_plain_search_does() {
+        let (mut random, mut bits) = (fastrand::Rng::with_seed(3), Bits::default());
+        let text: Vec<u8> = (0..20 * CHUNK).map(|_| random.u8(..)).collect();
+        assert!((0..=255).all(|byte| is_space(byte) == byte.is_ascii_whitespace()));
+        bits.set(&text, is_space);
+        for start in 0..text.len() {
+            let end = random.usize(start..=text.len());
+            let expected = (start..end).find(|&at| is_space(text[at])).unwrap_or(end);
+            assert_eq!(bits.first_in(start..end), expected);
+        }
+    }
+}
