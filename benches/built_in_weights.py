@@ -30,15 +30,25 @@ SOURCES = [
     ("reddit_titles", 100, 20),
     ("masakhanews_amh", 40, 1),
     ("goemotions", 50, 1),
+    ("stdlib", 60, 1),
 ]
 CLASS_COUNTS = (2, 3, 4, 6, 8, 12, 20)
 SHOTS = (1, 2, 5, 5, 10, 20, 50, 100)
 QUERIES = 48
+STDLIB = Path(json.__file__).parents[1]
 PRIOR_PRECISION = 2000.0
+
+
+def source_code():
+    """Pieces of ten lines from each module of Python's standard library."""
+    modules = [path.read_bytes().splitlines(True) for path in sorted(STDLIB.glob("*.py"))]
+    return [[b"".join(m[at : at + 10]) for at in range(0, len(m), 15)] for m in modules]
 
 
 def load_classes(name):
     """The distinct training texts of each class."""
+    if name == "stdlib":
+        return source_code()
     data, by_label = load_dataset(name), defaultdict(list)
     for text, label in dict(zip(data.train_texts, data.train_labels, strict=True)).items():
         by_label[label].append(text.encode())

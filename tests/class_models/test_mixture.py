@@ -54,11 +54,15 @@ def test_a_class_that_weighs_nothing_is_never_predicted():
     assert CLASSES[0] not in model.predict(TEXTS + FOREIGN)
 
 
-def test_class_weight_multiplies_the_odds(model):
-    weighted = MixtureClassifier(class_weight={CLASSES[0]: 30}).fit(TEXTS, LABELS)
-    before, after = (m.predict_proba(QUERIES)[:, 0] for m in (model, weighted))
-    assert (after >= before).all()
-    assert after.sum() > before.sum() + 0.5
+def test_class_weight_favours_a_class():
+    before, after = (
+        MixtureClassifier(class_weight=weight)
+        .fit(TEXTS[::8], LABELS[::8])
+        .predict_proba(QUERIES)[:, 0]
+        for weight in (None, {CLASSES[0]: 30})
+    )
+    assert (after >= before - 1e-3).all()
+    assert after.sum() > 1.3 * before.sum()
 
 
 def test_balanced_weights_find_more_of_a_rare_class_but_not_foreign_texts():
@@ -185,6 +189,13 @@ def test_a_rare_class_keeps_its_training_texts(corpus):
     rare = min(Counter(labels), key=labels.count)
     own = [text for text, label in zip(texts, labels, strict=True) if label == rare]
     assert (MixtureClassifier().fit(texts, labels).predict(own) == rare).mean() > 0.95
+
+
+def test_a_rare_label_gets_its_share_of_the_probability(corpus):
+    texts, labels = corpus("goemotions", "train")
+    rare = np.array(labels) == "amusement"
+    model = MixtureClassifier(compact=True).fit(texts[::10], rare[::10])
+    assert model.predict_proba(texts[1::10])[:, 1].mean() == pytest.approx(rare.mean(), rel=0.25)
 
 
 @pytest.fixture(scope="module")

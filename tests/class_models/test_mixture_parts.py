@@ -9,6 +9,7 @@ from scipy.special import log_softmax, softmax
 from sklearn.svm import LinearSVC
 
 from fastncd import _native
+from fastncd.class_models.doubt import Prior
 from fastncd.class_models.mixture.calibration import fit_calibration
 from fastncd.class_models.mixture.examples import Examples
 from fastncd.class_models.mixture.held_out import LOG_SIZE, MARGIN, N_FEATURES, describe
@@ -164,7 +165,9 @@ def test_calibration_recovers_the_odds_that_made_the_labels():
     truth = (probabilities.cumsum(axis=1) > random.random((n, 1))).argmax(axis=1)
     classes = (truth[:, None] + np.arange(5)) % 5
     choices = Choices(np.empty(0), classes, np.zeros((n, 5)), np.ones(n))
-    found, _ = fit_calibration(np.take_along_axis(scores, classes, 1), choices, leads, 0 * leads, 5)
+    found, _ = fit_calibration(
+        np.take_along_axis(scores, classes, 1), choices, leads, 0 * leads, Prior(np.full(5, 0.2))
+    )
     usual = np.quantile(leads, [0.2, 0.5, 0.8])
     np.testing.assert_allclose(found.scales(usual)[:, 0], 1.2 * (1 + usual) ** 0.4, rtol=0.1)
     assert found.noise == pytest.approx(0.1, abs=0.02)

@@ -15,7 +15,7 @@ from fastncd._base.saved_state import SavedState, labelled_state
 from fastncd._base.texts import Text, Texts, as_bytes
 from fastncd._base.weights import check_sample_weight
 from fastncd.class_models.base import ClassModelClassifier
-from fastncd.class_models.doubt import flatten, logistic
+from fastncd.class_models.doubt import Prior, logistic
 
 CLASS_COMPRESSORS = ("ppm", "zstd", "gzip")
 MAX_DICTIONARIES = 64
@@ -193,7 +193,7 @@ class CrossEntropyClassifier(ClassModelClassifier):
             return softmax(scores + np.log(means))
         excess = bits.min(axis=1) / sizes - model.byte_entropy() - _DOUBT_BITS
         probabilities, has_text = softmax(scores), np.array([bool(own.texts) for own in self._rows])
-        flatten(probabilities, logistic(_DOUBT_SLOPE * excess), has_text / has_text.sum())
+        Prior(has_text / has_text.sum()).flatten(probabilities, logistic(_DOUBT_SLOPE * excess))
         return probabilities
 
     def _bits(self, texts: list[bytes]) -> Floats:

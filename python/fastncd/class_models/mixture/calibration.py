@@ -6,7 +6,7 @@ from scipy.special import gammaln
 
 from fastncd._base.arrays import Floats, Ints, softmax
 from fastncd._base.labels import Codes
-from fastncd.class_models.doubt import flatten
+from fastncd.class_models.doubt import Prior
 from fastncd.class_models.mixture.examples import Examples
 from fastncd.class_models.mixture.model import Calibration
 from fastncd.class_models.mixture.softmax import Choices
@@ -31,39 +31,44 @@ def leads_of(scores: Floats, choices: Choices) -> tuple[Floats, Codes]:
     return scores[cells] - means, choices.classes[cells]
 
 
-def mean_lead_doubt(winners: Codes, choices: Choices) -> float:
+def mean_lead_doubt(winners: Codes, choices: Choices, n_classes: int) -> float:
     """The confidence that low leads may cost the held-out texts on average."""
-    return min(_DOUBT_PER_ERROR * float(np.mean(winners != choices.classes[:, 0])), _MAX_MEAN_DOUBT)
+    errors = float(np.mean(winners != choices.classes[:, 0]))
+    # Between two classes, the lead says nothing that the confidence does not.
+    return min(_DOUBT_PER_ERROR * errors, _MAX_MEAN_DOUBT) * (n_classes - 2) / n_classes
 
 
 def fit_calibration(
-    scores: Floats, choices: Choices, leads: Floats, doubts: Floats, n_classes: int
+    scores: Floats, choices: Choices, leads: Floats, doubts: Floats, prior: Prior
 ) -> tuple[Calibration, Floats]:
     """The calibration under which confidence best predicts which held-out texts are right.
 
-    Also returns the probability that it gives each text's true class.
+    Also returns about the probability that it gives each text's true class.
     """
     rows, best = np.arange(len(scores)), _best(scores, choices)
-    usual = float(np.median(leads))
+    usual, floors = float(np.median(leads)), prior.floors[choices.classes[rows, best]]
 
     def calibration(point: Floats) -> Calibration:
         level, power, noise = point.tolist()
         return Calibration(float(np.exp(level)) / (1 + usual) ** power, power, noise)
 
-    def probabilities(point: Floats) -> Floats:
+    def probabilities(point: Floats) -> tuple[Floats, Floats]:
+        """The probabilities of the likeliest class and of the true one."""
         tried = calibration(point)
         found = softmax(tried.scales(leads) * scores + choices.offsets)
-        flatten(found, doubts + (1 - doubts) * tried.noise, 1 / n_classes)
-        return found
+        parts = np.minimum(doubts + (1 - doubts) * tried.noise, 1 - 1e-6)
+        confidence = found[rows, best] - parts * np.maximum(found[rows, best] - floors, 0)
+        other = (1 - parts) * found[:, 0] + parts * prior.shares[choices.classes[:, 0]]
+        return confidence, np.where(best == 0, confidence, other)
 
     def loss(point: Floats) -> float:
-        confidence = probabilities(point)[rows, best]
-        likelihoods = np.where(best == 0, confidence, 1 - confidence)
-        prior = point[:2] @ point[:2] / (2 * _DEVIATION**2) - _CLEAN_TEXTS * np.log1p(-point[2])
-        return float(prior - choices.sample_weight @ np.log(likelihoods))
+        confidence = probabilities(point)[0]
+        likelihoods = np.where(best == 0, confidence, 1 - confidence).clip(1e-12)
+        penalty = point[:2] @ point[:2] / (2 * _DEVIATION**2) - _CLEAN_TEXTS * np.log1p(-point[2])
+        return float(penalty - choices.sample_weight @ np.log(likelihoods))
 
     point = minimize(loss, np.array([0, 0, 0.01]), bounds=_BOUNDS, tol=1e-5).x
-    return calibration(point), probabilities(point)[:, 0]
+    return calibration(point), probabilities(point)[1]
 
 
 def _best(scores: Floats, choices: Choices) -> Ints:

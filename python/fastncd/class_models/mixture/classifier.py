@@ -26,9 +26,10 @@ class MixtureClassifier(ClassModelClassifier):
     compared with the nearest training texts under ``lz77``. How much each source counts is learned
     on held-out training texts. There is nothing to tune, and one text a class is enough.
 
-    The probabilities are calibrated. A text unlike any training text gets nearly equal ones, and a
-    text that training saw many times gets about the shares of its labels. The result depends
-    neither on the order of the training rows nor on the number of threads.
+    The probabilities are calibrated. A text unlike any training text gets no more confidence than
+    the largest class's share, and a text that training saw many times gets about the shares of
+    its labels. The result depends neither on the order of the training rows nor on the number
+    of threads.
 
     Parameters
     ----------

@@ -8,7 +8,7 @@ import numpy as np
 from fastncd import _native
 from fastncd._base.arrays import Floats
 from fastncd._base.saved_state import SavedState
-from fastncd.class_models.doubt import flatten
+from fastncd.class_models.doubt import Prior
 from fastncd.class_models.mixture.neighbors import N_FEATURES, Neighbors, unsettled
 from fastncd.class_models.mixture.outliers import Threshold, log_familiarity
 from fastncd.class_models.mixture.repeats import Repeats
@@ -52,6 +52,7 @@ class Mixture:
     log_factors: Floats
     familiarity: Threshold
     lead: Threshold
+    prior: Prior
     repeats: Repeats
 
     def probabilities(self, texts: list[bytes], threads: int) -> Floats:
@@ -73,7 +74,7 @@ class Mixture:
         scores -= scores[rows, scores.argmax(axis=1), None]
         probabilities: Floats = np.exp(scores, out=scores)
         probabilities *= 1 / _row_sums(probabilities)[:, None]
-        flatten(probabilities, 1 - belief, 1 / len(self.biases))
+        self.prior.flatten(probabilities, 1 - belief)
         self.repeats.update(texts, probabilities)
         return probabilities
 
@@ -94,6 +95,7 @@ class Mixture:
             "familiarity_slope": self.familiarity.slope,
             "lead_thresholds": self.lead.values,
             "lead_slope": self.lead.slope,
+            "class_shares": self.prior.shares,
             "repeat_keys": self.repeats.keys,
             "repeat_codes": self.repeats.codes.astype(np.uint16),
             "repeat_counts": self.repeats.counts,
@@ -114,6 +116,9 @@ class Mixture:
             slope = _number(state, f"{name}_slope", 0, _LARGEST)
             return Threshold(by_class(f"{name}_thresholds"), slope)
 
+        shares = by_class("class_shares")
+        if shares.min() < 0 or abs(shares.sum() - 1) > 1e-6:
+            raise ValueError("the saved class shares are damaged")
         title_weight, neighbors = _number(state, "title_weight", 0, 100), None
         if "texts" in state or "codes" in state:
             texts = state.texts()
@@ -132,6 +137,7 @@ class Mixture:
             by_class("log_factors"),
             threshold("familiarity"),
             threshold("lead"),
+            Prior(shares),
             _restore_repeats(state, n_classes),
         )
 

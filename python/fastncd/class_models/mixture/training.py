@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from fastncd import _native
 from fastncd._base.arrays import Floats
+from fastncd.class_models.doubt import Prior
 from fastncd.class_models.mixture.calibration import (
     choose_concentration,
     fit_calibration,
@@ -43,20 +44,20 @@ from fastncd.class_models.mixture.softmax import Choices, fit_softmax
 NON_NEGATIVE = np.array([i for i in range(MARGIN) if i % _native.PhraseTrainer.VIEWS] + [MARGIN])
 
 # The most bytes of a table, and the share of its weights' importance that pruning may drop anyway.
-_COMPACT_LIMITS = 8_500_000, 2e-3
-_FULL_LIMITS = 100_000_000, 2e-4
+_COMPACT_LIMITS = 8_500_000, 4e-4
+_FULL_LIMITS = 100_000_000, 5e-5
 
 # The extra weight of a text's first words is chosen from these. The first is the default.
 TITLE_WEIGHTS = 2.0, 0.0, 8.0
 # The choice is made on at most this many texts and bytes, and not on fewer than the least number.
-_TITLE_TEXTS, _TITLE_BYTES, _LEAST_TITLE_TEXTS = 4_000, 4_000_000, 100
+_TITLE_TEXTS, _TITLE_BYTES, _LEAST_TITLE_TEXTS = 4_000, 4_000_000, 200
 
 # Only the commonest classes get a bias: the others have too few held-out texts to set one.
 _MAX_BIASES = 64
-_BIAS_PRECISION = 2.0
+_BIAS_PRECISION = 1.0
 # The prior precision of a weight around its built-in value, in units of its feature's spread. It
 # falls from the first toward the second as held-out texts grow from a hundred to thousands.
-_TIGHT, _LOOSE = 500.0, 10.0
+_TIGHT, _LOOSE = 300.0, 10.0
 # All weights may also grow or shrink together, by about this share. A few examples can teach that.
 _COMMON_DEVIATION = 0.3
 
@@ -64,6 +65,8 @@ _COMMON_DEVIATION = 0.3
 _NEIGHBOR_WEIGHTS = np.array([0.9, 0.0, 0.0, 0.3, 0.03])
 _NEIGHBOR_DEVIATIONS = np.array([0.1, 1.0, 2.0, 0.3, 0.1])
 
+# The final model is trained on more texts than the held-out ones were, and is right more often.
+_FINAL_SHARPENING = 1.05
 # The calibration when no text can be held out to test the built-in weights.
 _UNTESTED = Calibration(0.6, 0.0, 0.0)
 # Log odds that stand for a probability of zero.
@@ -103,12 +106,17 @@ def _train(examples: Examples, factors: Floats, compact: bool, threads: int) -> 
     lead = Threshold(np.full(n_classes, _NEVER), 1.0)
     if held is not None:
         leads, winners = leads_of(scores, held.choices)
-        lead = lead_threshold(leads, winners, n_classes, mean_lead_doubt(winners, held.choices))
+        lead = lead_threshold(
+            leads, winners, n_classes, mean_lead_doubt(winners, held.choices, n_classes)
+        )
         if neighbors is not None:
             neighbor_weights = _fit_neighbor_weights(neighbors, held, scores, threads)
         unfamiliar = familiarity.doubts(logs[held.rows], winners)
         doubts = 1 - (1 - unfamiliar) * (1 - lead.doubts(leads, winners))
-        calibration, right = fit_calibration(scores, held.choices, leads, doubts, n_classes)
+        calibration, right = fit_calibration(
+            scores, held.choices, leads, doubts, _prior(examples, 1.0)
+        )
+        calibration = calibration._replace(scale=_FINAL_SHARPENING * calibration.scale)
         concentration = choose_concentration(examples, held.rows, right)
     return Mixture(
         _native.PhraseTable(table, n_classes, title_weight),
@@ -121,8 +129,14 @@ def _train(examples: Examples, factors: Floats, compact: bool, threads: int) -> 
         np.where(examples.sizes() > 0, np.log(factors), _NEVER),
         familiarity,
         lead,
+        _prior(examples, factors),
         Repeats.of(examples, factors, concentration),
     )
+
+
+def _prior(examples: Examples, factors: Floats | float) -> Prior:
+    sizes = np.bincount(examples.codes, examples.weights(), examples.n_classes) * factors
+    return Prior(sizes / sizes.sum())
 
 
 def _choose_title_weight(examples: Examples, threads: int) -> float:

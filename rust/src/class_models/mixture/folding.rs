@@ -106,7 +106,7 @@ pub fn fold_into_table(
     };
     let mut tokens: Vec<_> = matrix.tokens.iter().collect();
     tokens.sort_unstable_by_key(|&(key, token)| (!token.occurrences, key));
-    let uses = expected_uses(matrix);
+    let uses = expected_uses(matrix)?;
     // The row and the value of the one entry of each private column.
     let mut owners: Vec<(u32, f32)> = zeros(matrix.columns.len() - matrix.shared_columns)?;
     for (index, row) in matrix.rows.iter().enumerate() {
@@ -183,24 +183,30 @@ pub fn fold_into_table(
     })
 }
 
-/// How many of each column's texts hold it outside those of `tokens` that occur more than once.
-fn direct_uses<'a>(matrix: &Matrix, tokens: impl Iterator<Item = &'a KnownToken>) -> Vec<u32> {
-    let mut direct: Vec<u32> = matrix.columns.iter().map(|column| column.texts).collect();
-    for token in tokens.filter(|token| token.occurrences > 1) {
-        for column in matrix.columns_of(token) {
-            direct[column] = direct[column].saturating_sub(token.occurrences);
-        }
+/// How often each column occurs outside those of `tokens` that occur more than once, and how often
+/// it occurs in all. Outside listed tokens, only one occurrence a text is counted.
+fn occurrences<'a>(
+    matrix: &Matrix,
+    tokens: impl Iterator<Item = &'a KnownToken>,
+) -> Result<Vec<(f32, f32)>> {
+    let mut counts: Vec<(f32, f32)> = zeros(matrix.columns.len())?;
+    for token in matrix.tokens.values() {
+        matrix.columns_of(token).for_each(|column| counts[column].1 += token.occurrences as f32);
     }
-    direct
+    for token in tokens.filter(|token| token.occurrences > 1) {
+        matrix.columns_of(token).for_each(|column| counts[column].0 += token.occurrences as f32);
+    }
+    for (count, column) in counts.iter_mut().zip(&matrix.columns) {
+        let all = count.1.max(column.texts as f32);
+        *count = ((all - count.0).max(0.0), all);
+    }
+    Ok(counts)
 }
 
 /// How often each column will be looked up in as much new text as there is training text.
-fn expected_uses(matrix: &Matrix) -> Vec<f32> {
-    let direct = direct_uses(matrix, matrix.tokens.values());
-    let uses = |(column, direct): (&Column, u32)| {
-        (direct as f32 - DISCOUNT).max(USE_IN_NEW_TOKENS * column.texts as f32)
-    };
-    matrix.columns.iter().zip(direct).map(uses).collect()
+fn expected_uses(matrix: &Matrix) -> Result<Vec<f32>> {
+    let uses = |(outside, all): (f32, f32)| (outside - DISCOUNT).max(USE_IN_NEW_TOKENS * all);
+    Ok(occurrences(matrix, matrix.tokens.values())?.into_iter().map(uses).collect())
 }
 
 /// The table's bytes, and whether it has each item.
@@ -237,12 +243,12 @@ fn left_out_familiarities(
     run: &Run,
 ) -> Result<Vec<f32>> {
     let kept_tokens = tokens.iter().zip(in_table).filter(|&(_, &kept)| kept);
-    let direct = direct_uses(matrix, kept_tokens.map(|(&(_, token), _)| token));
+    let counts = occurrences(matrix, kept_tokens.map(|(&(_, token), _)| token))?;
     let of_column = |at: usize| {
         let Column { kind, texts, .. } = matrix.columns[at];
         // A pruned phrase still counts wherever it is inside a token that the table has.
-        let lost = if in_table[tokens.len() + at] { 0 } else { direct[at] };
-        familiarity(kind, texts - 1) * (texts - lost) as f32 / texts as f32
+        let lost = if in_table[tokens.len() + at] { 0.0 } else { counts[at].0 / counts[at].1 };
+        familiarity(kind, texts - 1) * (1.0 - lost)
     };
     let by_column: Vec<f32> = (0..matrix.shared_columns).map(of_column).collect();
     let of_row = |row: &Row| {
