@@ -19,6 +19,10 @@ const BITMAP_SHARE: usize = 64;
 type Bits = [u64; 8];
 const BITS: usize = 512;
 
+/// Postings are built in parts, by this many top bits of the hash. Only one part's pairs of a hash
+/// and a document are in memory at a time.
+const PART_BITS: u32 = 4;
+
 /// Lists are counted this many at a time.
 const LISTS_AT_ONCE: usize = 32;
 
@@ -36,23 +40,30 @@ pub struct Postings {
 }
 
 impl Postings {
-    /// `hashes` gives the distinct n-grams of each document in turn.
+    /// `hashes` gives the distinct n-grams of each document in turn, sorted.
     pub fn new(hashes: impl ExactSizeIterator<Item = Result<Vec<u32>>>, run: &Run) -> Result<Self> {
         let vectors = hashes.len().div_ceil(BITS);
-        // Pairs of a hash and a document are split by the hash's top byte, so that each part is
-        // sorted within the processor's cache.
-        let mut parts = vec![Vec::new(); 256];
-        for (document, hashes) in (0u64..).zip(hashes) {
-            for hash in hashes? {
-                parts[(hash >> 24) as usize].push(u64::from(hash) << 16 | document);
-            }
+        let (mut all, mut unread) = (Vec::new(), Vec::new());
+        for hashes in hashes {
+            let start = all.len();
+            all.append(&mut hashes?);
+            unread.push(start..all.len());
         }
         let (mut rare, mut starts, mut documents) = (Vec::new(), vec![0], Vec::new());
         let (mut common, mut bitmaps) = (Vec::new(), Vec::new());
-        for mut part in parts {
+        let mut pairs = Vec::new();
+        for part in 0..1 << PART_BITS {
             run.check()?;
-            part.sort_unstable();
-            for pairs in part.chunk_by(|a, b| a >> 16 == b >> 16) {
+            pairs.clear();
+            for (document, unread) in (0u64..).zip(&mut unread) {
+                let hashes = all[unread.clone()].iter();
+                for &hash in hashes.take_while(|&hash| hash >> (32 - PART_BITS) == part) {
+                    pairs.push(u64::from(hash) << 16 | document);
+                    unread.start += 1;
+                }
+            }
+            pairs.sort_unstable();
+            for pairs in pairs.chunk_by(|a, b| a >> 16 == b >> 16) {
                 let hash = (pairs[0] >> 16) as u32;
                 let holders = pairs.iter().map(|&pair| pair as u16);
                 if pairs.len() * BITMAP_SHARE > vectors * BITS {
