@@ -11,7 +11,7 @@ const USUAL_CANDIDATES: u64 = 1000;
 const RANKING_SHARE: u64 = 30;
 
 /// What the index keeps for each byte of a text, and for each text.
-const INDEX_BYTES: (usize, usize) = (3, 150);
+const INDEX_BYTES: (usize, usize) = (6, 50);
 
 /// What a corpus keeps for each text under any compressor.
 const TEXT_BYTES: usize = 80;

@@ -38,7 +38,7 @@ const LANES: usize = 16;
 pub struct Index {
     grams: GramIndex,
     blocks: Vec<FeatureBlock>,
-    /// The documents with the most extreme features. Every search measures them.
+    /// The documents with the most extreme features. A search starts by measuring them.
     outliers: Vec<u32>,
     len: usize,
 }

@@ -184,10 +184,10 @@ impl<'a> Ranking<'a> {
                     let document = block * LANES + lane;
                     if self.is_picked.get(document) == Some(&false) {
                         lowest.offer(scores.as_array()[lane].into(), document as u32);
+                        limit = limit.min(lowest.bound() as f32);
                     }
                 }
             }
-            limit = limit.min(lowest.bound() as f32);
         }
         lowest.sorted().to_vec()
     }

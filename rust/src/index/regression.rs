@@ -30,7 +30,7 @@ impl<const N: usize> LeastSquares<N> {
     pub fn solve(&self) -> ([f64; N], f64) {
         let (mut matrix, mut coefficients) = (self.products, self.target_products);
         // With the penalty the matrix is positive definite, so elimination needs no row swaps. The
-        // intercept goes free, so that a feature which never varied gets a coefficient of zero.
+        // intercept has no penalty, so that a feature which never varied gets a coefficient of zero.
         (1..N).for_each(|row| matrix[row][row] += RIDGE * matrix[row][row] + 1e-12);
         for step in 0..N {
             let source = matrix[step];
