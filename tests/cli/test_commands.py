@@ -338,7 +338,7 @@ def test_neighbour_commands_do_not_import_scikit_learn(tmp_path):
 def test_a_headerless_input_with_its_text_first_is_refused(tmp_path):
     (tmp_path / "in.tsv").write_text("".join(f"a late goal, {n}\tfootball\n" for n in range(9)))
     assert "not in the first column" in refusal("classify", TRAIN, "in.tsv")
-    assert "does not look like labels" in refusal("distances", "in.tsv", "-o", "m.npy")
+    assert "labels are not in the first column" in refusal("distances", "in.tsv", "-o", "m.npy")
     assert "also a text column" in refusal("classify", TRAIN, "in.tsv", "--text-column", 1)
     run("fit", TRAIN, "-o", "model", "-k", 1)
     assert "of 9 right" in run("predict", "model", "in.tsv", "--text-column", 1).err
