@@ -85,7 +85,7 @@ def write(rows):
 def load(path):
     import fastncd
 
-    return fastncd.load(path)
+    return fastncd.load(path).set_params(n_jobs=1)
 
 
 def main(job, first, second=None):

@@ -60,6 +60,13 @@ def test_start_up(race):
     race("start-up", contenders | {"fastncd --help": command("--help")})
 
 
+def test_one_row_with_a_compact_model(race, files):
+    files("banking77", None, 1)
+    command("fit", "train.csv", "-o", "model", "--compact")()
+    contenders = {"import numpy": python("-c", "import numpy")}
+    race("one row", contenders | {"predict": command("predict", "model", "test.csv")})
+
+
 def test_classify_against_the_library(race, files):
     data = files("r8")
 
@@ -76,21 +83,21 @@ def test_classify_against_the_library(race, files):
 
 
 @pytest.mark.parametrize("rows", [10, 1_000, 100_000])
-def test_against_plain_python(race, files, rows):
+@pytest.mark.parametrize("job", ["classify", "predict", "distances"])
+def test_against_plain_python(race, files, job, rows):
     files("sample", None, rows)
     command("fit", "train.csv", "-o", "model", "-k", 1)()
-    part = min(rows, 1_000)
+    # The script takes the same time for every row, so it gets only enough to hide its start-up.
+    part = min(rows, 2_000)
     arguments = ("train.csv", "test.csv", "plain", part)
     commands = {
-        "classify": ("classify", "train.csv", "test.csv", "-o", "o.csv", "-k", 1),
-        "predict": ("predict", "model", "test.csv", "-o", "o.csv"),
-        "distances": ("distances", "test.csv", "train.csv", "-o", "o.npy"),
+        "classify": ("train.csv", "test.csv", "-o", "o.csv", "-k", 1),
+        "predict": ("model", "test.csv", "-o", "o.csv"),
+        "distances": ("test.csv", "train.csv", "-o", "o.npy"),
     }
-    plain = {"classify": PLAIN_CLASSIFY, "distances": PLAIN_DISTANCES}
-    contenders = {f"{name} script": python("-c", code, *arguments) for name, code in plain.items()}
-    items = dict.fromkeys(contenders, part) | dict.fromkeys(commands, rows)
-    contenders |= {name: command(*words) for name, words in commands.items()}
-    race(f"{rows:,} rows against 240", contenders, items)
+    script = python("-c", PLAIN_DISTANCES if job == "distances" else PLAIN_CLASSIFY, *arguments)
+    contenders = {"plain": script, "fastncd": command(job, *commands[job], "-j1")}
+    race(f"{job} against 240, {rows:,} rows", contenders, {"plain": part, "fastncd": rows})
 
 
 @pytest.mark.parametrize("rows", [20, 1_000, 100_000])

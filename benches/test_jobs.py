@@ -1,6 +1,7 @@
 """The jobs beyond a plain prediction, through Python and through the command.
 
-Each is timed beside its version in plain_jobs.py. A command is timed from start to exit.
+Each is timed beside its version in plain_jobs.py. A command is timed from start to exit. Both sides
+run on one thread.
 """
 
 import subprocess
@@ -47,7 +48,7 @@ def run(race, through, rows):
     def run(job, functions, lines, plain_rows=rows):
         if through == "command":
             plain, ours = lines
-            functions = python(plain_jobs.__file__, *plain), command(*ours)
+            functions = python(plain_jobs.__file__, *plain), command(*ours, "-j1")
         contenders = dict(zip(("plain", "fastncd"), functions, strict=True))
         race(f"{job}, {rows:,} rows, {through}", contenders, {"plain": plain_rows, "fastncd": rows})
 
@@ -62,7 +63,7 @@ def queries(rows, path="test.csv"):
 @through
 @sizes
 def test_evaluate(run, model_file, rows):
-    job = fastncd.load(model_file), *queries(rows)
+    job = plain_jobs.load(model_file), *queries(rows)
     line = "evaluate", model_file, "test.csv"
     run(
         "evaluate",
@@ -74,7 +75,7 @@ def test_evaluate(run, model_file, rows):
 @through
 @sizes
 def test_top(run, model_file, rows):
-    model, (texts, _) = fastncd.load(model_file), queries(rows)
+    model, (texts, _) = plain_jobs.load(model_file), queries(rows)
     predictor, files = Predictor(model, top=3), (model_file, "test.csv")
     run(
         "--top 3",
@@ -92,8 +93,8 @@ def test_lines_that_pour_in(race, model_file, rows):
     lines = as_lines(queries(rows)[0])
     Path("lines.txt").write_bytes(lines)
     contenders = {
-        "predict from a file": command("predict", model_file, "lines.txt", "-o", "out.csv"),
-        "--lines": command("predict", model_file, "-", "--lines", input=lines),
+        "predict from a file": command("predict", model_file, "lines.txt", "-o", "o", "-j1"),
+        "--lines": command("predict", model_file, "-", "--lines", "-j1", input=lines),
         "a loop over lines": python(plain_jobs.__file__, "lines", model_file, input=lines),
     }
     race(f"{rows:,} lines", contenders, rows)
@@ -130,7 +131,7 @@ def test_search(run, rows):
         f"search of {REFERENCES}",
         (
             lambda: plain_jobs.search(references, few),
-            lambda: fastncd.NearestNeighbors().fit(references).kneighbors(texts),
+            lambda: fastncd.NearestNeighbors(n_jobs=1).fit(references).kneighbors(texts),
         ),
         (("search", "train.csv", "few.csv"), ("search", "train.csv", "test.csv", "-o", "out.csv")),
         part,
@@ -144,7 +145,7 @@ def test_tree(run, rows):
     texts, _ = queries(rows)
     run(
         "tree",
-        (lambda: plain_jobs.tree(texts), lambda: build_tree(texts, texts)),
+        (lambda: plain_jobs.tree(texts), lambda: build_tree(texts, texts, n_jobs=1)),
         (("tree", "test.csv"), ("tree", "test.csv", "-o", "out.nwk")),
     )
 
@@ -157,6 +158,6 @@ def test_audit(run, dataset, rows):
     job = write_rows("train.csv", data.train_texts, data.train_labels, rows)
     run(
         "audit",
-        (lambda: plain_audit(*job), lambda: fastncd.audit(*job)),
+        (lambda: plain_audit(*job), lambda: fastncd.audit(*job, n_jobs=1)),
         (("audit", "train.csv"), ("audit", "train.csv", "-o", "out.csv")),
     )

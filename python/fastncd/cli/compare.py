@@ -13,7 +13,7 @@ from fastncd.cli.options import CleaningFlags, DistanceFlags, SearchFlags, Vecto
 from fastncd.cli.parsing import Argument, Option
 from fastncd.cli.reports import AsJson, ReportFile, check_report, show_and_report
 from fastncd.cli.terminal import note, progress_bar, say
-from fastncd.methods import METHODS_IN_WORDS
+from fastncd.methods import METHODS_IN_WORDS, find_method
 
 if TYPE_CHECKING:
     from fastncd.comparison import Comparison
@@ -101,7 +101,8 @@ def command(
         best, fit = _fit_command(result, train, options, reading.given() | cleaning.given())
         text = result.to_json() if json else as_text(result, _as_arguments)
         show_and_report(text, report, lambda: result.to_html(f"Text classifiers on {title}", fit))
-        say(f"\nTo fit {best}:\n  {fit}", stderr=json)
+        needs = " (saving it needs the skops extra)" if find_method(best).baseline else ""
+        say(f"\nTo fit {best}{needs}:\n  {fit}", stderr=json)
 
     results: list[Comparison] = []
 
