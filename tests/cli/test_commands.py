@@ -7,6 +7,7 @@ import os
 import re
 import subprocess
 import sys
+from collections import Counter
 
 import numpy as np
 import pyarrow as pa
@@ -42,7 +43,10 @@ def test_classify_agrees_with_the_gzip_loop():
     rows = read_csv("out.csv")
     assert list(rows[0])[:3] == ["row", "prediction", "confidence"]
     assert [int(row["row"]) for row in rows] == list(range(1, len(QUERIES) + 1))
-    assert [row["prediction"] for row in rows] == [LABELS[i] for i in matrix.argmin(axis=1)]
+    for row, distances in zip(rows, matrix, strict=True):
+        # Rows at the same distance share the vote.
+        nearest = Counter(np.array(LABELS)[distances == distances.min()])
+        assert nearest[row["prediction"]] == max(nearest.values())
     assert [int(row["neighbor_rows"]) - 1 for row in rows] == matrix.argmin(axis=1).tolist()
     assert [float(row["neighbor_distances"]) for row in rows] == matrix.min(axis=1).tolist()
     right = sum(row["prediction"] == answer for row, answer in zip(rows, ANSWERS, strict=True))
