@@ -133,7 +133,7 @@ impl Entries {
         &self.blocks.as_flattened()[..self.len as usize]
     }
 
-    pub fn len(&self) -> usize {
+    pub(super) fn len(&self) -> usize {
         self.len as usize
     }
 }
