@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fastncd import _native
+from fastncd.distance.pairwise import compressed_length
 
 from .characters import byte_offsets, can_split, decode
 from .layout import Block, Line, Table
@@ -158,10 +159,13 @@ class Pair:
         if self.block != "lz77":
             count = len(self._parse.blocks)
             blocks = f"{self.block} block" if count == 1 else f"{count:,} {self.block} blocks"
+            name = self.compressor
+            if name == "auto" and 8 * compressed_length(data, compressor="gzip") == total:
+                name = "gzip"
             yield Line(
                 f"{parts} ({blocks}) + {_bits(self.overhead_bits)} of headers and padding"
                 f" = {_bits(total)} bits = {total / 8:.0f} bytes,"
-                f" the pair's {self.compressor} length."
+                f" the pair's {name} length."
             )
         else:
             yield Line(
