@@ -210,8 +210,8 @@ impl<'a> Pass<'a> {
         })
     }
 
-    /// Measures `lines` rows or columns against `targets`. `start` prepares the query of a line, and
-    /// `cost_ns` estimates the whole line.
+    /// Measures `lines` rows or columns against `targets`. `start` prepares the query of a line,
+    /// and `cost_ns` estimates the whole line.
     fn on_threads(
         &self,
         lines: usize,
@@ -230,7 +230,8 @@ impl<'a> Pass<'a> {
             threads => (total_ns / (threads * PARTS_PER_THREAD)).max(MIN_NS_PER_THREAD),
         };
         let tasks = (0..lines).flat_map(|line| {
-            // Each part prepares the query anew, so a line has no more parts than there are threads.
+            // Each part prepares the query anew, so a line has no more parts than there are
+            // threads.
             let most = count.min(run.threads_for(u64::MAX));
             let parts = (cost_ns(line).div_ceil(part_ns) as usize).clamp(1, most);
             (0..parts).map(move |part| (line, part, parts))

@@ -5,6 +5,9 @@
 //! 1. The vector lanes, if the pair is within zlib's window and provably within its other limits.
 //! 2. The long parser, if there are enough such pairs to repay preparing their first text.
 //! 3. The codec, which compresses the pair in full.
+//!
+//! The costs in this file and in `transposed` are rough nanoseconds, from profiles on one x86-64
+//! core. No length depends on them.
 
 use std::cmp::Reverse;
 
@@ -15,7 +18,7 @@ use super::{Compressor, Join, Order, Query, Text, Transposed};
 use crate::codecs::Codec;
 use crate::error::Result;
 use crate::kernel::long::{LongHead, Parser};
-use crate::kernel::{Batch, Coding, Entries, Head, LANES, Probe, Tail};
+use crate::kernel::{Coding, Entries, Head, LANES, LaneKernel, PreparedQuery, Tail};
 use crate::lz77::WINDOW;
 use crate::lz77::matches::Matches;
 use crate::metric::Lengths;
@@ -26,7 +29,7 @@ const PREPARE_CHUNK: usize = 4 * LANES;
 
 pub struct Kernel {
     coding: Coding,
-    batch: Batch,
+    lanes: LaneKernel,
     /// Missing at the levels of zlib that the long parser does not mirror.
     parser: Option<Parser>,
     /// False where each head is in too few pairs to repay its parse.
@@ -49,10 +52,10 @@ pub(super) struct Document {
 
 impl Kernel {
     /// `None` for a coding that the kernel cannot measure.
-    pub fn new(coding: Coding, level: Level, join: Join) -> Option<Self> {
-        let batch = Batch::new(coding, coding.rules()?, level, &join.separator);
-        let parser = coding.long_rules().map(|rules| Parser { coding, rules, level });
-        Some(Self { coding, batch, parser, settles_heads: true, join, documents: Vec::new() })
+    pub fn new(coding: Coding, simd_level: Level, join: Join) -> Option<Self> {
+        let lanes = LaneKernel::new(coding, coding.rules()?, simd_level, &join.separator);
+        let parser = coding.long_rules().map(|rules| Parser { coding, rules, simd_level });
+        Some(Self { coding, lanes, parser, settles_heads: true, join, documents: Vec::new() })
     }
 
     /// A kernel like this one, with no documents, for this many queries in another order.
@@ -61,8 +64,8 @@ impl Kernel {
         Self { join, documents: Vec::new(), settles_heads: queries > 4, ..*self }
     }
 
-    fn fits(&self, text: &[u8]) -> bool {
-        text.len() + self.join.separator.len() <= WINDOW
+    fn fits(&self, bytes: usize) -> bool {
+        bytes + self.join.separator.len() <= WINDOW
     }
 
     /// An empty text is no head: the tail would start at position 0, which is never a source.
@@ -70,7 +73,7 @@ impl Kernel {
         if text.is_empty() {
             return Ok(None);
         }
-        let (separator, rules) = (&self.join.separator, self.batch.rules);
+        let (separator, rules) = (&self.join.separator, self.lanes.rules);
         let mut head = Head::new(text, alone, separator, rules, run)?;
         if self.settles_heads {
             head.settle(separator, rules);
@@ -82,9 +85,9 @@ impl Kernel {
         let Join { separator, order } = &self.join;
         let alone = texts
             .iter()
-            .map(|text| Entries::alone(text, self.batch.rules, run))
+            .map(|text| Entries::alone(text, self.lanes.rules, run))
             .collect::<Result<Vec<_>>>()?;
-        let own = self.batch.texts(alone.iter().map(Some));
+        let own = self.lanes.texts(alone.iter().map(Some));
         let documents = texts.iter().zip(&alone).zip(own).map(|((text, alone), own)| {
             run.check()?;
             let head =
@@ -110,11 +113,13 @@ impl Kernel {
     /// The long parser, if it is quicker than the codec on pairs that start with `head` and have
     /// `pair_bytes` in all.
     fn parser_for(&self, head: &[u8], pair_bytes: usize) -> Option<Parser> {
+        // Preparing the head costs about as much as compressing it one and a half times.
         let is_quicker = pair_bytes > 3 * head.len() / 2 + 4096;
         self.parser.filter(|_| is_quicker && LongHead::admits(head, &self.join.separator))
     }
 
-    /// Starts on a query. `known` is that query's preparation, if it is a document of another kernel.
+    /// Starts on a query. `known` is that query's preparation, if it is a document of another
+    /// kernel.
     pub(super) fn start<'a>(
         &'a self,
         texts: &'a [Text],
@@ -124,7 +129,7 @@ impl Kernel {
         run: &Run,
     ) -> Result<Box<dyn Query + 'a>> {
         // The parse of a long head gives its own length too.
-        let is_long_head = !self.fits(query) && order.has_query_first();
+        let is_long_head = !self.fits(query.len()) && order.has_query_first();
         let parser = self.parser_for(query, if is_long_head { usize::MAX } else { 0 });
         let mut long_head = parser.map(|parser| LongHead::new(parser, query, run)).transpose()?;
         let own = match (known, &mut long_head) {
@@ -132,7 +137,7 @@ impl Kernel {
             (None, Some(head)) => head.own_length(run)?,
             (None, None) => self.coding.length(query, run)?,
         };
-        let (probes, matches) = (None, None);
+        let (prepared_queries, matches) = (None, None);
         Ok(Box::new(KernelQuery {
             kernel: self,
             texts,
@@ -140,7 +145,7 @@ impl Kernel {
             order,
             own,
             known,
-            probes,
+            prepared_queries,
             long_head,
             matches,
         }))
@@ -153,12 +158,12 @@ impl Compressor for Kernel {
         let mut order: Vec<usize> = (0..texts.len()).collect();
         order.sort_by_key(|&place| Reverse(texts[place].len()));
         let (long, short) =
-            order.split_at(order.partition_point(|&place| !self.fits(&texts[place])));
+            order.split_at(order.partition_point(|&place| !self.fits(texts[place].len())));
         let chunks: Vec<_> = long.chunks(1).chain(short.chunks(PREPARE_CHUNK)).collect();
         let cost_ns = texts.iter().map(|text| 500 + 30 * text.len() as u64).sum();
         let prepared = run.map(cost_ns, chunks.into_iter(), |places| {
             let texts: Vec<_> = places.iter().map(|&place| &*texts[place]).collect();
-            match self.fits(texts[0]) {
+            match self.fits(texts[0].len()) {
                 true => self.prepare_short(&texts, run),
                 false => Ok(vec![self.prepare_long(texts[0], run)?]),
             }
@@ -220,7 +225,7 @@ impl Compressor for Kernel {
         let order = self.join.order;
         let [as_tail, as_head] =
             [order.has_query_first(), order.has_reference_first()].map(usize::from);
-        match text + self.join.separator.len() <= WINDOW {
+        match self.fits(text) {
             true => as_tail * (4 * text + 200) + as_head * (4 * text + 400),
             false => as_tail * usize::from(self.parser.is_some()) * 5 * text,
         }
@@ -228,7 +233,7 @@ impl Compressor for Kernel {
 }
 
 /// The query as the head and as the tail of the lanes, as far as the order has it there.
-type Probes = (Option<Probe<Head>>, Option<Probe<Tail>>);
+type PreparedQueries = (Option<PreparedQuery<Head>>, Option<PreparedQuery<Tail>>);
 
 /// A query under way. Each of its optional tables is built when enough documents come to repay it.
 struct KernelQuery<'a> {
@@ -238,7 +243,7 @@ struct KernelQuery<'a> {
     order: Order,
     own: f64,
     known: Option<&'a Document>,
-    probes: Option<Probes>,
+    prepared_queries: Option<PreparedQueries>,
     long_head: Option<LongHead>,
     /// The matches within the query, for the long parser's pairs in which it comes second.
     matches: Option<Matches>,
@@ -249,13 +254,13 @@ impl KernelQuery<'_> {
         self.query.len() + self.kernel.join.separator.len() + self.texts[document as usize].len()
     }
 
-    fn make_probes(&mut self, documents: &[u32], run: &Run) -> Result<()> {
+    fn prepare_for_lanes(&mut self, documents: &[u32], run: &Run) -> Result<()> {
         let Self { kernel, query, order, known, .. } = *self;
         let sizes = documents.iter().map(|&document| self.pair_bytes(document));
         let within_window = sizes.filter(|&bytes| bytes <= WINDOW);
         let saved: u64 = within_window.map(|bytes| kernel.coding.cost_ns(bytes as u64)).sum();
         // A batch costs about as much as one call of the codec, however few of its lanes are used.
-        if documents.len() < 3 || saved == 0 || saved < 4 * Probe::cost_ns(query) {
+        if documents.len() < 3 || saved == 0 || saved < 4 * PreparedQuery::cost_ns(query) {
             return Ok(());
         }
         let (is_head, is_tail) = (order.has_query_first(), order.has_reference_first());
@@ -265,29 +270,30 @@ impl KernelQuery<'_> {
                 tail.as_ref().filter(|_| is_tail).cloned(),
             )
         } else {
-            let alone = Entries::alone(query, kernel.batch.rules, run)?;
+            let alone = Entries::alone(query, kernel.lanes.rules, run)?;
             let head = if is_head { kernel.head(query, &alone, run)? } else { None };
             (head, is_tail.then(|| Tail::new(query, &alone, &kernel.join.separator)))
         };
-        self.probes = Some((head.map(Probe::of_head), tail.map(Probe::of_tail)));
+        self.prepared_queries =
+            Some((head.map(PreparedQuery::of_head), tail.map(PreparedQuery::of_tail)));
         Ok(())
     }
 
     /// The length of each pair that the lanes can prove.
     fn in_lanes(&self, documents: &[u32], query_first: bool) -> Vec<Option<f64>> {
-        let Kernel { batch, documents: prepared, .. } = self.kernel;
+        let Kernel { lanes, documents: prepared, .. } = self.kernel;
         let prepared = documents.iter().map(|&document| &prepared[document as usize]);
-        match (&self.probes, query_first) {
-            (Some((Some(head), _)), true) => batch.tails(head, prepared.map(|it| it.tail.as_ref())),
+        match (&self.prepared_queries, query_first) {
+            (Some((Some(head), _)), true) => lanes.tails(head, prepared.map(|it| it.tail.as_ref())),
             (Some((_, Some(tail))), false) => {
-                batch.heads(prepared.map(|it| it.head.as_deref()), tail)
+                lanes.heads(prepared.map(|it| it.head.as_deref()), tail)
             }
             _ => vec![None; documents.len()],
         }
     }
 
     /// The lengths of the query followed by each document, by the long parser or the codec.
-    fn before_each(&mut self, documents: &[u32], run: &Run) -> Result<Vec<f64>> {
+    fn query_first_lengths(&mut self, documents: &[u32], run: &Run) -> Result<Vec<f64>> {
         let Self { kernel, texts, query, .. } = *self;
         if self.long_head.is_none() {
             let bytes = documents.iter().map(|&document| self.pair_bytes(document)).sum();
@@ -295,7 +301,10 @@ impl KernelQuery<'_> {
             self.long_head = parser.map(|parser| LongHead::new(parser, query, run)).transpose()?;
         }
         let (Some(head), Some(parser)) = (&mut self.long_head, kernel.parser) else {
-            return documents.iter().map(|&document| self.in_full(document, true, run)).collect();
+            return documents
+                .iter()
+                .map(|&document| self.codec_length(document, true, run))
+                .collect();
         };
         let parse = |&document: &u32| {
             run.check()?;
@@ -310,10 +319,10 @@ impl KernelQuery<'_> {
     }
 
     /// The length of `document` followed by the query, by the long parser or the codec.
-    fn after(&mut self, document: u32, run: &Run) -> Result<f64> {
+    fn reference_first_length(&mut self, document: u32, run: &Run) -> Result<f64> {
         let (kernel, text) = (self.kernel, &self.texts[document as usize]);
         let Some(parser) = kernel.parser_for(text, self.pair_bytes(document)) else {
-            return self.in_full(document, false, run);
+            return self.codec_length(document, false, run);
         };
         let matches = match (self.known.and_then(|it| it.long_tail.as_deref()), &mut self.matches) {
             (Some(matches), _) => matches,
@@ -325,7 +334,7 @@ impl KernelQuery<'_> {
         Ok(parser.lengths(&mut [stream])[0])
     }
 
-    fn in_full(&self, document: u32, query_first: bool, run: &Run) -> Result<f64> {
+    fn codec_length(&self, document: u32, query_first: bool, run: &Run) -> Result<f64> {
         run.check()?;
         let pair = self.kernel.join.pair(self.query, &self.texts[document as usize], query_first);
         self.kernel.coding.length(&pair, run)
@@ -338,8 +347,8 @@ impl Query for KernelQuery<'_> {
     }
 
     fn lengths(&mut self, documents: &[u32], out: &mut [Lengths], run: &Run) -> Result<()> {
-        if self.probes.is_none() {
-            self.make_probes(documents, run)?;
+        if self.prepared_queries.is_none() {
+            self.prepare_for_lanes(documents, run)?;
         }
         for (&document, out) in documents.iter().zip(&mut *out) {
             let reference = self.kernel.documents[document as usize].own;
@@ -358,8 +367,11 @@ impl Query for KernelQuery<'_> {
                 }
             }
             let lengths = match query_first {
-                true => self.before_each(&rest, run)?,
-                false => rest.iter().map(|&it| self.after(it, run)).collect::<Result<_>>()?,
+                true => self.query_first_lengths(&rest, run)?,
+                false => rest
+                    .iter()
+                    .map(|&it| self.reference_first_length(it, run))
+                    .collect::<Result<_>>()?,
             };
             for (place, length) in places.into_iter().zip(lengths) {
                 out[place].pair = out[place].pair.min(length);

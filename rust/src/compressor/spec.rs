@@ -12,12 +12,12 @@ use crate::codecs::{Bz2, Codec, Deflate, Lz4, Lzma, Zstd};
 use crate::error::{Error, Result};
 use crate::kernel::long::Parser;
 use crate::kernel::{Coding, instruction_sets};
-use crate::lz77::parse::Rules;
+use crate::lz77::parse::LazyRules;
 use crate::metric::Lengths;
 use crate::threads::Run;
 
 /// A compressor that users can name.
-pub struct Named {
+pub struct CompressorInfo {
     pub name: &'static str,
     /// Its levels and the default, which is that of its Python module.
     levels: Option<(RangeInclusive<i64>, u32)>,
@@ -26,12 +26,12 @@ pub struct Named {
 
 /// A new compressor is a [`Codec`] and one line here.
 #[rustfmt::skip]
-pub const COMPRESSORS: [Named; 9] = [
+pub const COMPRESSORS: [CompressorInfo; 9] = [
     named("auto", 1..=9, 9, |level| Spec::Kernel(Coding::Windowless(Deflate::gzip(level)))),
     named("gzip", 1..=9, 9, |level| deflate(level, Deflate::GZIP_CONTAINER)),
     named("zlib", 1..=9, 6, |level| deflate(level, Deflate::ZLIB_CONTAINER)),
     named("deflate", 1..=9, 6, |level| deflate(level, 0)),
-    Named { name: "lz77", levels: None, at_level: |_| Spec::Kernel(Coding::Entropy) },
+    CompressorInfo { name: "lz77", levels: None, at_level: |_| Spec::Kernel(Coding::Entropy) },
     named("zstd", 1..=22, 3, |level| Spec::Other(Arc::new(Zstd { level: level as i32 }))),
     named("lz4", 0..=12, 0, |level| Spec::Other(Arc::new(Lz4 { level: level as i32 }))),
     named("bz2", 1..=9, 9, |level| Spec::Other(Arc::new(Bz2 { level }))),
@@ -43,8 +43,8 @@ const fn named(
     levels: RangeInclusive<i64>,
     default: u32,
     at_level: fn(u32) -> Spec,
-) -> Named {
-    Named { name, levels: Some((levels, default)), at_level }
+) -> CompressorInfo {
+    CompressorInfo { name, levels: Some((levels, default)), at_level }
 }
 
 fn deflate(level: u32, container: u32) -> Spec {
@@ -55,7 +55,8 @@ fn deflate(level: u32, container: u32) -> Spec {
 #[derive(Clone, Copy)]
 pub enum Engine {
     Kernel(Level),
-    /// Every pair is compressed in full.
+    /// Every pair is joined and measured in full: by zlib, or by the parse of one text where zlib
+    /// has no such length (`lz77`, and `auto` beyond the window).
     Plain,
 }
 
@@ -85,7 +86,7 @@ pub enum Spec {
 
 impl Spec {
     pub fn named(name: &str, level: Option<i64>) -> Result<Self> {
-        let Some(Named { levels, at_level, .. }) =
+        let Some(CompressorInfo { levels, at_level, .. }) =
             COMPRESSORS.into_iter().find(|it| it.name == name)
         else {
             return Err(Error::Invalid(format!("unknown compressor '{name}'")));
@@ -126,8 +127,8 @@ impl Spec {
             Self::Kernel(coding) => coding.long_rules().map(|rules| (coding, rules)),
             Self::Other(_) => None,
         };
-        let (coding, rules) = own.unwrap_or((Coding::Entropy, Rules::BEST));
-        (Parser { coding, rules, level: Level::new() }, own.is_some())
+        let (coding, rules) = own.unwrap_or((Coding::Entropy, LazyRules::BEST));
+        (Parser { coding, rules, simd_level: Level::new() }, own.is_some())
     }
 
     /// A compressor with no documents yet.

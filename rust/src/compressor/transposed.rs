@@ -13,8 +13,8 @@ use crate::lz77::WINDOW;
 use crate::threads::Run;
 
 pub struct TransposedKernel<'a> {
-    source: &'a Kernel,
-    source_texts: &'a [Text],
+    original: &'a Kernel,
+    original_texts: &'a [Text],
     /// The kernel whose documents are the queries.
     kernel: Kernel,
     queries: Vec<Text>,
@@ -22,7 +22,7 @@ pub struct TransposedKernel<'a> {
 
 impl<'a> TransposedKernel<'a> {
     pub fn if_quicker(
-        source: &'a Kernel,
+        original: &'a Kernel,
         texts: &'a [Text],
         queries: &[&[u8]],
         documents: &[u32],
@@ -34,42 +34,45 @@ impl<'a> TransposedKernel<'a> {
         }
         let rows: Vec<_> = queries.iter().rev().map(|query| query.len()).collect();
         let columns: Vec<_> = documents.iter().map(|&it| texts[it as usize].len()).collect();
-        let prepare_ns = 40 * rows.iter().map(|&bytes| 100 + bytes as u64).sum::<u64>();
+        let prepare_ns = 40 * bytes(&rows);
         if prepare_ns + cost_ns(order.mirrored(), &columns, &rows)
             >= cost_ns(order, &rows, &columns)
         {
             return Ok(None);
         }
         let queries: Vec<Text> = queries.iter().map(|&query| query.into()).collect();
-        let mut kernel = source.for_order(order.mirrored(), documents.len());
+        let mut kernel = original.for_order(order.mirrored(), documents.len());
         kernel.prepare(&queries, run)?;
-        Ok(Some(Box::new(Self { source, source_texts: texts, kernel, queries })))
+        Ok(Some(Box::new(Self { original, original_texts: texts, kernel, queries })))
     }
 }
 
-/// Rough nanoseconds to run each of `probes` against all of `prepared`. Both are sizes in bytes.
-fn cost_ns(order: Order, probes: &[usize], prepared: &[usize]) -> u64 {
-    // Each text counts as 100 bytes longer, for the work that a pair takes whatever its length.
-    let bytes = |sizes: &[usize]| sizes.iter().map(|&size| 100 + size as u64).sum::<u64>();
+/// The sum of `sizes`. Each text counts as 100 bytes longer, for the work that any length takes.
+fn bytes(sizes: &[usize]) -> u64 {
+    sizes.iter().map(|&size| 100 + size as u64).sum()
+}
+
+/// Rough nanoseconds to run each of `queries` against all of `prepared`. Both are sizes in bytes.
+fn cost_ns(order: Order, queries: &[usize], prepared: &[usize]) -> u64 {
     let (count, lanes) = (prepared.len().max(1), prepared.len().next_multiple_of(LANES));
     let pair_bytes =
-        (bytes(prepared) * lanes as u64 / count as u64).saturating_mul(probes.len() as u64);
+        (bytes(prepared) * lanes as u64 / count as u64).saturating_mul(queries.len() as u64);
     if order == Order::QueryFirst {
-        return pair_bytes.saturating_mul(3).saturating_add(100 * bytes(probes));
+        return pair_bytes.saturating_mul(3).saturating_add(100 * bytes(queries));
     }
-    // With the probe second, the lanes take half as long again, and each pair beyond the window
+    // With the query second, the lanes take half as long again, and each pair beyond the window
     // has to prepare its first text anew.
-    let mut sorted = probes.to_vec();
+    let mut sorted = queries.to_vec();
     sorted.sort_unstable();
     let long_pairs = |size: usize| sorted.len() - sorted.partition_point(|&it| it + size <= WINDOW);
     let long_ns = prepared.iter().map(|&size| 50 * size as u64 * long_pairs(size) as u64);
-    long_ns.fold(pair_bytes.saturating_mul(9) / 2 + 100 * bytes(probes), u64::saturating_add)
+    long_ns.fold(pair_bytes.saturating_mul(9) / 2 + 100 * bytes(queries), u64::saturating_add)
 }
 
 impl Transposed for TransposedKernel<'_> {
     fn column(&self, document: u32, run: &Run) -> Result<Box<dyn Query + '_>> {
         let (text, known) =
-            (&self.source_texts[document as usize], &self.source.documents[document as usize]);
+            (&self.original_texts[document as usize], &self.original.documents[document as usize]);
         self.kernel.start(&self.queries, text, self.kernel.join.order, Some(known), run)
     }
 }

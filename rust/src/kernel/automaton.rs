@@ -16,8 +16,9 @@ use super::lanes::{LANES, Row, Vector, rows};
 use super::prepared::{Entries, NEARNESS_BITS, byte};
 use crate::lz77::MAX_MATCH;
 
-/// A step's result holds a bound on the match length above this many bits, and a label below.
-/// The match is one byte longer than the one before it, or the bound if that is less.
+/// Each step of a walk has a *result*: a bound on the match length above this many bits, and below
+/// them a [`WalkLabel`] of the state that it reaches. The match is one byte longer than the one
+/// before it, or the bound if that is less.
 pub const LABEL_BITS: u32 = NEARNESS_BITS + 1;
 
 #[derive(Clone, Copy, Default)]
@@ -28,8 +29,8 @@ pub struct State {
     pub last: u16,
 }
 
-/// An edge is a step's result in the high half, and in the low half the place of the next state's
-/// edges after those of the root.
+/// From the top bits down: the bound (16 bits), the label (16), and how far the next state's edges
+/// lie after those of the root (32).
 type Edge = u64;
 
 /// The edges in one line of the cache.
@@ -37,14 +38,14 @@ const LINE: usize = 8;
 
 #[derive(Clone, Copy, Default)]
 #[repr(C, align(64))]
-struct Line([Edge; LINE]);
+struct CacheLine([Edge; LINE]);
 
 /// The edges that sixteen walks took at one position.
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
-pub struct Step([Edge; LANES]);
+pub struct WalkStep([Edge; LANES]);
 
-impl Step {
+impl WalkStep {
     #[inline(always)]
     pub fn results<S: Simd>(&self, simd: S) -> Vector<S> {
         let half = |edges| u64x8::from_slice(simd, edges).bitcast::<Vector<S>>();
@@ -54,16 +55,16 @@ impl Step {
 
 /// What a walk reports of each state that it reaches.
 #[derive(Clone, Copy, PartialEq)]
-pub enum Label {
+pub enum WalkLabel {
     LastPosition,
     State,
 }
 
 /// A set of the table's columns, of which 0 is never one.
 #[derive(Clone, Copy, Default)]
-struct Columns([u64; 4]);
+struct ColumnSet([u64; 4]);
 
-impl Columns {
+impl ColumnSet {
     /// Adds `column`, and returns whether it is new.
     fn insert(&mut self, column: usize) -> bool {
         let (word, bit) = (&mut self.0[(column - 1) / 64 % 4], 1 << ((column - 1) % 64));
@@ -83,10 +84,10 @@ impl Columns {
 
 /// The automaton while it is built, with its states in the order in which they were made.
 #[derive(Default)]
-struct Builder {
+struct AutomatonBuilder {
     states: Vec<State>,
     /// The columns in which each state has an edge. The other cells of `edges` hold anything.
-    filled: Vec<Columns>,
+    filled: Vec<ColumnSet>,
     edges: Vec<u16>,
     /// The states by their longest strings, and each one's place in that order.
     by_length: Vec<u16>,
@@ -100,10 +101,10 @@ pub struct Automaton {
     pub suffixes: Vec<u16>,
     /// For each byte, the place of the root's edge in the flattened table.
     root_edges: [u32; 256],
-    /// A line holds one state's edges for eight bytes. The lines for the query's commonest bytes come
-    /// first and lie together, so that a walk needs little of the cache.
-    table: Vec<Line>,
-    builder: Builder,
+    /// A line holds one state's edges for eight bytes. The lines for the query's commonest bytes
+    /// come first and lie together, so that a walk needs little of the cache.
+    table: Vec<CacheLine>,
+    builder: AutomatonBuilder,
 }
 
 impl Default for Automaton {
@@ -113,15 +114,15 @@ impl Default for Automaton {
     }
 }
 
-impl Builder {
+impl AutomatonBuilder {
     fn reset(&mut self, len: usize, width: usize) {
         self.states.clear();
         self.filled.clear();
-        self.add(State::default(), Columns::default());
+        self.add(State::default(), ColumnSet::default());
         self.edges.resize(self.edges.len().max((2 * len + 1) * width), 0);
     }
 
-    fn add(&mut self, state: State, filled: Columns) -> usize {
+    fn add(&mut self, state: State, filled: ColumnSet) -> usize {
         self.states.push(state);
         self.filled.push(filled);
         self.states.len() - 1
@@ -130,7 +131,7 @@ impl Builder {
     /// Adds the byte at `at`. `whole` is the state of the text after it; returns the new one.
     fn prepend(&mut self, whole: usize, at: usize, column: usize, width: usize) -> usize {
         let longest = self.states[whole].longest + 1;
-        let new = self.add(State { longest, link: 0, last: at as u16 }, Columns::default());
+        let new = self.add(State { longest, link: 0, last: at as u16 }, ColumnSet::default());
         let mut state = whole;
         while self.filled[state].insert(column) {
             self.edges[state * width + column] = new as u16;
@@ -190,7 +191,8 @@ fn place(states: usize, state: usize, column: usize) -> usize {
 }
 
 impl Automaton {
-    /// Rough nanoseconds to build the automaton of `text`.
+    /// Rough nanoseconds to build the automaton of `text`: 30 for each byte, and one more for each
+    /// column of the table.
     pub fn cost_ns(text: &[u8]) -> u64 {
         let mut seen = [false; 256];
         text.iter().for_each(|&byte| seen[usize::from(byte)] = true);
@@ -198,11 +200,12 @@ impl Automaton {
     }
 
     pub fn bytes_held(&self) -> usize {
-        self.table.capacity() * size_of::<Line>()
+        self.table.capacity() * size_of::<CacheLine>()
+            + self.builder.edges.capacity() * size_of::<u16>()
     }
 
     /// Rebuilds for the strings of `query` that start at `first` or later.
-    pub fn build(&mut self, query: &Entries, first: usize, label: Label) {
+    pub fn build(&mut self, query: &Entries, first: usize, label: WalkLabel) {
         let entries = query.all();
         let (columns, width) = columns(entries);
         self.builder.reset(entries.len(), width);
@@ -230,7 +233,8 @@ impl Automaton {
         for &built in &builder.by_length {
             let mut state = builder.states[usize::from(built)];
             state.link = builder.ranks[usize::from(state.link)];
-            // Matches stop at MAX_MATCH, so beyond it the nearest source is that of the first bytes.
+            // Matches stop at MAX_MATCH, so beyond it the nearest source is that of the first
+            // bytes.
             let link = states.get(usize::from(state.link)).copied().unwrap_or_default();
             if usize::from(link.longest) >= MAX_MATCH {
                 state.last = link.last;
@@ -239,20 +243,20 @@ impl Automaton {
         }
     }
 
-    fn fill_table(&mut self, width: usize, label: Label) {
+    fn fill_table(&mut self, width: usize, label: WalkLabel) {
         let Self { states, table, builder, .. } = self;
         let table = rows(table, states.len() * width.div_ceil(LINE));
         for (number, (state, &built)) in states.iter().zip(&builder.by_length).enumerate() {
             for lines in table.chunks_exact_mut(states.len()) {
                 lines[number] =
-                    if number == 0 { Line::default() } else { lines[usize::from(state.link)] };
+                    if number == 0 { CacheLine::default() } else { lines[usize::from(state.link)] };
             }
             let bound = (u64::from(state.longest) + 1).min(MAX_MATCH as u64) << LABEL_BITS;
             builder.filled[usize::from(built)].for_each(|column| {
                 let target = builder.edges[usize::from(built) * width + column];
                 let target = builder.ranks[usize::from(target)];
                 let last = states[usize::from(target)].last;
-                let label = if label == Label::State { target } else { last };
+                let label = if label == WalkLabel::State { target } else { last };
                 let place = place(states.len(), number, column);
                 table[place / LINE].0[place % LINE] =
                     (bound | u64::from(label)) << 32 | (usize::from(target) * LINE) as u64;
@@ -263,10 +267,15 @@ impl Automaton {
     /// Walks sixteen documents, laid side by side as entries, from their `ends` to their start, and
     /// returns a step for each row. Steps past a document's end mean nothing.
     #[inline(never)]
-    pub fn walk<'a>(&self, entries: &[Row], ends: &Row, buffer: &'a mut Vec<Step>) -> &'a [Step] {
+    pub fn walk<'a>(
+        &self,
+        entries: &[Row],
+        ends: &Row,
+        buffer: &'a mut Vec<WalkStep>,
+    ) -> &'a [WalkStep] {
         assert!(!self.table.is_empty(), "the automaton is not built");
         let (mut end, steps) = (entries.len(), rows(buffer, entries.len() + 1));
-        steps[end] = Step::default();
+        steps[end] = WalkStep::default();
         while end > 0 {
             let shorter = ends.0.iter().map(|&end| end as usize).filter(|&other| other < end);
             let start = shorter.max().unwrap_or(0);
@@ -277,8 +286,8 @@ impl Automaton {
                 for lane in 0..LANES {
                     let root_edge = self.root_edges[usize::from(byte(entries[row].0[lane]))];
                     let place = root_edge as usize + before.0[lane] as u32 as usize;
-                    // SAFETY: `build` gave each state an edge for each byte, at this place. `before`
-                    // holds zeros, which stand for the root, or edges from this walk.
+                    // SAFETY: `build` gave each state an edge for each byte, at this place.
+                    // `before` holds zeros, which stand for the root, or edges from this walk.
                     step.0[lane] = unsafe { *self.table.as_ptr().cast::<Edge>().add(place) };
                 }
             }

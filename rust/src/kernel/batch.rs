@@ -5,16 +5,16 @@ use std::sync::LazyLock;
 
 use fearless_simd::Level;
 
-use super::automaton::{Automaton, Label};
+use super::automaton::{Automaton, WalkLabel};
 use super::block::{BLOCK_TOKENS, BlockCoder};
 use super::coding::Coding;
 use super::histogram::Histogram;
 use super::lanes::{LANES, in_lanes};
 use super::match_table::MatchTable;
-use super::prepared::{self, Entries, Head, Size, Tail};
+use super::prepared::{self, Entries, Head, ParseBounds, Tail};
 use crate::lz77::WINDOW;
-use crate::lz77::entropy::{HEADER_BITS, PARTS_PER_BIT, weighted_log};
-use crate::lz77::parse::Rules;
+use crate::lz77::entropy::{HEADER_BITS, UNITS_PER_BIT, weighted_log};
+use crate::lz77::parse::LazyRules;
 use crate::lz77::symbols::extra_bits;
 
 /// A thread keeps automata up to this size for its next query, to spare the page faults.
@@ -41,35 +41,35 @@ pub(super) fn with_scratch(job: impl FnOnce(&mut Scratch)) {
 }
 
 /// A query as the head or the tail of its pairs, with the automaton that finds their matches.
-pub struct Probe<Half> {
+pub struct PreparedQuery<Half> {
     half: Half,
     automaton: Automaton,
 }
 
-impl Probe<Head> {
+impl PreparedQuery<Head> {
     pub fn of_head(half: Head) -> Self {
-        Self { automaton: build(&half.entries, 1, Label::LastPosition), half }
+        Self { automaton: build(&half.entries, 1, WalkLabel::LastPosition), half }
     }
 
-    /// Rough nanoseconds to make a probe of `text`.
+    /// Rough nanoseconds to make a prepared query of `text`.
     pub fn cost_ns(text: &[u8]) -> u64 {
         Automaton::cost_ns(text)
     }
 }
 
-impl Probe<Tail> {
+impl PreparedQuery<Tail> {
     pub fn of_tail(half: Tail) -> Self {
-        Self { automaton: build(&half.entries, 0, Label::State), half }
+        Self { automaton: build(&half.entries, 0, WalkLabel::State), half }
     }
 }
 
-fn build(entries: &Entries, first: usize, label: Label) -> Automaton {
+fn build(entries: &Entries, first: usize, label: WalkLabel) -> Automaton {
     let mut automaton = SPARE_AUTOMATA.with_borrow_mut(Vec::pop).unwrap_or_default();
     automaton.build(entries, first, label);
     automaton
 }
 
-impl<Half> Drop for Probe<Half> {
+impl<Half> Drop for PreparedQuery<Half> {
     fn drop(&mut self) {
         if self.automaton.bytes_held() <= KEPT_BYTES {
             SPARE_AUTOMATA.with_borrow_mut(|spare| spare.push(std::mem::take(&mut self.automaton)));
@@ -80,17 +80,17 @@ impl<Half> Drop for Probe<Half> {
 /// Each method returns a length for each item, or `None` for an item that is missing, is too long,
 /// or on which zlib may reach one of its limits.
 #[derive(Clone, Copy)]
-pub struct Batch {
+pub struct LaneKernel {
     coding: Coding,
-    pub rules: Rules,
-    level: Level,
+    pub rules: LazyRules,
+    simd_level: Level,
     /// The bytes that a head and a tail share.
     overlap: usize,
 }
 
-impl Batch {
-    pub fn new(coding: Coding, rules: Rules, level: Level, separator: &[u8]) -> Self {
-        Self { coding, rules, level, overlap: prepared::overlap(separator) }
+impl LaneKernel {
+    pub fn new(coding: Coding, rules: LazyRules, simd_level: Level, separator: &[u8]) -> Self {
+        Self { coding, rules, simd_level, overlap: prepared::overlap(separator) }
     }
 
     /// Texts on their own.
@@ -99,7 +99,7 @@ impl Batch {
         texts: impl ExactSizeIterator<Item = Option<&'a Entries>>,
     ) -> Vec<Option<f64>> {
         self.measure(texts, Entries::size, |texts, table, histogram| {
-            table.of_texts(self.level, texts);
+            table.of_texts(self.simd_level, texts);
             histogram.clear();
         })
     }
@@ -107,12 +107,12 @@ impl Batch {
     /// One head before each of the `tails`.
     pub fn tails<'a>(
         &self,
-        Probe { half: head, automaton }: &Probe<Head>,
+        PreparedQuery { half: head, automaton }: &PreparedQuery<Head>,
         tails: impl ExactSizeIterator<Item = Option<&'a Tail>>,
     ) -> Vec<Option<f64>> {
-        let size = |tail| Size::of_pair(head, tail, self.overlap);
+        let size = |tail| ParseBounds::of_pair(head, tail, self.overlap);
         self.measure(tails, size, |tails, table, histogram| {
-            table.of_tails(self.level, automaton, head, tails, self.overlap);
+            table.of_tails(self.simd_level, automaton, head, tails, self.overlap);
             histogram.start_all(head);
         })
     }
@@ -121,18 +121,19 @@ impl Batch {
     pub fn heads<'a>(
         &self,
         heads: impl ExactSizeIterator<Item = Option<&'a Head>>,
-        Probe { half: tail, automaton }: &Probe<Tail>,
+        PreparedQuery { half: tail, automaton }: &PreparedQuery<Tail>,
     ) -> Vec<Option<f64>> {
-        let size = |head| Size::of_pair(head, tail, self.overlap);
+        let size = |head| ParseBounds::of_pair(head, tail, self.overlap);
         self.measure(heads, size, |heads, table, histogram| {
-            table.of_heads(self.level, automaton, heads, tail, self.overlap);
+            table.of_heads(self.simd_level, automaton, heads, tail, self.overlap);
             histogram.start_each(heads);
         })
     }
 
-    /// Whether a text or pair is likely to stay within zlib's limits, so that the lanes should try it.
-    fn admits(&self, Size { bytes, max_chain, unmatched }: Size) -> bool {
-        let is_within_limits = max_chain < self.rules.chain && unmatched < BLOCK_TOKENS as u32;
+    /// Whether a text or pair is likely to stay within zlib's limits, so that the lanes should try
+    /// it.
+    fn admits(&self, ParseBounds { bytes, max_chain, unmatched }: ParseBounds) -> bool {
+        let is_within_limits = max_chain < self.rules.max_chain && unmatched < BLOCK_TOKENS as u32;
         (1..=WINDOW).contains(&bytes) && (is_within_limits || !self.coding.has_zlib_limits(bytes))
     }
 
@@ -140,7 +141,7 @@ impl Batch {
     fn measure<T: Copy>(
         &self,
         items: impl ExactSizeIterator<Item = Option<T>>,
-        size: impl Fn(T) -> Size,
+        size: impl Fn(T) -> ParseBounds,
         start: impl Fn([T; LANES], &mut MatchTable, &mut Histogram),
     ) -> Vec<Option<f64>> {
         let mut lengths = vec![None; items.len()];
@@ -151,7 +152,7 @@ impl Batch {
             in_lanes(admitted, |batch, filled| {
                 let items = batch.map(|(_, item)| item);
                 start(items, table, histogram);
-                histogram.add(self.level, table, self.rules);
+                histogram.add(self.simd_level, table, self.rules);
                 let found = self.lengths(coder, histogram, items.map(&size));
                 for (lane, &(place, _)) in batch[..filled].iter().enumerate() {
                     lengths[place] = found[lane].filter(|_| table.unproven >> lane & 1 == 0);
@@ -165,12 +166,12 @@ impl Batch {
         &self,
         coder: &mut BlockCoder,
         histogram: &mut Histogram,
-        sizes: [Size; LANES],
+        sizes: [ParseBounds; LANES],
     ) -> [Option<f64>; LANES] {
         let Some(deflate) = self.coding.deflate() else { return entropy(histogram).map(Some) };
-        let blocks = coder.measure(self.level, histogram);
+        let blocks = coder.measure(self.simd_level, histogram);
         std::array::from_fn(|lane| {
-            let Size { bytes, max_chain, .. } = sizes[lane];
+            let ParseBounds { bytes, max_chain, .. } = sizes[lane];
             let is_proven = blocks.is_proven(lane, histogram, max_chain);
             is_proven.then(|| deflate.length_of_stream(blocks.append(lane, bytes, 0).1))
         })
@@ -183,20 +184,20 @@ fn entropy(histogram: &Histogram) -> [f64; LANES] {
     static WEIGHTED_LOGS: LazyLock<[i32; COUNTS]> =
         LazyLock::new(|| std::array::from_fn(|count| weighted_log(count as u32) as i32));
     let logs = &*WEIGHTED_LOGS;
-    let (mut parts, mut extra) = ([0; LANES], [HEADER_BITS as i32; LANES]);
+    let (mut units, mut extra) = ([0; LANES], [HEADER_BITS as i32; LANES]);
     for symbols in histogram.alphabets() {
         let mut totals = [0; LANES];
         for symbol in symbols.iter().map(|&symbol| usize::from(symbol)) {
             let (counts, bits) = (&histogram.counts[symbol].0, extra_bits(symbol) as i32);
-            (0..LANES).for_each(|lane| parts[lane] -= logs[counts[lane] as usize % COUNTS]);
+            (0..LANES).for_each(|lane| units[lane] -= logs[counts[lane] as usize % COUNTS]);
             (0..LANES).for_each(|lane| totals[lane] += counts[lane]);
             if bits > 0 {
                 (0..LANES).for_each(|lane| extra[lane] += counts[lane] * bits);
             }
         }
-        (0..LANES).for_each(|lane| parts[lane] += logs[totals[lane] as usize % COUNTS]);
+        (0..LANES).for_each(|lane| units[lane] += logs[totals[lane] as usize % COUNTS]);
     }
     std::array::from_fn(|lane| {
-        f64::from(parts[lane]) / f64::from(PARTS_PER_BIT) + f64::from(extra[lane])
+        f64::from(units[lane]) / f64::from(UNITS_PER_BIT) + f64::from(extra[lane])
     })
 }

@@ -11,6 +11,10 @@ use crate::lz77::symbols::{FIRST_DISTANCE, extra_bits, fixed_bits};
 /// zlib ends a block at this many literals and matches.
 pub const BLOCK_TOKENS: i32 = 16_383;
 
+/// The longest code of a symbol, and of a symbol of the header.
+const MAX_BITS: i32 = 15;
+const MAX_HEADER_BITS: i32 = 7;
+
 /// The header's own alphabet: code lengths 0 to 15, then three kinds of run.
 const HEADER_SYMBOLS: usize = 19;
 const REPEAT: usize = 16;
@@ -31,13 +35,13 @@ pub struct BlockBits {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Kind {
+pub enum BlockKind {
     Stored,
     Fixed,
     Dynamic,
 }
 
-impl Kind {
+impl BlockKind {
     pub fn name(self) -> &'static str {
         match self {
             Self::Stored => "stored",
@@ -48,23 +52,23 @@ impl Kind {
 }
 
 impl BlockBits {
-    /// Whether zlib too makes one block of a lane, from the same tokens, given that none of its hash
-    /// chains is longer than `max_chain`.
+    /// Whether zlib too makes one block of a lane, from the same tokens, given that none of its
+    /// hash chains is longer than `max_chain`.
     pub fn is_proven(&self, lane: usize, histogram: &Histogram, max_chain: u32) -> bool {
         self.tokens.0[lane] < BLOCK_TOKENS && (max_chain as i32) < histogram.safe_chain.0[lane]
     }
 
-    /// Adds a lane's block, which holds `bytes` bytes of text, to a stream of `before` bits. Returns
-    /// the block's kind and the bits of the stream after it.
-    pub fn append(&self, lane: usize, bytes: usize, before: u64) -> (Kind, u64) {
+    /// Adds a lane's block, which holds `bytes` bytes of text, to a stream of `before` bits.
+    /// Returns the block's kind and the bits of the stream after it.
+    pub fn append(&self, lane: usize, bytes: usize, before: u64) -> (BlockKind, u64) {
         let [fixed, dynamic] = [self.fixed, self.dynamic].map(|bits| bits.0[lane] as u64);
         // zlib compares whole bytes, and leaves out the stored block's first byte.
         match fixed.min(dynamic).div_ceil(8) {
             coded if bytes as u64 + 4 <= coded => {
-                (Kind::Stored, (before + 3).next_multiple_of(8) + 32 + 8 * bytes as u64)
+                (BlockKind::Stored, (before + 3).next_multiple_of(8) + 32 + 8 * bytes as u64)
             }
-            coded if coded == fixed.div_ceil(8) => (Kind::Fixed, before + fixed),
-            _ => (Kind::Dynamic, before + dynamic),
+            coded if coded == fixed.div_ceil(8) => (BlockKind::Fixed, before + fixed),
+            _ => (BlockKind::Dynamic, before + dynamic),
         }
     }
 }
@@ -82,31 +86,33 @@ impl BlockCoder {
     }
 
     /// The bits of each lane's block. This changes `histogram`, which must be cleared afterwards.
-    pub fn measure(&mut self, level: Level, histogram: &mut Histogram) -> BlockBits {
-        let (mut blocks, extra) = dispatch!(level, simd => fixed_cost(simd, histogram));
+    pub fn measure(&mut self, simd_level: Level, histogram: &mut Histogram) -> BlockBits {
+        let (mut blocks, extra) = dispatch!(simd_level, simd => fixed_cost(simd, histogram));
         for lane in (0..LANES).filter(|&lane| blocks.tokens.0[lane] > BLOCK_TOKENS) {
             // The lane holds more than one block, so its result will be discarded. Its counts are
             // cut down because they could overflow the nodes of a tree.
             histogram.counts.iter_mut().for_each(|counts| counts.0[lane] = counts.0[lane].min(1));
         }
-        let padding = dispatch!(level, simd => pad_distances(simd, histogram));
+        let padding = dispatch!(simd_level, simd => pad_distances(simd, histogram));
         let mut header = [Row::ZERO; HEADER_SYMBOLS];
         let mut coded = extra;
         for (symbols, first) in histogram.alphabets().into_iter().zip([0, FIRST_DISTANCE]) {
-            self.data.build(level, symbols, &histogram.counts[..], 15);
-            dispatch!(level, simd => {
+            self.data.build(simd_level, symbols, &histogram.counts[..], MAX_BITS);
+            dispatch!(simd_level, simd => {
                 add_coded(simd, symbols, &histogram.counts[..], self.data.lengths(), &mut coded);
                 self.count_header(simd, symbols, first, &mut header);
             });
         }
-        if let Some(bits) = dispatch!(level, simd => coded_bits(simd, &header, 7).map(Row::of)) {
+        if let Some(bits) =
+            dispatch!(simd_level, simd => coded_bits(simd, &header, MAX_HEADER_BITS).map(Row::of))
+        {
             coded = Row::from_fn(|lane| coded.0[lane] + bits.0[lane]);
         } else {
             let symbols: [u16; HEADER_SYMBOLS] = std::array::from_fn(|symbol| symbol as u16);
-            self.header.build(level, &symbols, &header, 7);
-            dispatch!(level, simd => add_coded(simd, &symbols, &header, self.header.lengths(), &mut coded));
+            self.header.build(simd_level, &symbols, &header, MAX_HEADER_BITS);
+            dispatch!(simd_level, simd => add_coded(simd, &symbols, &header, self.header.lengths(), &mut coded));
         }
-        blocks.dynamic = dispatch!(level, simd => {
+        blocks.dynamic = dispatch!(simd_level, simd => {
             Row::of(coded.get(simd) - padding.get(simd) + header_fields(simd, &header))
         });
         blocks
@@ -114,8 +120,8 @@ impl BlockCoder {
 
     /// Adds to `header` the symbols that spell one alphabet's code lengths.
     ///
-    /// After a length, each group of three to six more of the same is one `REPEAT`. Zeros go in runs
-    /// of 3 to 10 or 11 to 138, and those after the last code are left out.
+    /// After a length, each group of three to six more of the same is one `REPEAT`. Zeros go in
+    /// runs of 3 to 10 or 11 to 138, and those after the last code are left out.
     #[inline(always)]
     fn count_header<S: Simd>(
         &self,
@@ -128,7 +134,8 @@ impl BlockCoder {
             let (zero, one) = (part.splat(0), part.splat(1));
             let (mut zeros, mut repeats, mut few, mut many) = (zero, zero, zero, zero);
             let (mut expected, mut previous, mut in_group) = (part.splat(first as i32), zero, zero);
-            // How often each length is spelled out, in a byte each. Repeats keep that under 256.
+            // How often each of the 16 lengths is spelled out: a byte each, four to a word. Runs
+            // become repeats, which keeps a count under 256.
             let mut spelled = [zero; 4];
             for &symbol in symbols {
                 let length = part.get(&self.data.lengths()[usize::from(symbol)]);
@@ -178,6 +185,7 @@ fn small_product<S: Simd>(one: Vector<S>, other: Vector<S>) -> Vector<S> {
 /// The blocks under the fixed code, and the bits that every code shares: the type and extra bits.
 #[inline(always)]
 fn fixed_cost<S: Simd>(simd: S, histogram: &Histogram) -> (BlockBits, Row) {
+    // The block's type takes three bits, and its end is a symbol but no token.
     let (mut fixed, mut extra, mut tokens) = (splat(simd, 0), splat(simd, 3), splat(simd, -1));
     for symbol in histogram.used.iter().map(|&symbol| usize::from(symbol)) {
         let counts = histogram.counts[symbol].get(simd);
@@ -191,9 +199,9 @@ fn fixed_cost<S: Simd>(simd: S, histogram: &Histogram) -> (BlockBits, Row) {
     )
 }
 
-/// zlib gives every tree two codes. With fewer distances than that it adds the symbol after the one
-/// in use, if that is among the first two, or else the first. Returns the number of symbols
-/// added to each lane. Each of them has a one-bit code that is never written.
+/// zlib gives every tree at least two codes. With fewer distances than that it adds the symbol
+/// after the one in use, if that is among the first two, or else the first. Returns the number of
+/// symbols added to each lane. Each of them has a one-bit code that is never written.
 #[inline(always)]
 fn pad_distances<S: Simd>(simd: S, histogram: &mut Histogram) -> Row {
     let (zero, one) = (splat(simd, 0), splat(simd, 1));

@@ -5,11 +5,12 @@ use fearless_simd::Level;
 use super::long;
 use crate::codecs::{Codec, Deflate};
 use crate::error::Result;
-use crate::lz77::parse::Rules;
+use crate::lz77::parse::LazyRules;
 use crate::lz77::{MAX_MATCH, WINDOW};
 use crate::threads::Run;
 
-/// As a [`Codec`], a coding measures one text at a time, with nothing prepared.
+/// As a [`Codec`], a coding measures one text at a time, with nothing prepared, on the widest
+/// instruction set.
 #[derive(Clone, Copy)]
 pub enum Coding {
     /// zlib's own length.
@@ -30,15 +31,15 @@ impl Coding {
     }
 
     /// The rules of the lazy parse, unless the level has another kind of parse.
-    pub fn rules(self) -> Option<Rules> {
-        self.deflate().map_or(Some(Rules::BEST), |deflate| Rules::of_level(deflate.level))
+    pub fn rules(self) -> Option<LazyRules> {
+        self.deflate().map_or(Some(LazyRules::BEST), |deflate| LazyRules::of_level(deflate.level))
     }
 
     /// The rules under which [`long`] measures this coding, if it can.
-    pub fn long_rules(self) -> Option<Rules> {
+    pub fn long_rules(self) -> Option<LazyRules> {
         match self {
             Self::Windowless(Deflate { level: ..9, .. }) => None,
-            _ => self.rules().filter(|rules| rules.nice == MAX_MATCH as u32),
+            _ => self.rules().filter(|rules| rules.nice_length == MAX_MATCH as u32),
         }
     }
 
@@ -64,7 +65,8 @@ impl Codec for Coding {
                 Ok((cost * Self::Windowless(best).length(data, run)?).round())
             }
             (coding, _) => {
-                let parser = long::Parser { coding, rules: Rules::BEST, level: Level::new() };
+                let parser =
+                    long::Parser { coding, rules: LazyRules::BEST, simd_level: Level::new() };
                 Ok(parser.prepare(data, run)?.0)
             }
         }

@@ -8,18 +8,18 @@ use fearless_simd::prelude::*;
 use super::lanes::{Lanes, Part, Row};
 use crate::lz77::symbols::FIRST_DISTANCE;
 
-/// The low bits of a node are its name, which does not count in a comparison.
-pub const NAME_BITS: u32 = 10;
-pub const NAME: i32 = (1 << NAME_BITS) - 1;
+/// The low bits of a node are its id, which does not count in a comparison.
+pub const ID_BITS: u32 = 10;
+pub const ID: i32 = (1 << ID_BITS) - 1;
 
-/// Fills a heap past its end, up to a whole [`BLOCK`].
+/// Fills a heap past its end, up to a whole [`CHUNK`].
 pub const EMPTY: i32 = i32::MAX;
 
 /// The wide levels are handled this many slots at a time.
-pub const BLOCK: usize = 4;
+pub const CHUNK: usize = 4;
 
 /// Room for the largest alphabet.
-pub const SLOTS: usize = (FIRST_DISTANCE + BLOCK).next_power_of_two();
+pub const SLOTS: usize = (FIRST_DISTANCE + CHUNK).next_power_of_two();
 
 /// The root is slot 1.
 pub type Heaps = [Row; SLOTS];
@@ -35,8 +35,8 @@ pub struct Heap<'a, S, V> {
 /// A node on its way down.
 struct Sinking<S: Simd, V: Lanes<S>> {
     node: V,
-    /// Each lane's place in the current level. It follows the lesser children to the bottom, without
-    /// waiting to learn where the node stops.
+    /// Each lane's place in the current level. It follows the lesser children to the bottom,
+    /// without waiting to learn where the node stops.
     place: V,
     /// What the heap holds at that place.
     old: V,
@@ -67,9 +67,9 @@ impl<S: Simd, V: Lanes<S>> Heap<'_, S, V> {
         let (place, old) = (self.part.splat(0), self.get(top));
         let all = place.simd_eq(0);
         let sinking = &mut Sinking { node, place, old, has_arrived: all, went_left: all };
-        if self.level::<1, 2>(sinking, top, 1) && self.level::<2, BLOCK>(sinking, 2 * top, 2) {
-            let mut width = BLOCK;
-            while self.level::<BLOCK, BLOCK>(sinking, width * top, width) {
+        if self.level::<1, 2>(sinking, top, 1) && self.level::<2, CHUNK>(sinking, 2 * top, 2) {
+            let mut width = CHUNK;
+            while self.level::<CHUNK, CHUNK>(sinking, width * top, width) {
                 width *= 2;
             }
         }
@@ -89,16 +89,16 @@ impl<S: Simd, V: Lanes<S>> Heap<'_, S, V> {
         let (has_children, mut new) = (2 * first <= self.size, node);
         if has_children {
             let [left, right] = self.children::<CHILDREN>(sinking, 2 * first, 2 * width);
-            let went_left = right.simd_gt(left | NAME);
+            let went_left = right.simd_gt(left | ID);
             let child = went_left.select(left, right);
-            let sinks = node.simd_gt(child | NAME);
+            let sinks = node.simd_gt(child | ID);
             new = sinks.select(child, node);
             let place = place + place + went_left.to_vector() + 1;
             *sinking = Sinking { node, place, old: child, has_arrived: sinks, went_left };
         }
         let change = (old ^ new).only(has_arrived);
-        for block in self.blocks::<PARENTS>(first, width) {
-            for (slot, row) in block.iter_mut().enumerate() {
+        for chunk in self.chunks::<PARENTS>(first, width) {
+            for (slot, row) in chunk.iter_mut().enumerate() {
                 part.set(row, part.get(row) ^ change.only(place.simd_eq(slot as i32)));
             }
             place -= PARENTS as i32;
@@ -108,7 +108,7 @@ impl<S: Simd, V: Lanes<S>> Heap<'_, S, V> {
 
     /// The children of each lane's place, which lie in the level of `width` slots from `first`.
     ///
-    /// Which block holds them is known a level ahead, so only the choice within the block has to
+    /// Which chunk holds them is known a level ahead, so only the choice within the chunk has to
     /// wait for the last comparison.
     #[inline(always)]
     fn children<const N: usize>(
@@ -119,10 +119,10 @@ impl<S: Simd, V: Lanes<S>> Heap<'_, S, V> {
     ) -> [V; 2] {
         let (part, mut number) = (self.part, place >> 1);
         // A lane whose children are past the end gets EMPTY, which has every bit of a node.
-        let mut nodes = [part.splat(EMPTY); BLOCK];
-        for block in self.blocks::<N>(first, width) {
+        let mut nodes = [part.splat(EMPTY); CHUNK];
+        for chunk in self.chunks::<N>(first, width) {
             let others = if width == N { part.splat(0) } else { !number.simd_eq(0).to_vector() };
-            for (node, row) in nodes.iter_mut().zip(block) {
+            for (node, row) in nodes.iter_mut().zip(chunk) {
                 *node &= part.get(row) | others;
             }
             number -= 1;
@@ -130,9 +130,9 @@ impl<S: Simd, V: Lanes<S>> Heap<'_, S, V> {
         [went_left.select(nodes[0], nodes[2]), went_left.select(nodes[1], nodes[3])]
     }
 
-    /// The blocks of a level, as far as the heap reaches into it.
+    /// The chunks of a level, as far as the heap reaches into it.
     #[inline(always)]
-    fn blocks<const N: usize>(&mut self, first: usize, width: usize) -> &mut [[Row; N]] {
+    fn chunks<const N: usize>(&mut self, first: usize, width: usize) -> &mut [[Row; N]] {
         let count = 1 + (width - 1).min(self.size - first) / N;
         &mut self.rows.as_chunks_mut().0[first / N..][..count]
     }

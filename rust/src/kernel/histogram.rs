@@ -8,8 +8,8 @@ use fearless_simd::{Level, dispatch};
 
 use super::lanes::{LANES, Lanes, Part, Row};
 use super::match_table::MatchTable;
-use super::prepared::{Head, KEY, KEY_BITS, NEAREST, NEARNESS_BITS};
-use crate::lz77::parse::{Rules, TOO_FAR};
+use super::prepared::{Head, MATCH_BITS, MATCH_MASK, NEAREST, NEARNESS_BITS};
+use crate::lz77::parse::{LazyRules, TOO_FAR};
 use crate::lz77::symbols::{DEFLATE_SYMBOLS, END_OF_BLOCK, FIRST_DISTANCE, FIRST_LENGTH, SYMBOLS};
 use crate::lz77::{MAX_MATCH, MIN_MATCH};
 
@@ -22,7 +22,7 @@ const SPARES: usize = 4;
 
 pub struct Histogram {
     pub counts: Box<[Row; SLOTS]>,
-    /// The longest hash chain under which zlib is sure to parse each lane alike.
+    /// zlib parses a lane identically if every hash chain is shorter than this.
     pub safe_chain: Row,
     /// The symbols that any lane counted, in order: literals and lengths, then distances.
     pub used: Vec<u16>,
@@ -66,21 +66,21 @@ impl Histogram {
     }
 
     /// Gives each lane the counts of a block that was parsed elsewhere.
-    pub fn load(&mut self, level: Level, blocks: [&[u32; SYMBOLS]; LANES]) {
+    pub fn load(&mut self, simd_level: Level, blocks: [&[u32; SYMBOLS]; LANES]) {
         for (symbol, counts) in self.counts[..SYMBOLS].iter_mut().enumerate() {
             *counts = Row::from_fn(|lane| blocks[lane][symbol] as i32);
         }
-        dispatch!(level, simd => self.list_used(simd, SYMBOLS));
+        dispatch!(simd_level, simd => self.list_used(simd, SYMBOLS));
     }
 
     /// Parses `table`, overwriting it, and adds its symbols.
-    pub fn add(&mut self, level: Level, table: &mut MatchTable, rules: Rules) {
+    pub fn add(&mut self, simd_level: Level, table: &mut MatchTable, rules: LazyRules) {
         let (starts, ends) = (table.starts, table.ends);
         let rows = table.entries();
         let safe_chain = &mut self.safe_chain;
-        dispatch!(level, simd => choose_symbols(simd, rows, (&starts, &ends), rules, safe_chain));
+        dispatch!(simd_level, simd => choose_symbols(simd, rows, (&starts, &ends), rules, safe_chain));
         count(&rows[..rows.len() - 1], &mut self.counts);
-        dispatch!(level, simd => self.list_used(simd, DEFLATE_SYMBOLS));
+        dispatch!(simd_level, simd => self.list_used(simd, DEFLATE_SYMBOLS));
     }
 
     #[inline(always)]
@@ -108,7 +108,7 @@ fn choose_symbols<S: Simd>(
     simd: S,
     rows: &mut [Row],
     (starts, ends): (&Row, &Row),
-    rules: Rules,
+    rules: LazyRules,
     safe_chain: &mut Row,
 ) {
     for part in Part::<S, S::i32s>::all(simd) {
@@ -119,44 +119,45 @@ fn choose_symbols<S: Simd>(
         let (mut next, mut position) = (part.get(&rows[0]), zero);
         for at in 0..rows.len() - 1 {
             let entry = std::mem::replace(&mut next, part.get(&rows[at + 1]));
-            let (length, back) = ((entry & KEY) >> NEARNESS_BITS, (!entry & NEAREST) - 1);
-            // A match of three counts only if it is near: this key is the least that counts.
-            let counts = (entry & KEY)
+            let (length, distance_less_one) =
+                ((entry & MATCH_MASK) >> NEARNESS_BITS, (!entry & NEAREST) - 1);
+            // A match of three counts only if it is near: this is the least packed match that does.
+            let is_usable = (entry & MATCH_MASK)
                 .simd_gt(((MIN_MATCH as i32) << NEARNESS_BITS) + NEAREST - TOO_FAR as i32 - 1);
-            let gives_way =
-                ((next & KEY) >> NEARNESS_BITS).simd_gt(length) & length.simd_lt(rules.lazy as i32);
+            let gives_way = ((next & MATCH_MASK) >> NEARNESS_BITS).simd_gt(length)
+                & length.simd_lt(rules.max_lazy as i32);
             let is_token = resume.simd_eq(position) & ends.simd_gt(position);
-            let is_match = counts & !gives_way;
+            let is_match = is_usable & !gives_way;
 
-            // The longest match has the symbol after that of its class.
-            let length_symbol = class::<S>(length - MIN_MATCH as i32, 2)
+            // Length 258 has a symbol of its own, 285, which follows that of its bucket.
+            let length_symbol = bucket::<S>(length - MIN_MATCH as i32, 2)
                 + part.splat(1).only(length.simd_eq(MAX_MATCH as i32))
                 + FIRST_LENGTH as i32;
-            let symbol = is_match.select(length_symbol, (entry >> KEY_BITS) & 0xFF);
+            let symbol = is_match.select(length_symbol, (entry >> MATCH_BITS) & 0xFF);
             part.set(&mut rows[at], is_token.select(symbol, distance_symbol));
             let spare = (position & (SPARES as i32 - 1)) + DEFLATE_SYMBOLS as i32;
-            distance_symbol =
-                (is_token & is_match).select(class::<S>(back, 1) + FIRST_DISTANCE as i32, spare);
+            distance_symbol = (is_token & is_match)
+                .select(bucket::<S>(distance_less_one, 1) + FIRST_DISTANCE as i32, spare);
             resume += is_match.select(length, part.splat(1)).only(is_token);
             let met = length.only(is_token);
             longest = longest.max(met);
             deferred = deferred.max(met.only(gives_way));
             position += 1;
         }
-        let chain = part.splat(rules.chain as i32);
-        let chain = deferred.simd_lt(rules.good as i32).select(chain, chain >> 2);
-        let chain = chain.only(longest.simd_lt(rules.unsure_length() as i32));
+        let chain = part.splat(rules.max_chain as i32);
+        let chain = deferred.simd_lt(rules.good_length as i32).select(chain, chain >> 2);
+        let chain = chain.only(longest.simd_lt(rules.min_inexact_length() as i32));
         part.set(safe_chain, part.get(safe_chain).min(chain));
     }
 }
 
-/// The class of a value, as in [`crate::lz77::symbols`]: the exponent and first `precision` bits of
-/// its floating-point form.
+/// The bucket of a value, as in [`crate::lz77::symbols`]: the exponent and first `precision` bits
+/// of its floating-point form.
 #[inline(always)]
-fn class<S: Simd>(value: S::i32s, precision: u32) -> S::i32s {
+fn bucket<S: Simd>(value: S::i32s, precision: u32) -> S::i32s {
     let float: S::i32s = value.to_float::<S::f32s>().bitcast();
-    let class = (float >> (23 - precision)) - ((126 + precision as i32) << precision);
-    value.simd_lt(1 << precision).select(value, class)
+    let bucket = (float >> (23 - precision)) - ((126 + precision as i32) << precision);
+    value.simd_lt(1 << precision).select(value, bucket)
 }
 
 #[inline(never)]

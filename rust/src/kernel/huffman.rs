@@ -7,24 +7,24 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, i32x8};
 
-use super::heap::{BLOCK, EMPTY, Heap, Heaps, NAME, NAME_BITS, SLOTS};
+use super::heap::{CHUNK, EMPTY, Heap, Heaps, ID, ID_BITS, SLOTS};
 use super::lanes::{LANES, Lanes, Part, Row, Vector, splat};
 use crate::lz77::symbols::SYMBOLS;
 
-/// A node is its frequency, its depth and its name, from the top bits down.
+/// A node is its frequency, its depth and its id, from the top bits down.
 const FREQUENCY_SHIFT: u32 = 16;
-const DEPTH: i32 = (1 << FREQUENCY_SHIFT) - 1 - NAME;
+const DEPTH: i32 = (1 << FREQUENCY_SHIFT) - 1 - ID;
 
-/// A leaf is named by its symbol, and the node made from a heap of size `n` is `FIRST_INNER + n`.
+/// A leaf has its symbol as its id, and the node made from a heap of size `n` is `FIRST_INNER + n`.
 const FIRST_INNER: usize = SYMBOLS;
-const NAMES: usize = 1 << NAME_BITS;
+const IDS: usize = 1 << ID_BITS;
 
 pub struct HuffmanTrees {
     heap: Box<Heaps>,
-    /// The names of the two nodes taken from the heap of each size.
+    /// The ids of the two nodes taken from the heap of each size.
     merged: Box<[[Row; 2]; SLOTS]>,
-    /// Each node's depth below the root, by name. For a leaf that is its code length.
-    depths: Box<[Row; NAMES]>,
+    /// Each node's depth below the root, by id. For a leaf that is its code length.
+    depths: Box<[Row; IDS]>,
 }
 
 impl Default for HuffmanTrees {
@@ -32,7 +32,7 @@ impl Default for HuffmanTrees {
         Self {
             heap: Box::new([Row::ZERO; SLOTS]),
             merged: Box::new([[Row::ZERO; 2]; SLOTS]),
-            depths: Box::new([Row::ZERO; NAMES]),
+            depths: Box::new([Row::ZERO; IDS]),
         }
     }
 }
@@ -45,14 +45,14 @@ impl HuffmanTrees {
 
     /// Finds the code length of each of `symbols`, or 0 where it has no count. Each lane needs
     /// two symbols with counts.
-    pub fn build(&mut self, level: Level, symbols: &[u16], counts: &[Row], limit: i32) {
-        let sizes = dispatch!(level, simd => self.fill_heap(simd, symbols, counts));
+    pub fn build(&mut self, simd_level: Level, symbols: &[u16], counts: &[Row], limit: i32) {
+        let sizes = dispatch!(simd_level, simd => self.fill_heap(simd, symbols, counts));
         let size = sizes.max() as usize;
-        dispatch!(level, simd => self.merge_all(simd, &sizes, size));
+        dispatch!(simd_level, simd => self.merge_all(simd, &sizes, size));
         self.find_depths(size);
-        let deepest = dispatch!(level, simd => self.deepest(simd, symbols));
+        let deepest = dispatch!(simd_level, simd => self.deepest(simd, symbols));
         for lane in (0..LANES).filter(|&lane| deepest.0[lane] > limit) {
-            self.shorten(lane, sizes.0[lane] as usize, limit as usize);
+            self.limit_code_lengths(lane, sizes.0[lane] as usize, limit as usize);
         }
     }
 
@@ -91,14 +91,14 @@ impl HuffmanTrees {
             let node = (count << FREQUENCY_SHIFT) | (leaf & ((1 << FIELD) - 1));
             slot.set(leaf.simd_eq(0).select(splat(simd, EMPTY), node));
         }
-        self.heap[size + 1..][..BLOCK - 1].fill(Row::splat(EMPTY));
+        self.heap[size + 1..][..CHUNK - 1].fill(Row::splat(EMPTY));
         sizes
     }
 
     #[inline(always)]
     fn merge_all<S: Simd>(&mut self, simd: S, sizes: &Row, size: usize) {
-        // A lane that is waiting merges two nodes with a name that no real node has.
-        self.merged[..=size].fill([Row::splat(NAME); 2]);
+        // A lane that is waiting merges two nodes with an id that no real node has.
+        self.merged[..=size].fill([Row::splat(ID); 2]);
         // Two registers at a time hide the latency of a sift, and more would be spilled.
         match S::i32s::LEN {
             4 => self.merge_parts::<S, i32x8<S>>(simd, sizes),
@@ -123,9 +123,9 @@ impl HuffmanTrees {
                 let second = heap.get(1);
                 let parent = parent(least, second) | (FIRST_INNER + size) as i32;
                 heap.sift(1, is_busy.select(parent, second));
-                let waiting = is_busy.select(part.splat(0), part.splat(NAME));
-                part.set(&mut self.merged[size][0], least & NAME | waiting);
-                part.set(&mut self.merged[size][1], second & NAME | waiting);
+                let waiting = is_busy.select(part.splat(0), part.splat(ID));
+                part.set(&mut self.merged[size][0], least & ID | waiting);
+                part.set(&mut self.merged[size][1], second & ID | waiting);
             }
         }
     }
@@ -135,9 +135,9 @@ impl HuffmanTrees {
         self.depths[FIRST_INNER + 2] = Row::ZERO;
         for (size, children) in self.merged[..=size].iter().enumerate().skip(2) {
             for lane in 0..LANES {
-                let depth = self.depths[(FIRST_INNER + size) % NAMES].0[lane].wrapping_add(1);
-                self.depths[children[0].0[lane] as usize % NAMES].0[lane] = depth;
-                self.depths[children[1].0[lane] as usize % NAMES].0[lane] = depth;
+                let depth = self.depths[(FIRST_INNER + size) % IDS].0[lane].wrapping_add(1);
+                self.depths[children[0].0[lane] as usize % IDS].0[lane] = depth;
+                self.depths[children[1].0[lane] as usize % IDS].0[lane] = depth;
             }
         }
     }
@@ -155,14 +155,13 @@ impl HuffmanTrees {
     /// every two nodes that were too deep, the deepest leaf above the limit moves down a level and
     /// takes one of them as its sibling. The rarest symbols then get the longest codes.
     #[cold]
-    fn shorten(&mut self, lane: usize, size: usize, limit: usize) {
-        let taken =
-            self.merged[2..=size].iter().rev().flatten().map(|names| names.0[lane] as usize);
-        let leaves = taken.clone().filter(|&name| name < FIRST_INNER);
-        let depth = |name: usize| self.depths[name].0[lane] as usize;
+    fn limit_code_lengths(&mut self, lane: usize, size: usize, limit: usize) {
+        let taken = self.merged[2..=size].iter().rev().flatten().map(|ids| ids.0[lane] as usize);
+        let leaves = taken.clone().filter(|&id| id < FIRST_INNER);
+        let depth = |id: usize| self.depths[id].0[lane] as usize;
         let mut at_depth = [0; 16];
         leaves.clone().for_each(|leaf| at_depth[depth(leaf).min(limit)] += 1);
-        for _ in 0..taken.filter(|&name| depth(name) > limit).count() / 2 {
+        for _ in 0..taken.filter(|&id| depth(id) > limit).count() / 2 {
             let above = at_depth[..limit].iter().rposition(|&leaves| leaves > 0).unwrap_or(0);
             at_depth[above] -= 1;
             at_depth[above + 1] += 2;
@@ -179,14 +178,14 @@ impl HuffmanTrees {
 /// The frequency and depth of the parent of two nodes.
 #[inline(always)]
 fn parent<S: Simd, V: Lanes<S>>(one: V, other: V) -> V {
-    let frequency = (one & !(DEPTH | NAME)) + (other & !(DEPTH | NAME));
-    frequency | ((one & DEPTH).max(other & DEPTH) + (1 << NAME_BITS))
+    let frequency = (one & !(DEPTH | ID)) + (other & !(DEPTH | ID));
+    frequency | ((one & DEPTH).max(other & DEPTH) + (1 << ID_BITS))
 }
 
 /// The bits of a small alphabet's symbols under zlib's code, unless a tree is deeper than `limit`.
 ///
 /// The bits and the depth are the same whichever of two equal nodes goes first. So a sorted list
-/// can stand in for the heap, and the nodes need no names.
+/// can stand in for the heap, and the nodes need no ids.
 #[inline(always)]
 pub fn coded_bits<S: Simd, const N: usize>(
     simd: S,
@@ -216,5 +215,5 @@ pub fn coded_bits<S: Simd, const N: usize>(
         bits = is_busy.select(bits + (parent >> FREQUENCY_SHIFT), bits);
         insert(&mut nodes[start..], is_busy.select(parent, least));
     }
-    (!(nodes[N - 1] & DEPTH).simd_gt(limit << NAME_BITS).any_true()).then_some(bits)
+    (!(nodes[N - 1] & DEPTH).simd_gt(limit << ID_BITS).any_true()).then_some(bits)
 }

@@ -124,16 +124,16 @@ pub fn rows<T: Clone + Default>(buffer: &mut Vec<T>, len: usize) -> &mut [T] {
 #[inline(always)]
 pub fn transpose<S: Simd>(simd: S, lanes: [&[[i32; LANES]]; LANES], out: &mut [Row]) {
     let (parts, side) = (|| Part::<S, S::i32s>::all(simd), S::i32s::LEN);
-    for (block, out) in out.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
-        let mut blocks = [&[0; LANES]; LANES];
-        for (items, lane) in blocks.iter_mut().zip(lanes) {
-            *items = lane.get(block).unwrap_or(items);
+    for (chunk, out) in out.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
+        let mut chunks = [&[0; LANES]; LANES];
+        for (items, lane) in chunks.iter_mut().zip(lanes) {
+            *items = lane.get(chunk).unwrap_or(items);
         }
         for some_lanes in parts() {
             for some_items in parts() {
                 let mut square = [some_items.splat(0); LANES];
                 for place in 0..side {
-                    square[place] = some_items.of(blocks[some_lanes.first_lane + place]);
+                    square[place] = some_items.of(chunks[some_lanes.first_lane + place]);
                 }
                 // As many perfect shuffles as its side has bits transpose a square.
                 square = shuffle(shuffle(square));

@@ -1,4 +1,4 @@
-//! The best match at every unsettled position of sixteen pairs, one pair to a lane.
+//! The best match at each position from [`Head::settled`] on, for sixteen pairs, one to a lane.
 //!
 //! A position's best match is the best of three: within its own half (prepared), from the head to
 //! the tail (the query's automaton), and across the seam. The query may be either half.
@@ -7,9 +7,9 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
-use super::automaton::{Automaton, LABEL_BITS, Step};
+use super::automaton::{Automaton, LABEL_BITS, WalkStep};
 use super::lanes::{LANES, Lanes, Row, Vector, rows, splat, transpose};
-use super::prepared::{Entries, Head, KEY, NEAREST, NEARNESS_BITS, Tail, offer};
+use super::prepared::{Entries, Head, MATCH_MASK, NEAREST, NEARNESS_BITS, Tail, offer};
 use super::seam;
 use crate::lz77::MAX_MATCH;
 
@@ -25,10 +25,11 @@ pub struct MatchTable {
     /// The lanes whose matches across the seam were too many to list, a bit each.
     pub unproven: u32,
     heads: Vec<Row>,
-    steps: Vec<Step>,
-    /// For each state of a tail's automaton, two numbers for each lane: the best match into the head,
-    /// as its length and source, and the last source of any match. They are interleaved, so that the
-    /// two numbers of a lane are in one cache line.
+    steps: Vec<WalkStep>,
+    /// For each state of a tail's automaton, two numbers for each lane: the best match into the
+    /// head, as its length and source, and the last source of any match. They are interleaved, so
+    /// that the two numbers of a lane are in one cache line. [`merge_into_tail`] reuses the first
+    /// row for the best matches alone.
     reached: Vec<[Row; 2]>,
 }
 
@@ -39,15 +40,15 @@ impl MatchTable {
     }
 
     /// Sixteen texts, each on its own.
-    pub fn of_texts(&mut self, level: Level, texts: [&Entries; LANES]) {
+    pub fn of_texts(&mut self, simd_level: Level, texts: [&Entries; LANES]) {
         (self.starts, self.unproven) = (Row::ZERO, 0);
-        self.ends = lay_out(level, texts, &mut self.entries, 0);
+        self.ends = lay_out(simd_level, texts, &mut self.entries, 0);
     }
 
     /// One head, whose automaton is labelled with positions, against sixteen tails.
     pub fn of_tails(
         &mut self,
-        level: Level,
+        simd_level: Level,
         automaton: &Automaton,
         head: &Head,
         tails: [&Tail; LANES],
@@ -55,14 +56,15 @@ impl MatchTable {
     ) {
         let tail_start = head.entries.len() - overlap;
         let open = &head.entries.all()[head.settled..tail_start];
-        let ends = lay_out(level, tails.map(|tail| &tail.entries), &mut self.entries, open.len());
+        let ends =
+            lay_out(simd_level, tails.map(|tail| &tail.entries), &mut self.entries, open.len());
         let (open_rows, entries) = self.entries.split_at_mut(open.len());
         for (row, &entry) in open_rows.iter_mut().zip(open) {
             *row = Row::splat(entry);
         }
         let entries = &mut entries[..longest(&ends)];
         let steps = automaton.walk(entries, &ends, &mut self.steps);
-        dispatch!(level, simd => take_from_head(simd, steps, &ends, tail_start, entries));
+        dispatch!(simd_level, simd => merge_head_matches(simd, steps, &ends, tail_start, entries));
 
         (self.starts, self.unproven) = (Row::ZERO, 0);
         self.ends = Row::from_fn(|lane| ends.0[lane] + open.len() as i32);
@@ -72,18 +74,18 @@ impl MatchTable {
     /// Sixteen heads against one tail, whose automaton is labelled with states.
     pub fn of_heads(
         &mut self,
-        level: Level,
+        simd_level: Level,
         automaton: &Automaton,
         heads: [&Head; LANES],
         tail: &Tail,
         overlap: usize,
     ) {
-        let ends = lay_out(level, heads.map(|head| &head.entries), &mut self.heads, 0);
+        let ends = lay_out(simd_level, heads.map(|head| &head.entries), &mut self.heads, 0);
         let steps = automaton.walk(&self.heads[..longest(&ends)], &ends, &mut self.steps);
         self.unproven = 0;
         self.reached.clear();
         self.reached.resize(automaton.states.len(), [Row::ZERO; 2]);
-        dispatch!(level, simd => record_sources(simd, steps, &ends, &mut self.reached));
+        dispatch!(simd_level, simd => record_sources(simd, steps, &ends, &mut self.reached));
 
         let tail_starts = Row::from_fn(|lane| ends.0[lane] - overlap as i32);
         let open = Row::from_fn(|lane| tail_starts.0[lane] - heads[lane].settled as i32);
@@ -99,15 +101,15 @@ impl MatchTable {
             }
         }
         let reached = &mut self.reached;
-        dispatch!(level, simd => give_to_tail(simd, automaton, reached, tail, &tail_starts, entries));
+        dispatch!(simd_level, simd => merge_into_tail(simd, automaton, reached, tail, &tail_starts, entries));
         self.cross_seams(heads, [tail; LANES], overlap);
     }
 
     fn cross_seams(&mut self, heads: [&Head; LANES], tails: [&Tail; LANES], overlap: usize) {
         for (lane, (head, tail)) in heads.into_iter().zip(tails).enumerate() {
             let start = self.starts.0[lane] as usize;
-            let done = seam::cross(head, tail, overlap, |position, key| {
-                offer(&mut self.entries[start + position - head.settled].0[lane], key);
+            let done = seam::cross(head, tail, overlap, |position, packed| {
+                offer(&mut self.entries[start + position - head.settled].0[lane], packed);
             });
             self.unproven |= u32::from(!done) << lane;
         }
@@ -120,32 +122,42 @@ fn longest(lengths: &Row) -> usize {
 
 /// Lays `texts` side by side from row `first` of `buffer`, and returns their lengths.
 #[inline(never)]
-fn lay_out(level: Level, texts: [&Entries; LANES], buffer: &mut Vec<Row>, first: usize) -> Row {
+fn lay_out(
+    simd_level: Level,
+    texts: [&Entries; LANES],
+    buffer: &mut Vec<Row>,
+    first: usize,
+) -> Row {
     let lengths = Row::from_fn(|lane| texts[lane].len() as i32);
     let out = &mut rows(buffer, first + longest(&lengths).next_multiple_of(LANES))[first..];
-    dispatch!(level, simd => transpose(simd, texts.map(Entries::blocks), out));
+    dispatch!(simd_level, simd => transpose(simd, texts.map(Entries::chunks), out));
     lengths
 }
 
 /// The match length at position `at`, given the walk's step there and the length at the next.
 #[inline(always)]
-fn lengthen<S: Simd>(next: Vector<S>, step: Vector<S>, at: usize, ends: Vector<S>) -> Vector<S> {
+fn match_length_at<S: Simd>(
+    next: Vector<S>,
+    step: Vector<S>,
+    at: usize,
+    ends: Vector<S>,
+) -> Vector<S> {
     let bound = (step >> LABEL_BITS).only(ends.simd_gt(at as i32));
     (next + 1).min(bound)
 }
 
-/// An entry, with the match of `key` if that is the better one.
+/// An entry, with the `packed` match if that is the better one.
 #[inline(always)]
-fn improve<S: Simd>(entry: Vector<S>, key: Vector<S>) -> Vector<S> {
-    // The bytes on top are equal, so the keys decide.
-    entry.max(entry & !KEY | key)
+fn improve<S: Simd>(entry: Vector<S>, packed: Vector<S>) -> Vector<S> {
+    // The bytes on top are equal, so the matches decide.
+    entry.max(entry & !MATCH_MASK | packed)
 }
 
 /// Offers each entry of the tails its best match in the head.
 #[inline(always)]
-fn take_from_head<S: Simd>(
+fn merge_head_matches<S: Simd>(
     simd: S,
-    steps: &[Step],
+    steps: &[WalkStep],
     ends: &Row,
     tail_start: usize,
     entries: &mut [Row],
@@ -153,29 +165,30 @@ fn take_from_head<S: Simd>(
     let (mut length, ends) = (splat(simd, 0), ends.get(simd));
     for (at, (row, step)) in entries.iter_mut().zip(steps).enumerate().rev() {
         let step = step.results(simd);
-        length = lengthen(length, step, at, ends);
+        length = match_length_at(length, step, at, ends);
         let nearness = (step & LABEL) + (NEAREST - (tail_start + at) as i32);
         row.set(improve(row.get(simd), (length << NEARNESS_BITS) | nearness));
     }
 }
 
-/// Records at each state the matches from the heads that led the walk to that state. Position 0 is never a source.
+/// Records at each state the matches from the heads that led the walk to that state. Position 0 is
+/// never a source.
 #[inline(always)]
-fn record_sources<S: Simd>(simd: S, steps: &[Step], ends: &Row, reached: &mut [[Row; 2]]) {
+fn record_sources<S: Simd>(simd: S, steps: &[WalkStep], ends: &Row, reached: &mut [[Row; 2]]) {
     let (mut length, ends) = (splat(simd, 0), ends.get(simd));
     for (source, row) in steps.iter().enumerate().skip(1).rev() {
         let (step, last) = (row.results(simd), splat(simd, source as i32));
-        length = lengthen(length, step, source, ends);
+        length = match_length_at(length, step, source, ends);
         // Past a head's end, the step goes to the root, where nothing counts.
         let states = Row::of((step & LABEL).only(length.simd_gt(0)));
         let (low, high) = ((length << NEARNESS_BITS) | last).interleave(last);
-        raise(reached, &states, &[Row::of(low), Row::of(high)]);
+        keep_greater(reached, &states, &[Row::of(low), Row::of(high)]);
     }
 }
 
 /// Sets each lane's two numbers at its state to the greater of themselves and the lane's `offers`.
 #[inline(always)]
-fn raise(reached: &mut [[Row; 2]], states: &Row, offers: &[Row; 2]) {
+fn keep_greater(reached: &mut [[Row; 2]], states: &Row, offers: &[Row; 2]) {
     for (half, states) in states.0.as_chunks::<{ LANES / 2 }>().0.iter().enumerate() {
         for (lane, &state) in states.iter().enumerate() {
             let cells = &mut reached[state as u32 as usize][half].0.as_chunks_mut::<2>().0[lane];
@@ -185,10 +198,10 @@ fn raise(reached: &mut [[Row; 2]], states: &Row, offers: &[Row; 2]) {
     }
 }
 
-/// Passes the recorded matches up and then down the tree of suffix links, and offers each position of
-/// the tail the best match of its state.
+/// Passes the recorded matches up and then down the tree of suffix links, and offers each position
+/// of the tail the best match of its state.
 #[inline(always)]
-fn give_to_tail<S: Simd>(
+fn merge_into_tail<S: Simd>(
     simd: S,
     automaton: &Automaton,
     reached: &mut [[Row; 2]],

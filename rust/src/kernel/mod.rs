@@ -1,13 +1,15 @@
 //! Exact DEFLATE lengths without compressing.
 //!
-//! Until it reaches one of its limits, zlib finds the longest earlier match, the nearest among
-//! equals. That is a property of the text, not of the search, so it can be found in cheaper ways,
-//! most of them once for each text. `docs/design.md` goes through the steps.
+//! zlib has *limits*: its window, the length of the hash chains that it follows, and at low levels
+//! a length of match that ends its search. Within them it finds the longest earlier match, the
+//! nearest among equals. That is a property of the text, not of the search, so it can be found in
+//! cheaper ways, most of them once for each text. `docs/design.md` goes through the steps.
 //!
-//! A pair's first text, with the separator, is its *head*, and the second is its *tail*. They meet at
-//! the *seam*. A match copies from an earlier position, its *source*.
+//! A pair's first text is its *head*, and the second is its *tail*. They meet at the separator, or
+//! *seam*. A match copies from an earlier position, its *source*.
 //!
-//! Pairs within zlib's window are measured sixteen at a time, one to a vector *lane* ([`Batch`]):
+//! Pairs within zlib's window are measured sixteen at a time, one to a vector *lane*
+//! ([`LaneKernel`]):
 //!
 //! 1. `prepared` holds the matches within each text, `automaton` finds those from the head to the
 //!    tail, and `seam` finds those that cross the seam.
@@ -31,7 +33,7 @@ mod prepared;
 mod seam;
 pub mod trace;
 
-pub use batch::{Batch, Probe};
+pub use batch::{LaneKernel, PreparedQuery};
 pub use coding::Coding;
 pub use lanes::{LANES, instruction_sets};
 pub use prepared::{Entries, Head, Tail};

@@ -1,8 +1,14 @@
 //! What is worked out once for a text within zlib's window, as the first or second half of a pair.
 //!
-//! In `x + separator + y`, the *head* is `x + separator`. The *tail* is `y` with the separator's
-//! last byte in front, if it has one. That overlap gives the commonest matches at the seam, such as
-//! a space and y's first word, to the tail's own table.
+//! In `x + separator + y`, a [`Head`] covers `x` and the separator. A [`Tail`] covers the
+//! separator's last byte, if it has one, and `y`. That *overlap* gives the commonest matches at the
+//! seam, such as a space and y's first word, to the tail's own table.
+//!
+//! ```text
+//! pair   a red hen_a red fox
+//! head   a red hen_
+//! tail            _a red fox
+//! ```
 
 use std::convert::Infallible;
 
@@ -10,37 +16,37 @@ use super::lanes::LANES;
 use crate::error::Result;
 use crate::lz77::chains;
 use crate::lz77::matches::Matches;
-use crate::lz77::parse::{Lazy, Rules};
+use crate::lz77::parse::{Lazy, LazyRules};
 use crate::lz77::symbols::{self, DEFLATE_SYMBOLS, SYMBOLS};
 use crate::lz77::{MAX_MATCH, MIN_MATCH, Match, common_prefix, match_length};
 use crate::threads::Run;
 
-/// A *key* is a match packed so that the greater key is the longer match, then the nearer: the
-/// length above `NEARNESS_BITS`, and `NEAREST - distance` below. An *entry* is a key with the
+/// A match is packed so that the greater number is the longer match, then the nearer: the length
+/// above `NEARNESS_BITS`, and `NEAREST - distance` below. An *entry* is a packed match with the
 /// position's byte above it.
 pub const NEARNESS_BITS: u32 = 15;
 pub const NEAREST: i32 = (1 << NEARNESS_BITS) - 1;
-pub const KEY_BITS: u32 = 24;
-pub const KEY: i32 = (1 << KEY_BITS) - 1;
+pub const MATCH_BITS: u32 = 24;
+pub const MATCH_MASK: i32 = (1 << MATCH_BITS) - 1;
 
-pub fn key(length: usize, distance: usize) -> i32 {
+pub fn pack_match(length: usize, distance: usize) -> i32 {
     (length as i32) << NEARNESS_BITS | (NEAREST - distance as i32)
 }
 
 #[inline(always)]
 pub fn byte(entry: i32) -> u8 {
-    (entry >> KEY_BITS) as u8
+    (entry >> MATCH_BITS) as u8
 }
 
-/// Replaces an entry's match if `key` is a better one.
-pub fn offer(entry: &mut i32, key: i32) {
-    *entry = *entry & !KEY | key.max(*entry & KEY);
+/// Replaces an entry's match if `packed` is a better one.
+pub fn offer(entry: &mut i32, packed: i32) {
+    *entry = *entry & !MATCH_MASK | packed.max(*entry & MATCH_MASK);
 }
 
-/// An entry for each position of a text, in whole blocks of lanes.
+/// An entry for each position of a text, in whole chunks of lanes.
 #[derive(Clone)]
 pub struct Entries {
-    blocks: Box<[[i32; LANES]]>,
+    chunks: Box<[[i32; LANES]]>,
     len: u32,
     max_chain: u32,
     unmatched: u32,
@@ -48,7 +54,7 @@ pub struct Entries {
 
 /// What is known of a text or a pair before its parse.
 #[derive(Clone, Copy)]
-pub struct Size {
+pub struct ParseBounds {
     pub bytes: usize,
     /// No hash chain of zlib has more links than this.
     pub max_chain: u32,
@@ -56,7 +62,7 @@ pub struct Size {
     pub unmatched: u32,
 }
 
-impl Size {
+impl ParseBounds {
     pub fn of_pair(head: &Head, tail: &Tail, overlap: usize) -> Self {
         let (head, tail) = (&head.entries, &tail.entries);
         Self {
@@ -71,16 +77,17 @@ impl Size {
 impl Entries {
     /// `len` entries, which `fill` writes.
     fn new(len: usize, max_chain: u32, fill: impl FnOnce(&mut [i32])) -> Self {
-        let mut blocks = vec![[0; LANES]; len.div_ceil(LANES)].into_boxed_slice();
-        let entries = &mut blocks.as_flattened_mut()[..len];
+        let mut chunks = vec![[0; LANES]; len.div_ceil(LANES)].into_boxed_slice();
+        let entries = &mut chunks.as_flattened_mut()[..len];
         fill(entries);
-        let is_unmatched = |&entry: &i32| u32::from(entry & KEY < key(MIN_MATCH, NEAREST as usize));
+        let is_unmatched =
+            |&entry: &i32| u32::from(entry & MATCH_MASK < pack_match(MIN_MATCH, NEAREST as usize));
         let unmatched = entries.iter().map(is_unmatched).sum();
-        Self { blocks, len: len as u32, max_chain, unmatched }
+        Self { chunks, len: len as u32, max_chain, unmatched }
     }
 
     /// A text on its own.
-    pub fn alone(data: &[u8], rules: Rules, run: &Run) -> Result<Self> {
+    pub fn alone(data: &[u8], rules: LazyRules, run: &Run) -> Result<Self> {
         let (matches, _) = Matches::find::<false>(data, |_, _| true, run)?;
         Ok(Self::new(data.len(), max_chain(data, rules), |entries| {
             for ((slot, &byte), found) in entries.iter_mut().zip(data).zip(matches.iter()) {
@@ -103,7 +110,7 @@ impl Entries {
     }
 
     /// The entries of `data`, which is this text and then a separator.
-    fn extended(&self, data: &[u8], rules: Rules, run: &Run) -> Result<Self> {
+    fn extended(&self, data: &[u8], rules: LazyRules, run: &Run) -> Result<Self> {
         let (text, separator) = data.split_at(self.len());
         if separator.len() >= MIN_MATCH {
             return Self::alone(data, rules, run);
@@ -114,23 +121,23 @@ impl Entries {
         for stop in places(text, seam).filter(|&at| at > 0).map(|at| at + 1) {
             let after = common_prefix(&data[stop..], separator);
             for back in 1..=common_suffix(&text[1..stop], text) {
-                let entry = &mut entries.blocks.as_flattened_mut()[text.len() - back];
-                offer(entry, key((back + after).min(MAX_MATCH), text.len() - stop));
+                let entry = &mut entries.chunks.as_flattened_mut()[text.len() - back];
+                offer(entry, pack_match((back + after).min(MAX_MATCH), text.len() - stop));
             }
         }
         Ok(entries)
     }
 
-    pub fn size(&self) -> Size {
-        Size { bytes: self.len(), max_chain: self.max_chain, unmatched: self.unmatched }
+    pub fn size(&self) -> ParseBounds {
+        ParseBounds { bytes: self.len(), max_chain: self.max_chain, unmatched: self.unmatched }
     }
 
-    pub fn blocks(&self) -> &[[i32; LANES]] {
-        &self.blocks
+    pub fn chunks(&self) -> &[[i32; LANES]] {
+        &self.chunks
     }
 
     pub fn all(&self) -> &[i32] {
-        &self.blocks.as_flattened()[..self.len as usize]
+        &self.chunks.as_flattened()[..self.len as usize]
     }
 
     pub(super) fn len(&self) -> usize {
@@ -140,13 +147,13 @@ impl Entries {
 
 #[inline(always)]
 fn entry(byte: u8, found: Match) -> i32 {
-    i32::from(byte) << KEY_BITS | key(found.length as usize, found.distance as usize)
+    i32::from(byte) << MATCH_BITS | pack_match(found.length as usize, found.distance as usize)
 }
 
 #[inline(always)]
 fn entry_match(entry: i32) -> Match {
     Match {
-        length: ((entry & KEY) >> NEARNESS_BITS) as u32,
+        length: ((entry & MATCH_MASK) >> NEARNESS_BITS) as u32,
         distance: (NEAREST - (entry & NEAREST)) as u32,
     }
 }
@@ -166,12 +173,13 @@ fn common_suffix(a: &[u8], b: &[u8]) -> usize {
 }
 
 /// A bound on the positions of `data` that share one of zlib's 15-bit hashes.
-fn max_chain(data: &[u8], rules: Rules) -> u32 {
-    // Two texts this short cannot reach even a shortened chain, so their lengths will do.
-    if 8 * (data.len() + 2) < rules.chain as usize {
+fn max_chain(data: &[u8], rules: LazyRules) -> u32 {
+    // The length is a bound too. For two texts this short, its sum is below even the quarter of the
+    // chain limit that zlib follows after a good match.
+    if 8 * (data.len() + 2) < rules.max_chain as usize {
         return data.len() as u32;
     }
-    // Folding the hash into a smaller table can only raise the bound.
+    // Folding the hash into a table of about twice the text's size can only raise the bound.
     let bits = (2 * data.len()).next_power_of_two().ilog2().clamp(4, 14);
     let mut counts = vec![0u16; 1 << bits];
     for gram in data.windows(MIN_MATCH) {
@@ -182,27 +190,27 @@ fn max_chain(data: &[u8], rules: Rules) -> u32 {
 }
 
 /// A place where a half repeats its own bytes beside the seam, so that a match at that distance
-/// may cross the seam. It does if the other half has `needs` next to the seam.
+/// may cross the seam. It does if the other half has `next_byte` next to the seam.
 #[derive(Clone, Copy)]
-pub struct Repeat {
+pub struct SeamRepeat {
     pub distance: u16,
     /// How many bytes beside the seam repeat there, up to a whole match.
     pub length: u16,
-    pub needs: u8,
+    pub next_byte: u8,
 }
 
 #[derive(Clone)]
-pub struct Repeats {
-    list: Box<[Repeat]>,
-    /// Bit `needs % 64` is set for each repeat, so that most pairs need not read the list.
+pub struct SeamRepeats {
+    list: Box<[SeamRepeat]>,
+    /// Bit `next_byte % 64` is set for each repeat, so that most pairs need not read the list.
     filter: u64,
 }
 
-impl Repeats {
-    fn new(repeats: impl Iterator<Item = Repeat>) -> Self {
-        let list: Box<[Repeat]> = repeats.collect();
+impl SeamRepeats {
+    fn new(repeats: impl Iterator<Item = SeamRepeat>) -> Self {
+        let list: Box<[SeamRepeat]> = repeats.collect();
         Self {
-            filter: list.iter().fold(0, |filter, repeat| filter | 1 << (repeat.needs % 64)),
+            filter: list.iter().fold(0, |filter, repeat| filter | 1 << (repeat.next_byte % 64)),
             list,
         }
     }
@@ -211,8 +219,8 @@ impl Repeats {
         self.filter >> (byte % 64) & 1 != 0
     }
 
-    pub fn continued_by(&self, byte: u8) -> impl Iterator<Item = &Repeat> {
-        self.list.iter().filter(move |repeat| repeat.needs == byte)
+    pub fn continued_by(&self, byte: u8) -> impl Iterator<Item = &SeamRepeat> {
+        self.list.iter().filter(move |repeat| repeat.next_byte == byte)
     }
 }
 
@@ -224,12 +232,12 @@ pub fn overlap(separator: &[u8]) -> usize {
 #[derive(Clone)]
 pub struct Head {
     pub entries: Entries,
-    pub repeats: Repeats,
-    /// The parse before this position is the same whatever the tail.
+    pub repeats: SeamRepeats,
+    /// The parse is *settled* before this position: it is the same whatever the tail.
     pub settled: usize,
     /// The symbols of that parse, as (symbol, count).
     pub counts: Box<[(u16, u16)]>,
-    /// The longest hash chain under which zlib is sure to parse alike.
+    /// zlib makes that parse too if every hash chain is shorter than this.
     pub safe_chain: u32,
 }
 
@@ -240,23 +248,30 @@ impl Head {
         text: &[u8],
         alone: &Entries,
         separator: &[u8],
-        rules: Rules,
+        rules: LazyRules,
         run: &Run,
     ) -> Result<Self> {
         let data = [text, separator].concat();
         let (end, overlap) = (data.len(), overlap(separator));
         let entries = alone.extended(&data, rules, run)?;
         let stops = places(&data[..end - 1], &data[end - 1 - overlap..]).map(|at| at + 1 + overlap);
-        let repeats = Repeats::new(stops.filter(|&stop| stop > 1 + overlap).map(|stop| Repeat {
-            distance: (end - stop) as u16,
-            length: common_suffix(&data[1..stop], &data) as u16,
-            needs: data[stop],
-        }));
-        Ok(Self { entries, repeats, settled: 0, counts: Box::default(), safe_chain: rules.chain })
+        let repeats =
+            SeamRepeats::new(stops.filter(|&stop| stop > 1 + overlap).map(|stop| SeamRepeat {
+                distance: (end - stop) as u16,
+                length: common_suffix(&data[1..stop], &data) as u16,
+                next_byte: data[stop],
+            }));
+        Ok(Self {
+            entries,
+            repeats,
+            settled: 0,
+            counts: Box::default(),
+            safe_chain: rules.max_chain,
+        })
     }
 
     /// Parses the head as far as no tail can change the parse, so that its pairs need not.
-    pub fn settle(&mut self, separator: &[u8], rules: Rules) {
+    pub fn settle(&mut self, separator: &[u8], rules: LazyRules) {
         let (entries, repeats) = (self.entries.all(), self.repeats.list.iter());
         let reach = repeats.map(|repeat| repeat.length.into()).max().unwrap_or(overlap(separator));
         let (mut counts, mut lazy) = ([0u16; SYMBOLS + 1], Lazy::new(rules));
@@ -265,7 +280,7 @@ impl Head {
             entries.len() - reach,
             |at, _| entry_match(entries[at]),
             |token| {
-                for symbol in symbols::pair_of_token(token, byte(entries[token.start])) {
+                for symbol in symbols::two_symbols(token, byte(entries[token.start])) {
                     counts[symbol as usize] += 1;
                 }
                 self.settled = token.end();
@@ -281,7 +296,7 @@ impl Head {
 #[derive(Clone)]
 pub struct Tail {
     pub entries: Entries,
-    pub repeats: Repeats,
+    pub repeats: SeamRepeats,
 }
 
 impl Tail {
@@ -297,14 +312,14 @@ impl Tail {
         };
         for source in 0..=overlap {
             for at in later_places(source, MIN_MATCH) {
-                let entry = &mut entries.blocks.as_flattened_mut()[at];
-                offer(entry, key(shared(source, at), at - source));
+                let entry = &mut entries.chunks.as_flattened_mut()[at];
+                offer(entry, pack_match(shared(source, at), at - source));
             }
         }
-        let repeats = Repeats::new(later_places(0, 1 + overlap).map(|distance| Repeat {
+        let repeats = SeamRepeats::new(later_places(0, 1 + overlap).map(|distance| SeamRepeat {
             distance: distance as u16,
             length: shared(overlap, overlap + distance) as u16,
-            needs: data[distance - 1],
+            next_byte: data[distance - 1],
         }));
         Self { entries, repeats }
     }

@@ -1,13 +1,17 @@
 //! Matches that run across the seam between a head and a tail.
 //!
-//! Every other match lies within one half, or copies from within the head to within the tail. A match
-//! can cross only at the distance of a [`Repeat`](super::prepared::Repeat), and real text has few.
+//! Every other match lies within one half, or copies from within the head to within the tail. A
+//! match can cross only at the distance of a [`SeamRepeat`](super::prepared::SeamRepeat), and real
+//! text has few.
+//!
+//! The head "a red fox, a red " ends in "a red ", which also stands eleven bytes earlier, before an
+//! "f". So if the tail starts with "fox", one match at distance eleven covers "a red fox".
 
-use super::prepared::{Head, Tail, byte, key};
+use super::prepared::{Head, Tail, byte, pack_match};
 use crate::lz77::MAX_MATCH;
 
-/// Offers each crossing match to `offer(position in the pair, key)`. Returns false, having given
-/// up, if the pair is so periodic that compressing it is cheaper.
+/// Offers each crossing match to `offer(position in the pair, packed)`. Returns false, having given
+/// up, if the pair is so periodic that another way is cheaper.
 #[inline]
 pub fn cross(head: &Head, tail: &Tail, overlap: usize, offer: impl FnMut(usize, i32)) -> bool {
     let (x, y) = (head.entries.all(), tail.entries.all());
@@ -28,11 +32,12 @@ fn follow_repeats(
 ) -> bool {
     let (x, y) = (head.entries.all(), tail.entries.all());
     let seam = x.len();
+    // Past a few steps for each byte of the pair, the long parser is the quicker way.
     let mut budget = 1024 + 4 * (x.len() + y.len()) as isize;
     // The bytes `distance` apart agree from `before` bytes before position `at` to `after` after.
     let mut run = |at: usize, distance: usize, before: usize, after: usize| {
         for back in (overlap + 1..=before).take_while(|back| at - back >= head.settled) {
-            offer(at - back, key((back + after).min(MAX_MATCH), distance));
+            offer(at - back, pack_match((back + after).min(MAX_MATCH), distance));
         }
         budget -= (before + after) as isize;
         budget > 0

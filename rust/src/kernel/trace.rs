@@ -1,6 +1,6 @@
 //! A text's parse token by token, with the bits that each one costs.
 
-use super::block::Kind;
+use super::block::BlockKind;
 use super::long::Parser;
 use super::long::stream::code_blocks;
 use crate::error::Result;
@@ -39,23 +39,26 @@ pub fn trace(parser: Parser, data: &[u8], run: &Run) -> Result<Trace> {
     let mut tokens = tokens.into_iter();
     let total_bits = if let Some(deflate) = parser.coding.deflate() {
         stream.finish();
-        code_blocks(parser.level, std::slice::from_mut(&mut stream), |block, kind, coder, lane| {
-            let code = std::array::from_fn(|symbol| match kind {
-                Kind::Stored => 8.0,
-                Kind::Fixed => symbols::fixed_bits(symbol).into(),
-                Kind::Dynamic => coder.lengths()[symbol].0[lane].into(),
-            });
-            let literal = |start| Token { start, found: Match::default(), is_match: false };
-            for token in tokens.by_ref().take(block.tokens as usize) {
-                match kind {
-                    Kind::Stored => {
-                        steps.extend((token.start..token.end()).map(|at| step(literal(at), &code)))
+        code_blocks(
+            parser.simd_level,
+            std::slice::from_mut(&mut stream),
+            |block, kind, coder, lane| {
+                let code = std::array::from_fn(|symbol| match kind {
+                    BlockKind::Stored => 8.0,
+                    BlockKind::Fixed => symbols::fixed_bits(symbol).into(),
+                    BlockKind::Dynamic => coder.lengths()[symbol].0[lane].into(),
+                });
+                let literal = |start| Token { start, found: Match::default(), is_match: false };
+                for token in tokens.by_ref().take(block.tokens as usize) {
+                    match kind {
+                        BlockKind::Stored => steps
+                            .extend((token.start..token.end()).map(|at| step(literal(at), &code))),
+                        _ => steps.push(step(token, &code)),
                     }
-                    _ => steps.push(step(token, &code)),
                 }
-            }
-            blocks.push(kind.name());
-        });
+                blocks.push(kind.name());
+            },
+        );
         8.0 * deflate.length_of_stream(stream.bits)
     } else {
         let code = entropy_code(stream.open.counts());

@@ -1,10 +1,10 @@
 //! Which sources zlib's search reaches.
 //!
-//! zlib links the positions that share a hash of three bytes into a chain, newest first, and follows
-//! a limited number of links within its window. Numbering the positions of each chain turns "does
-//! the search get that far" into one subtraction.
+//! zlib links the positions that share a hash of three bytes into a chain, newest first, and
+//! follows a limited number of links within its window. Numbering the positions of each chain turns
+//! "does the search get that far" into one subtraction.
 
-use super::parse::Rules;
+use super::parse::LazyRules;
 use super::{LOOKAHEAD, MIN_MATCH, Match, WINDOW, match_length};
 
 const HASHES: usize = 1 << 15;
@@ -23,15 +23,15 @@ pub fn hash(gram: &[u8]) -> usize {
 
 /// The hash chains of a text, numbered only as far as they have been asked about.
 pub struct Chains {
-    rules: Rules,
+    rules: LazyRules,
     /// The positions so far with each hash. The counts wrap, which a window is too short to notice.
     counts: Vec<u16>,
-    /// For each position, the earlier positions with its hash.
+    /// For each position, the number of positions up to it that have its hash.
     ranks: Vec<u16>,
 }
 
 impl Chains {
-    pub fn new(rules: Rules) -> Self {
+    pub fn new(rules: LazyRules) -> Self {
         Self { rules, counts: Vec::new(), ranks: Vec::new() }
     }
 
@@ -40,7 +40,7 @@ impl Chains {
         let kept = len.saturating_sub(MIN_MATCH - 1).min(self.ranks.len());
         let dropped = self.ranks.drain(kept..).zip(data[kept..].windows(MIN_MATCH));
         dropped.for_each(|(_, gram)| {
-            let count = &mut self.counts[hash(gram) % HASHES];
+            let count = &mut self.counts[hash(gram)];
             *count = count.wrapping_sub(1);
         });
     }

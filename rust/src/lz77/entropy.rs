@@ -3,32 +3,32 @@
 
 use super::symbols::{self, ALPHABETS, SYMBOLS};
 
-/// Bits are summed as whole parts of a bit, so the order of a sum cannot change it.
-pub const PARTS_PER_BIT: u32 = 1024;
+/// Bits are summed as whole multiples of a small unit, so the order of a sum cannot change it.
+pub const UNITS_PER_BIT: u32 = 1024;
 
 /// Every length includes this many bits, as a header would. The entropy of a text of a few bytes is
 /// less than the cost of repeating it, so without them the text would be further from itself than
 /// from an unrelated one.
 pub const HEADER_BITS: u32 = 16;
 
-/// `count * log2(count)`, in parts of a bit.
+/// `count * log2(count)`, in those units.
 pub fn weighted_log(count: u32) -> i64 {
     match count {
         0 | 1 => 0,
-        _ => (f64::from(count) * f64::from(count).log2() * f64::from(PARTS_PER_BIT)).round() as i64,
+        _ => (f64::from(count) * f64::from(count).log2() * f64::from(UNITS_PER_BIT)).round() as i64,
     }
 }
 
 /// The length in bits of a parse with these counts of symbols.
 pub fn bits(counts: &[u32; SYMBOLS]) -> f64 {
-    let mut parts = i64::from(HEADER_BITS * PARTS_PER_BIT);
+    let mut units = i64::from(HEADER_BITS * UNITS_PER_BIT);
     for alphabet in ALPHABETS {
-        parts += weighted_log(counts[alphabet.clone()].iter().sum());
+        units += weighted_log(counts[alphabet.clone()].iter().sum());
         for symbol in alphabet.filter(|&symbol| counts[symbol] > 0) {
             let extra =
-                i64::from(counts[symbol]) * i64::from(symbols::extra_bits(symbol) * PARTS_PER_BIT);
-            parts += extra - weighted_log(counts[symbol]);
+                i64::from(counts[symbol]) * i64::from(symbols::extra_bits(symbol) * UNITS_PER_BIT);
+            units += extra - weighted_log(counts[symbol]);
         }
     }
-    parts as f64 / f64::from(PARTS_PER_BIT)
+    units as f64 / f64::from(UNITS_PER_BIT)
 }

@@ -1,4 +1,8 @@
 //! zlib's lazy choice between literals and matches.
+//!
+//! The parse does not take a match at once. It *holds* the match (zlib's `prev_match`, "in hand")
+//! while it searches the next position. If that has a longer match, the held one *gives way*, and
+//! its first byte becomes a literal. `kernel::histogram` makes the same choice in vector lanes.
 
 use std::hint::select_unpredictable;
 
@@ -9,23 +13,24 @@ pub const TOO_FAR: u32 = 4096;
 
 /// The settings of one of zlib's lazy levels.
 #[derive(Clone, Copy)]
-pub struct Rules {
-    /// With a match this long in hand, zlib follows only a quarter of `chain` for the next.
-    pub good: u32,
+pub struct LazyRules {
+    /// With a match this long in hand, zlib follows only a quarter of `max_chain` for the next.
+    pub good_length: u32,
     /// A match this long is taken without a look at the next position.
-    pub lazy: u32,
+    pub max_lazy: u32,
     /// A match this long ends the search, though a longer one may exist.
-    pub nice: u32,
+    pub nice_length: u32,
     /// The most candidates that one search looks at.
-    pub chain: u32,
+    pub max_chain: u32,
 }
 
-impl Rules {
-    pub const BEST: Self = Self { good: 32, lazy: 258, nice: 258, chain: 4096 };
+impl LazyRules {
+    pub const BEST: Self =
+        Self { good_length: 32, max_lazy: 258, nice_length: 258, max_chain: 4096 };
 
     /// Levels 1 to 3 leave positions out of their hash table, so their matches depend on the parse.
     pub fn of_level(level: u32) -> Option<Self> {
-        let (good, lazy, nice, chain) = match level {
+        let (good_length, max_lazy, nice_length, max_chain) = match level {
             4 => (4, 4, 16, 16),
             5 => (8, 16, 32, 32),
             6 => (8, 16, 128, 128),
@@ -34,29 +39,29 @@ impl Rules {
             9 => return Some(Self::BEST),
             _ => return None,
         };
-        Some(Self { good, lazy, nice, chain })
+        Some(Self { good_length, max_lazy, nice_length, max_chain })
     }
 
     /// The links that zlib follows with a match of `in_hand` bytes in hand.
     #[inline(always)]
     pub fn links(self, in_hand: u32) -> u32 {
-        if in_hand >= self.good { self.chain / 4 } else { self.chain }
+        if in_hand >= self.good_length { self.max_chain / 4 } else { self.max_chain }
     }
 
-    /// The longest hash chain under which zlib is sure to make this token too; 0 if there is none.
+    /// zlib makes this token too if every hash chain is shorter than this, which may be 0.
     ///
     /// A shortened search can only find less, so it matters only if the match in hand gave way.
     pub fn safe_chain(self, token: Token) -> u32 {
         match token.found.length {
-            length if length >= self.unsure_length() => 0,
+            length if length >= self.min_inexact_length() => 0,
             length if !token.is_match => self.links(length),
-            _ => self.chain,
+            _ => self.max_chain,
         }
     }
 
     /// The least match length for which zlib may have stopped before it found the longest.
-    pub fn unsure_length(self) -> u32 {
-        self.nice + u32::from(self.nice == MAX_MATCH as u32)
+    pub fn min_inexact_length(self) -> u32 {
+        self.nice_length + u32::from(self.nice_length == MAX_MATCH as u32)
     }
 }
 
@@ -77,24 +82,24 @@ impl Token {
 
     /// Whether the parse holds no match after this token, so that its end is the whole state.
     #[inline(always)]
-    pub fn is_final(self) -> bool {
+    pub fn leaves_no_match_held(self) -> bool {
         self.is_match | (self.found.length < MIN_MATCH as u32)
     }
 }
 
-/// A parse under way. It holds each match for one position, and gives it up for a longer one there.
+/// A parse under way.
 #[derive(Clone, Copy)]
 pub struct Lazy {
     at: u32,
     /// The match at the position before `at`, if it is still undecided.
     held: Match,
-    /// [`Rules::lazy`].
-    taken_at_once: u32,
+    /// [`LazyRules::max_lazy`].
+    max_lazy: u32,
 }
 
 impl Lazy {
-    pub fn new(rules: Rules) -> Self {
-        Self { at: 0, held: Match::default(), taken_at_once: rules.lazy }
+    pub fn new(rules: LazyRules) -> Self {
+        Self { at: 0, held: Match::default(), max_lazy: rules.max_lazy }
     }
 
     #[inline(always)]
@@ -128,7 +133,7 @@ impl Lazy {
         let shortest = MIN_MATCH as u32 + u32::from(found.distance > TOO_FAR);
         let holds_found = (found.length >= shortest)
             & (found.length > held.length)
-            & (held.length < self.taken_at_once);
+            & (held.length < self.max_lazy);
         let (start, is_match) = (self.at.wrapping_sub(is_held.into()), is_held & !holds_found);
         self.at = select_unpredictable(is_match, start.wrapping_add(held.length), self.at + 1);
         self.held = Match::select(holds_found, found, Match::default());

@@ -18,37 +18,37 @@ pub const SYMBOLS: usize = FIRST_DISTANCE + 64;
 pub const DEFLATE_SYMBOLS: usize = FIRST_DISTANCE + 30;
 pub const ALPHABETS: [Range<usize>; 2] = [0..FIRST_DISTANCE, FIRST_DISTANCE..SYMBOLS];
 
-/// Small values have a class each; above them, each power of two splits into `2^precision`.
+/// Small values have a bucket each; above them, each power of two splits into `2^precision`.
 #[inline(always)]
-fn class(value: u32, precision: u32) -> u32 {
+fn bucket(value: u32, precision: u32) -> u32 {
     let shift = (value | 1).ilog2().saturating_sub(precision);
     (shift << precision) + (value >> shift)
 }
 
 /// The symbols of a token of `data`: a literal, or a length and a distance.
 pub fn of_token(token: Token, data: &[u8]) -> impl Iterator<Item = usize> {
-    let symbols = pair_of_token(token, data[token.start]).map(|symbol| symbol as usize);
+    let symbols = two_symbols(token, data[token.start]).map(|symbol| symbol as usize);
     symbols.into_iter().take(1 + usize::from(token.is_match))
 }
 
 /// The symbols of a token that starts with `byte`, without a branch. The second symbol of a literal
 /// is [`SYMBOLS`], which is none.
 #[inline(always)]
-pub fn pair_of_token(token: Token, byte: u8) -> [u32; 2] {
+pub fn two_symbols(token: Token, byte: u8) -> [u32; 2] {
     let Match { length, distance } = token.found;
     let length = select_unpredictable(
         length == MAX_MATCH as u32,
         LONGEST_LENGTH as u32,
-        FIRST_LENGTH as u32 + class(length.wrapping_sub(MIN_MATCH as u32), 2),
+        FIRST_LENGTH as u32 + bucket(length.wrapping_sub(MIN_MATCH as u32), 2),
     );
-    let distance = FIRST_DISTANCE as u32 + class(distance.wrapping_sub(1), 1);
+    let distance = FIRST_DISTANCE as u32 + bucket(distance.wrapping_sub(1), 1);
     [
         select_unpredictable(token.is_match, length, byte.into()),
         select_unpredictable(token.is_match, distance, SYMBOLS as u32),
     ]
 }
 
-/// The bits that follow a symbol, to tell apart the values of its class.
+/// The bits that follow a symbol, to tell apart the values of its bucket.
 #[inline]
 pub fn extra_bits(symbol: usize) -> u32 {
     (match symbol {

@@ -3,9 +3,9 @@
 use fearless_simd::dispatch;
 
 use super::Parser;
-use super::search::{Pair, Searcher};
+use super::search::{LongPair, MatchSearcher};
 use super::segments::Segments;
-use super::stream::{Stream, code_blocks};
+use super::stream::{TokenStream, code_blocks};
 use super::substrings::{MAX_TEXT, Substrings};
 use crate::error::Result;
 use crate::kernel::coding::Coding;
@@ -29,7 +29,7 @@ pub struct LongHead {
     segments: Box<Segments>,
     /// The part of the text's parse that nothing after the text can change: without zlib's limits,
     /// and with them. Each is made when a pair first needs it.
-    settled: [Option<(Stream, Lazy)>; 2],
+    settled: [Option<(TokenStream, Lazy)>; 2],
 }
 
 impl LongHead {
@@ -69,7 +69,7 @@ impl LongHead {
         tail: &[u8],
         tail_matches: &Matches,
         run: &Run,
-    ) -> Result<Stream> {
+    ) -> Result<TokenStream> {
         self.chains.truncate(&self.data, self.len);
         self.data.truncate(self.len);
         let tail_start = self.len + separator.len();
@@ -79,7 +79,7 @@ impl LongHead {
         self.data.extend_from_slice(tail);
 
         let Self { parser, data, len, matches, substrings, chains, segments, .. } = self;
-        let pair = Pair {
+        let pair = LongPair {
             data,
             head_len: *len,
             tail_start,
@@ -88,16 +88,16 @@ impl LongHead {
             substrings,
         };
         if has_limits {
-            let searcher = &mut Searcher::<true>::new(pair, chains);
-            dispatch!(parser.level, simd => segments.parse(simd, searcher, lazy, &mut stream, run))?;
+            let searcher = &mut MatchSearcher::<true>::new(pair, chains);
+            dispatch!(parser.simd_level, simd => segments.parse(simd, searcher, lazy, &mut stream, run))?;
         } else {
-            let searcher = &mut Searcher::<false>::new(pair, chains);
-            dispatch!(parser.level, simd => segments.parse(simd, searcher, lazy, &mut stream, run))?;
+            let searcher = &mut MatchSearcher::<false>::new(pair, chains);
+            dispatch!(parser.simd_level, simd => segments.parse(simd, searcher, lazy, &mut stream, run))?;
         }
         Ok(stream)
     }
 
-    fn settled(&mut self, has_limits: bool, run: &Run) -> Result<(Stream, Lazy)> {
+    fn settled(&mut self, has_limits: bool, run: &Run) -> Result<(TokenStream, Lazy)> {
         let Self { parser, data, matches, chains, .. } = self;
         let slot = &mut self.settled[usize::from(has_limits)];
         if let Some(settled) = slot {
@@ -105,7 +105,7 @@ impl LongHead {
         }
         let (end, limits) = (data.len().saturating_sub(LOOKAHEAD), has_limits.then_some(chains));
         let (mut stream, lazy) = parser.parse_start(data, end, matches, limits, |_| (), run)?;
-        code_blocks(parser.level, std::slice::from_mut(&mut stream), |_, _, _, _| ());
+        code_blocks(parser.simd_level, std::slice::from_mut(&mut stream), |_, _, _, _| ());
         Ok(slot.insert((stream, lazy)).clone())
     }
 }

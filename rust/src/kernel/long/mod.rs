@@ -5,8 +5,10 @@
 //! the first text hold a longer match than the second holds itself? A hash table of the first text
 //! answers that in a look-up or two. So a pair costs time for each token of its second text only.
 //!
-//! Where the length must be zlib's own, each match is checked against zlib's window and its limit on
-//! hash chains, and the tokens are counted in zlib's blocks.
+//! Here the separator belongs to neither the head nor the tail.
+//!
+//! Where the length must be zlib's own, each match is checked against zlib's window and its limit
+//! on hash chains, and the tokens are counted in zlib's blocks.
 
 mod head;
 mod search;
@@ -17,21 +19,21 @@ mod substrings;
 use fearless_simd::Level;
 
 pub use head::LongHead;
-use stream::{Stream, code_blocks};
+use stream::{TokenStream, code_blocks};
 
 use super::coding::Coding;
 use crate::error::Result;
 use crate::lz77::chains::Chains;
 use crate::lz77::entropy;
 use crate::lz77::matches::Matches;
-use crate::lz77::parse::{Lazy, Rules, Token};
+use crate::lz77::parse::{Lazy, LazyRules, Token};
 use crate::threads::Run;
 
 #[derive(Clone, Copy)]
 pub struct Parser {
     pub coding: Coding,
-    pub rules: Rules,
-    pub level: Level,
+    pub rules: LazyRules,
+    pub simd_level: Level,
 }
 
 impl Parser {
@@ -52,7 +54,7 @@ impl Parser {
         text: &[u8],
         seen: impl FnMut(Token),
         run: &Run,
-    ) -> Result<(Stream, Matches)> {
+    ) -> Result<(TokenStream, Matches)> {
         let mut chains = Chains::new(self.rules);
         let (matches, _) = self.find_matches::<false>(text, &mut chains, run)?;
         let limits = self.coding.has_zlib_limits(text.len()).then_some(&mut chains);
@@ -67,7 +69,7 @@ impl Parser {
         chains: &mut Chains,
         run: &Run,
     ) -> Result<(Matches, Matches)> {
-        let is_within = |source, at| chains.is_within(text, source, at, self.rules.chain);
+        let is_within = |source, at| chains.is_within(text, source, at, self.rules.max_chain);
         match self.coding {
             Coding::Deflate(_) => Matches::find::<LATER>(text, is_within, run),
             _ => Matches::find::<LATER>(text, |_, _| true, run),
@@ -83,8 +85,8 @@ impl Parser {
         mut limits: Option<&mut Chains>,
         mut seen: impl FnMut(Token),
         run: &Run,
-    ) -> Result<(Stream, Lazy)> {
-        let (mut stream, mut lazy) = (Stream::new(self.coding), Lazy::new(self.rules));
+    ) -> Result<(TokenStream, Lazy)> {
+        let (mut stream, mut lazy) = (TokenStream::new(self.coding), Lazy::new(self.rules));
         let find = |at, in_hand| match (matches.at(at), &mut limits) {
             (best, Some(chains)) => chains.correction(text, at, best, in_hand).unwrap_or(best),
             (best, None) => best,
@@ -97,12 +99,12 @@ impl Parser {
     }
 
     /// The length of each finished parse. Coding sixteen blocks takes no longer than coding one.
-    pub fn lengths(&self, streams: &mut [Stream]) -> Vec<f64> {
+    pub fn lengths(&self, streams: &mut [TokenStream]) -> Vec<f64> {
         let Some(deflate) = self.coding.deflate() else {
             return streams.iter().map(|stream| entropy::bits(stream.open.counts())).collect();
         };
-        streams.iter_mut().for_each(Stream::finish);
-        code_blocks(self.level, streams, |_, _, _, _| ());
+        streams.iter_mut().for_each(TokenStream::finish);
+        code_blocks(self.simd_level, streams, |_, _, _, _| ());
         streams.iter().map(|stream| deflate.length_of_stream(stream.bits)).collect()
     }
 }

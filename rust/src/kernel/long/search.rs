@@ -1,8 +1,8 @@
 //! The search for the best match at one position of a pair.
 //!
-//! Sources are tried from the nearest to the furthest: in the position's own text, at the seam, then
-//! in the first text. So a match has to be longer than the best before it, and the first source that
-//! zlib does not reach ends the search.
+//! Sources are tried from the nearest to the furthest: in the position's own text, at the seam,
+//! then in the first text. So a match has to be longer than the best before it, and the first
+//! source that zlib does not reach ends the search.
 //!
 //! A search goes in steps of one table look-up, so that many searches can take turns.
 
@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use super::substrings::{GRAMS, Key, LONGEST_GRAM, Substrings};
+use super::substrings::{GRAMS, LONGEST_GRAM, SubstringKey, Substrings};
 use crate::lz77::chains::Chains;
 use crate::lz77::matches::Matches;
 use crate::lz77::{MIN_MATCH, Match, WINDOW, match_length, preload};
@@ -19,7 +19,7 @@ use crate::lz77::{MIN_MATCH, Match, WINDOW, match_length, preload};
 const FILTER_SLOTS: usize = 1 << 13;
 
 /// A pair of texts, and what is known of each.
-pub struct Pair<'a> {
+pub struct LongPair<'a> {
     /// The head, the separator and the tail.
     pub data: &'a [u8],
     pub head_len: usize,
@@ -31,25 +31,26 @@ pub struct Pair<'a> {
 }
 
 /// The searches in one pair, within zlib's limits if `LIMITS`.
-pub struct Searcher<'a, const LIMITS: bool> {
-    pair: Pair<'a>,
+pub struct MatchSearcher<'a, const LIMITS: bool> {
+    pair: LongPair<'a>,
     chains: &'a mut Chains,
-    /// A mark for each gram that the head's table lacks because it ends in the separator or the tail.
+    /// A mark for each gram that the head's table lacks because it ends in the separator or the
+    /// tail.
     seam_grams: [bool; FILTER_SLOTS],
 }
 
 /// A search under way.
 #[derive(Clone, Copy)]
-pub struct Search {
+pub struct MatchSearch {
     pub at: usize,
     pub in_hand: u32,
     /// The result so far. It matters only if it is longer than `in_hand`.
     pub best: Match,
     /// What to look up next.
-    pub key: Key,
+    pub key: SubstringKey,
 }
 
-impl Search {
+impl MatchSearch {
     /// The least length at which another match would matter.
     #[inline(always)]
     pub fn needed(&self) -> u32 {
@@ -58,16 +59,16 @@ impl Search {
 }
 
 #[inline(always)]
-fn filter_slot(key: Key) -> usize {
+fn filter_slot(key: SubstringKey) -> usize {
     (key.hash >> (64 - FILTER_SLOTS.ilog2())) as usize
 }
 
-impl<'a, const LIMITS: bool> Searcher<'a, LIMITS> {
-    pub fn new(pair: Pair<'a>, chains: &'a mut Chains) -> Self {
+impl<'a, const LIMITS: bool> MatchSearcher<'a, LIMITS> {
+    pub fn new(pair: LongPair<'a>, chains: &'a mut Chains) -> Self {
         let mut seam_grams = [false; FILTER_SLOTS];
         for length in GRAMS {
             for source in (pair.head_len + 1).saturating_sub(length as usize)..=pair.tail_start {
-                seam_grams[filter_slot(Key::gram_at(pair.data, source, length))] = true;
+                seam_grams[filter_slot(SubstringKey::gram_at(pair.data, source, length))] = true;
             }
         }
         Self { pair, chains, seam_grams }
@@ -79,19 +80,19 @@ impl<'a, const LIMITS: bool> Searcher<'a, LIMITS> {
 
     /// The end of the positions whose match may come from the head.
     fn end_of_look_ups(&self) -> usize {
-        let Pair { data, tail_start, .. } = self.pair;
+        let LongPair { data, tail_start, .. } = self.pair;
         if LIMITS { data.len().min(tail_start + WINDOW + 1) } else { data.len() }
     }
 
     /// The positions of the tail that need look-ups, and have a byte before and a whole gram after.
     pub fn inner_positions(&self) -> Range<usize> {
-        let Pair { data, tail_start, .. } = self.pair;
+        let LongPair { data, tail_start, .. } = self.pair;
         tail_start + 1..self.end_of_look_ups().min(data.len().saturating_sub(LONGEST_GRAM))
     }
 
     /// Brings what the searches at some positions of the tail read of it into the cache.
     pub fn preload(&self, positions: Range<usize>) {
-        let Pair { data, tail_start, tail_matches, .. } = self.pair;
+        let LongPair { data, tail_start, tail_matches, .. } = self.pair;
         tail_matches.preload(positions.start - tail_start..positions.end - tail_start);
         preload(&data[positions]);
     }
@@ -99,19 +100,19 @@ impl<'a, const LIMITS: bool> Searcher<'a, LIMITS> {
     /// A whole search. The methods after this one are its steps.
     #[inline(always)]
     pub fn find<S: Simd>(&mut self, simd: S, at: usize, in_hand: u32) -> Match {
-        let Pair { data, head_len, tail_start, head_matches, .. } = self.pair;
+        let LongPair { data, head_len, tail_start, head_matches, .. } = self.pair;
         let best = match at {
             _ if at >= tail_start => self.tail_match(at),
             _ if at < head_len => head_matches.at(at),
             _ => Match::default(),
         };
-        let mut search = Search { at, in_hand, best, key: Key::NONE };
+        let mut search = MatchSearch { at, in_hand, best, key: SubstringKey::NONE };
         // A longer match that ended within the head would be among the head's own.
         if at < self.end_of_look_ups() && at + search.needed() as usize > head_len {
-            search.key = Key::gram_at(data, at, search.needed());
+            search.key = SubstringKey::gram_at(data, at, search.needed());
         }
-        if self.is_special(&search) {
-            search = self.after_special_cases(search);
+        if self.needs_seam_or_limit_check(&search) {
+            search = self.check_seam_and_limits(search);
         }
         while search.key.can_match()
             && let source @ 1.. = self.candidate(simd, &search)
@@ -129,7 +130,7 @@ impl<'a, const LIMITS: bool> Searcher<'a, LIMITS> {
 
     /// Whether a new search may have a source at the seam, or one that zlib does not reach.
     #[inline(always)]
-    pub fn is_special(&self, search: &Search) -> bool {
+    pub fn needs_seam_or_limit_check(&self, search: &MatchSearch) -> bool {
         let is_far = search.best.distance > self.chains.surely_reached(search.in_hand);
         self.seam_grams[filter_slot(search.key)]
             | LIMITS & is_far & (search.best.length > search.in_hand)
@@ -137,37 +138,37 @@ impl<'a, const LIMITS: bool> Searcher<'a, LIMITS> {
 
     /// A new search, after the sources at the seam and with zlib's limits applied.
     #[inline(always)]
-    pub fn after_special_cases(&mut self, search: Search) -> Search {
-        let Search { at, in_hand, best, key } = search;
+    pub fn check_seam_and_limits(&mut self, search: MatchSearch) -> MatchSearch {
+        let MatchSearch { at, in_hand, best, key } = search;
         if LIMITS && let Some(best) = self.chains.correction(self.pair.data, at, best, in_hand) {
-            Search { best, key: Key::NONE, ..search }
+            MatchSearch { best, key: SubstringKey::NONE, ..search }
         } else if self.seam_grams[filter_slot(key)] && key.can_match() {
-            Search { best: self.best_at_seam(search), ..search }
+            MatchSearch { best: self.best_at_seam(search), ..search }
         } else {
             search
         }
     }
 
-    /// A position of the head to [`Searcher::advance`] with, or 0 if the search is over.
+    /// A position of the head to [`MatchSearcher::advance`] with, or 0 if the search is over.
     #[inline(always)]
-    pub fn candidate<S: Simd>(&self, simd: S, search: &Search) -> u32 {
+    pub fn candidate<S: Simd>(&self, simd: S, search: &MatchSearch) -> u32 {
         self.pair.substrings.candidate(simd, search.key)
     }
 
     #[inline(always)]
-    pub fn advance(&mut self, mut search: Search, candidate: u32) -> Search {
-        let Pair { data, substrings, .. } = self.pair;
+    pub fn advance(&mut self, mut search: MatchSearch, candidate: u32) -> MatchSearch {
+        let LongPair { data, substrings, .. } = self.pair;
         search.key = match substrings.confirm(data, search.at, search.key, candidate as usize) {
             Some((source, length)) if self.offer(&mut search, source, length) => {
                 substrings.longer(data, search.at, source, length)
             }
-            _ => Key::NONE,
+            _ => SubstringKey::NONE,
         };
         search
     }
 
     #[cold]
-    fn best_at_seam(&mut self, mut search: Search) -> Match {
+    fn best_at_seam(&mut self, mut search: MatchSearch) -> Match {
         let shortest = search.key.length as usize;
         let first = (self.pair.head_len + 1).saturating_sub(shortest).max(1);
         for source in (first..search.at.min(self.pair.tail_start + 1)).rev() {
@@ -179,10 +180,11 @@ impl<'a, const LIMITS: bool> Searcher<'a, LIMITS> {
         search.best
     }
 
-    /// Keeps the match if it is the longest so far. Returns false if zlib does not reach its source.
+    /// Keeps the match if it is the longest so far. Returns false if zlib does not reach its
+    /// source.
     #[inline(always)]
-    fn offer(&mut self, search: &mut Search, source: usize, length: usize) -> bool {
-        let Search { at, in_hand, best, .. } = *search;
+    fn offer(&mut self, search: &mut MatchSearch, source: usize, length: usize) -> bool {
+        let MatchSearch { at, in_hand, best, .. } = *search;
         if source >= at {
             return true;
         } else if LIMITS && !self.chains.reaches(self.pair.data, source, at, in_hand) {

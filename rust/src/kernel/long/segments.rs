@@ -12,9 +12,9 @@ use std::ops::Range;
 
 use fearless_simd::prelude::*;
 
-use super::search::{Search, Searcher};
-use super::stream::{Counted, Stream};
-use super::substrings::{Key, LONGEST_GRAM};
+use super::search::{MatchSearch, MatchSearcher};
+use super::stream::{PackedToken, TokenStream};
+use super::substrings::{LONGEST_GRAM, SubstringKey};
 use crate::error::Result;
 use crate::lz77::Match;
 use crate::lz77::parse::Lazy;
@@ -27,8 +27,8 @@ const SEGMENTS: usize = 64;
 /// the segments' matches outgrow the second-level cache.
 const SEGMENT_BYTES: Range<usize> = 128..1000;
 
-/// The room for one segment's tokens. It is no power of two, which would put the segments' latest
-/// tokens into the same set of the cache.
+/// The room for one segment's tokens. It is not a power of two, because that would map the latest
+/// tokens of all segments to one set of the cache.
 const SEGMENT_TOKENS: usize = SEGMENT_BYTES.end + 8;
 
 /// One value for each segment.
@@ -45,7 +45,7 @@ pub struct Segments {
     key_hash: Each<u64>,
     /// Where each segment's next token goes.
     next_token: Each<u32>,
-    tokens: Vec<Counted>,
+    tokens: Vec<PackedToken>,
 }
 
 impl Default for Segments {
@@ -64,7 +64,8 @@ impl Default for Segments {
     }
 }
 
-/// A set of segments, a bit each. Unlike a list, it grows without a store that later loads wait for.
+/// A set of segments, a bit each. Unlike a list, it grows without a store that later loads wait
+/// for.
 #[derive(Clone, Copy)]
 struct Set(u64);
 
@@ -107,9 +108,9 @@ impl Segments {
     pub fn parse<S: Simd, const LIMITS: bool>(
         &mut self,
         simd: S,
-        searcher: &mut Searcher<LIMITS>,
+        searcher: &mut MatchSearcher<LIMITS>,
         mut lazy: Lazy,
-        stream: &mut Stream,
+        stream: &mut TokenStream,
         run: &Run,
     ) -> Result<()> {
         let data = searcher.data();
@@ -122,7 +123,7 @@ impl Segments {
             start = positions.end;
             searcher.preload(positions.clone());
             let count = self.start(positions, size);
-            self.run(simd, searcher, lazy, count);
+            self.parse_segments(simd, searcher, lazy, count);
             // The true parse goes on until it ends a token where the segment's parse did, in the
             // same state. From there the segment's tokens are its own.
             for segment in 0..count {
@@ -136,7 +137,10 @@ impl Segments {
                         && first.end() <= token.end()
                     {
                         ahead = later;
-                        if first.end() == token.end() && token.is_final() && first.is_final() {
+                        if first.end() == token.end()
+                            && token.leaves_no_match_held()
+                            && first.leaves_no_match_held()
+                        {
                             stream.add_all(later, data.len());
                             (lazy, ahead) = (self.lazy(segment, lazy), &[]);
                         }
@@ -156,66 +160,68 @@ impl Segments {
         self.end = std::array::from_fn(|segment| start(segment + 1));
         self.held = [[0; SEGMENTS]; 2];
         self.next_token = std::array::from_fn(|segment| (segment * SEGMENT_TOKENS) as u32);
-        self.tokens.resize(self.tokens.len().max(count * SEGMENT_TOKENS), Counted::default());
+        self.tokens.resize(self.tokens.len().max(count * SEGMENT_TOKENS), PackedToken::default());
         count
     }
 
-    /// A segment's parse, under the rules of `like`.
+    /// A segment's parse, under the rules of `template`.
     #[inline(always)]
-    fn lazy(&self, segment: usize, like: Lazy) -> Lazy {
-        like.resumed(self.at[segment], get_match(&self.held, segment))
+    fn lazy(&self, segment: usize, template: Lazy) -> Lazy {
+        template.resumed(self.at[segment], get_match(&self.held, segment))
     }
 
     #[inline(always)]
-    fn search(&self, segment: usize) -> Search {
-        Search {
+    fn search(&self, segment: usize) -> MatchSearch {
+        MatchSearch {
             at: self.at[segment] as usize,
             in_hand: self.held[0][segment],
             best: get_match(&self.best, segment),
-            key: Key { length: self.key_length[segment], hash: self.key_hash[segment] },
+            key: SubstringKey { length: self.key_length[segment], hash: self.key_hash[segment] },
         }
     }
 
     #[inline(always)]
-    fn set_key(&mut self, segment: usize, key: Key) {
+    fn set_key(&mut self, segment: usize, key: SubstringKey) {
         (self.key_length[segment], self.key_hash[segment]) = (key.length, key.hash);
     }
 
     #[inline(always)]
-    fn set_search(&mut self, segment: usize, search: Search) {
+    fn set_search(&mut self, segment: usize, search: MatchSearch) {
         set_match(&mut self.best, segment, search.best);
         self.set_key(segment, search.key);
     }
 
     /// Parses the first `count` segments to their ends.
     #[inline(always)]
-    fn run<S: Simd, const LIMITS: bool>(
+    fn parse_segments<S: Simd, const LIMITS: bool>(
         &mut self,
         simd: S,
-        searcher: &mut Searcher<LIMITS>,
-        like: Lazy,
+        searcher: &mut MatchSearcher<LIMITS>,
+        template: Lazy,
         count: usize,
     ) {
         let data = searcher.data();
         let mut active = Set(u64::MAX >> (SEGMENTS - count));
         let (mut words, mut bytes) = ([[0u64; SEGMENTS]; 2], [0u32; SEGMENTS]);
-        let (mut candidates, mut tokens) = ([0; SEGMENTS], [Counted::default(); SEGMENTS]);
+        let (mut candidates, mut tokens) = ([0; SEGMENTS], [PackedToken::default(); SEGMENTS]);
         while active.0 != 0 {
             // Each search starts from the tail's own match, and the text at its position.
             for segment in active {
                 let at = self.at[segment] as usize;
                 let [before, gram @ ..]: [u8; 1 + LONGEST_GRAM] =
                     *data[at - 1..].first_chunk().expect("the position is an inner one");
-                [words[0][segment], words[1][segment]] = Key::words(gram);
+                [words[0][segment], words[1][segment]] = SubstringKey::words(gram);
                 bytes[segment] = u32::from(before);
                 set_match(&mut self.best, segment, searcher.tail_match(at));
             }
             for segment in 0..SEGMENTS {
                 let words = [words[0][segment], words[1][segment]];
-                self.set_key(segment, Key::gram(words, self.search(segment).needed()));
+                self.set_key(segment, SubstringKey::gram(words, self.search(segment).needed()));
             }
-            for segment in active.select(|segment| searcher.is_special(&self.search(segment))) {
-                self.set_search(segment, searcher.after_special_cases(self.search(segment)));
+            for segment in
+                active.select(|segment| searcher.needs_seam_or_limit_check(&self.search(segment)))
+            {
+                self.set_search(segment, searcher.check_seam_and_limits(self.search(segment)));
             }
             // Each round of look-ups finds a longer match in the head, or ends the search.
             let mut searching = active;
@@ -233,12 +239,13 @@ impl Segments {
             // Each parse takes one step. Segments that are at their end calculate too, in vain.
             let mut made = [0; SEGMENTS];
             for segment in 0..SEGMENTS {
-                let (before, mut lazy) = (self.lazy(segment, like), self.lazy(segment, like));
+                let (before, mut lazy) =
+                    (self.lazy(segment, template), self.lazy(segment, template));
                 let (token, is_made) = lazy.step(get_match(&self.best, segment));
                 let literal =
                     if before.in_hand() > 0 { bytes[segment] } else { words[0][segment] as u32 };
                 (tokens[segment], made[segment]) =
-                    (Counted::new(token, literal as u8), is_made.into());
+                    (PackedToken::new(token, literal as u8), is_made.into());
                 let (at, held) =
                     if self.at[segment] < self.end[segment] { lazy } else { before }.state();
                 self.at[segment] = at;

@@ -4,7 +4,7 @@ use fearless_simd::Level;
 
 use crate::error::Result;
 use crate::kernel::batch::{Scratch, with_scratch};
-use crate::kernel::block::{BLOCK_TOKENS, BlockCoder, Kind};
+use crate::kernel::block::{BLOCK_TOKENS, BlockCoder, BlockKind};
 use crate::kernel::coding::Coding;
 use crate::kernel::lanes::in_lanes;
 use crate::lz77::parse::Token;
@@ -14,17 +14,17 @@ use crate::threads::Run;
 /// A block with no token: its type, and its end in the fixed code.
 const EMPTY_BLOCK_BITS: u64 = 10;
 
-/// What a block needs to know of a token, in one word: its end, whether it [`Token::is_final`], and
-/// its two symbols.
+/// What a block needs to know of a token, in one word: its end, whether it
+/// [`Token::leaves_no_match_held`], and its two symbols.
 #[derive(Clone, Copy, Default)]
-pub struct Counted(u64);
+pub struct PackedToken(u64);
 
-impl Counted {
+impl PackedToken {
     /// `token` starts with `byte`.
     #[inline(always)]
     pub fn new(token: Token, byte: u8) -> Self {
-        let [first, second] = symbols::pair_of_token(token, byte);
-        let low = u32::from(token.is_final()) << 31 | second << 16 | first;
+        let [first, second] = symbols::two_symbols(token, byte);
+        let low = u32::from(token.leaves_no_match_held()) << 31 | second << 16 | first;
         Self(u64::from(token.end() as u32) << 32 | u64::from(low))
     }
 
@@ -32,7 +32,7 @@ impl Counted {
         (self.0 >> 32) as usize
     }
 
-    pub fn is_final(self) -> bool {
+    pub fn leaves_no_match_held(self) -> bool {
         self.0 >> 31 & 1 != 0
     }
 
@@ -63,7 +63,7 @@ impl Block {
 }
 
 #[derive(Clone)]
-pub struct Stream {
+pub struct TokenStream {
     /// The bits of the blocks that have been coded and dropped.
     pub bits: u64,
     /// The full blocks that wait to be coded.
@@ -74,7 +74,7 @@ pub struct Stream {
     block_tokens: u32,
 }
 
-impl Stream {
+impl TokenStream {
     pub fn new(coding: Coding) -> Self {
         let block_tokens = coding.deflate().map_or(u32::MAX, |_| BLOCK_TOKENS as u32);
         Self { bits: 0, full: Vec::new(), open: Block::starting_at(0), block_tokens }
@@ -83,13 +83,13 @@ impl Stream {
     /// Counts the next token of `data`.
     #[inline(always)]
     pub fn add(&mut self, token: Token, data: &[u8], run: &Run) -> Result<()> {
-        self.add_all(&[Counted::new(token, data[token.start])], data.len());
+        self.add_all(&[PackedToken::new(token, data[token.start])], data.len());
         if self.open.tokens.is_multiple_of(BLOCK_TOKENS as u32) { run.check() } else { Ok(()) }
     }
 
     /// Counts the next tokens of a text of `len` bytes.
     #[inline(always)]
-    pub fn add_all(&mut self, mut tokens: &[Counted], len: usize) {
+    pub fn add_all(&mut self, mut tokens: &[PackedToken], len: usize) {
         while !tokens.is_empty() {
             let open = &mut self.open;
             let room = (self.block_tokens - open.tokens) as usize;
@@ -119,12 +119,12 @@ impl Stream {
     }
 }
 
-/// Adds the full blocks of each stream to its bits, sixteen blocks at a time. `seen` gets each block
-/// that has tokens, its kind, the coder that holds its code, and its lane in that coder.
+/// Adds the full blocks of each stream to its bits, sixteen blocks at a time. `seen` gets each
+/// block that has tokens, its kind, the coder that holds its code, and its lane in that coder.
 pub fn code_blocks(
-    level: Level,
-    streams: &mut [Stream],
-    mut seen: impl FnMut(&Block, Kind, &BlockCoder, usize),
+    simd_level: Level,
+    streams: &mut [TokenStream],
+    mut seen: impl FnMut(&Block, BlockKind, &BlockCoder, usize),
 ) {
     let full: Vec<_> = streams.iter_mut().map(|stream| std::mem::take(&mut stream.full)).collect();
     let blocks = full.iter().enumerate().flat_map(|(stream, blocks)| {
@@ -132,8 +132,8 @@ pub fn code_blocks(
     });
     with_scratch(|Scratch { histogram, coder, .. }| {
         in_lanes(blocks, |batch, filled| {
-            histogram.load(level, batch.map(|(_, block)| block.counts()));
-            let sizes = coder.measure(level, histogram);
+            histogram.load(simd_level, batch.map(|(_, block)| block.counts()));
+            let sizes = coder.measure(simd_level, histogram);
             for (lane, &(stream, block)) in batch[..filled].iter().enumerate() {
                 let bits = &mut streams[stream].bits;
                 let kind;

@@ -37,12 +37,12 @@ const INSERT_CHUNK: usize = 256;
 
 /// A string to look up: its length and its hash.
 #[derive(Clone, Copy)]
-pub struct Key {
+pub struct SubstringKey {
     pub length: u32,
     pub hash: u64,
 }
 
-impl Key {
+impl SubstringKey {
     /// A key that no table holds.
     pub const NONE: Self = Self { length: MAX_MATCH as u32 + 1, hash: 0 };
 
@@ -51,14 +51,15 @@ impl Key {
         self.length <= MAX_MATCH as u32
     }
 
-    /// The bytes of the longest gram, as [`Key::gram`] takes them.
+    /// The bytes of the longest gram, as [`SubstringKey::gram`] takes them.
     #[inline(always)]
     pub fn words(bytes: [u8; LONGEST_GRAM]) -> [u64; 2] {
         let bytes = u128::from_le_bytes(bytes);
         [bytes as u64, (bytes >> 64) as u64]
     }
 
-    /// The longest gram at the start of `words` that has no more than `most` bytes, or the shortest.
+    /// The longest gram at the start of `words` that has no more than `most` bytes, or the
+    /// shortest. If `most` is longer than a match can be, no table holds the key.
     #[inline(always)]
     pub fn gram([low, high]: [u64; 2], most: u32) -> Self {
         let mut length = GRAMS[0];
@@ -71,7 +72,7 @@ impl Key {
         Self { length: select_unpredictable(most > MAX_MATCH as u32, most, length), hash }
     }
 
-    /// [`Key::gram`] at a position of `data`.
+    /// [`SubstringKey::gram`] at a position of `data`.
     #[inline(always)]
     pub fn gram_at(data: &[u8], at: usize, most: u32) -> Self {
         Self::gram(Self::words(leading_bytes(data, at)), most)
@@ -122,19 +123,19 @@ impl Substrings {
             }
             let mut count = 0;
             for at in (start..text.len().min(start + INSERT_CHUNK)).rev() {
-                let mut list = |key: Key, is_needed: bool| {
+                let mut list = |key: SubstringKey, is_needed: bool| {
                     listed[count] = (key.hash, at);
                     count += usize::from(is_needed & (at + key.length as usize <= text.len()));
                 };
-                let (found, words) = (later.at(at), Key::words(leading_bytes(text, at)));
+                let (found, words) = (later.at(at), SubstringKey::words(leading_bytes(text, at)));
                 let (source, length) = (at + found.distance as usize, found.length as usize);
                 list(
-                    Key::branch(source, length, text[at + length]),
+                    SubstringKey::branch(source, length, text[at + length]),
                     (MIN_MATCH..MAX_MATCH).contains(&length),
                 );
                 GRAMS
                     .into_iter()
-                    .for_each(|gram| list(Key::gram(words, gram), gram > found.length));
+                    .for_each(|gram| list(SubstringKey::gram(words, gram), gram > found.length));
             }
             // An insert's address depends on what it reads, so only these reads can overlap.
             let homes = listed[..count].iter().map(|&(hash, _)| table.home(hash));
@@ -163,7 +164,7 @@ impl Substrings {
         (bucket + 1) % self.buckets.len()
     }
 
-    /// A tag is positive, and unlike an empty slot.
+    /// A tag is positive, so it differs from an empty slot.
     #[inline(always)]
     fn tag(&self, hash: u64) -> i32 {
         (hash as i32 & i32::MAX | 1 << 30) & !self.position_mask
@@ -172,7 +173,7 @@ impl Substrings {
     /// The position of the first slot with the tag of `key`, or 0. [`Substrings::confirm`] tells
     /// whether it is a source of the key's string.
     #[inline(always)]
-    pub fn candidate<S: Simd>(&self, simd: S, key: Key) -> u32 {
+    pub fn candidate<S: Simd>(&self, simd: S, key: SubstringKey) -> u32 {
         let (mut bucket, tag) = (self.home(key.hash), self.tag(key.hash));
         loop {
             let slots = self.buckets[bucket].get(simd);
@@ -194,21 +195,32 @@ impl Substrings {
         &self,
         data: &[u8],
         at: usize,
-        key: Key,
+        key: SubstringKey,
         candidate: usize,
     ) -> Option<(usize, usize)> {
         self.source(data, at, key, candidate).or_else(|| self.among_all_tagged(data, at, key))
     }
 
     #[inline(always)]
-    fn source(&self, data: &[u8], at: usize, key: Key, source: usize) -> Option<(usize, usize)> {
+    fn source(
+        &self,
+        data: &[u8],
+        at: usize,
+        key: SubstringKey,
+        source: usize,
+    ) -> Option<(usize, usize)> {
         let length = match_length(data, source, at);
         (length.min(self.text_len - source) >= key.length as usize).then_some((source, length))
     }
 
     /// Tries every slot with the key's tag, after the first turned out to hold another string.
     #[cold]
-    fn among_all_tagged(&self, data: &[u8], at: usize, key: Key) -> Option<(usize, usize)> {
+    fn among_all_tagged(
+        &self,
+        data: &[u8],
+        at: usize,
+        key: SubstringKey,
+    ) -> Option<(usize, usize)> {
         let buckets = std::iter::successors(Some(self.home(key.hash)), |&it| Some(self.after(it)));
         let slots = buckets.flat_map(|bucket| self.buckets[bucket].0).take_while(|&slot| slot != 0);
         let positions = slots.map(|slot| slot ^ self.tag(key.hash));
@@ -219,8 +231,9 @@ impl Substrings {
 
     /// The key of the last source that matches `at` further within the text than `source` does.
     #[inline(always)]
-    pub fn longer(&self, data: &[u8], at: usize, source: usize, length: usize) -> Key {
+    pub fn longer(&self, data: &[u8], at: usize, source: usize, length: usize) -> SubstringKey {
         let length = length.min(self.text_len - source);
-        data.get(at + length).map_or(Key::NONE, |&byte| Key::branch(source, length, byte))
+        data.get(at + length)
+            .map_or(SubstringKey::NONE, |&byte| SubstringKey::branch(source, length, byte))
     }
 }

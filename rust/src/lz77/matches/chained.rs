@@ -11,8 +11,8 @@ use crate::lz77::{MIN_MATCH, match_length_from};
 const SHORT_TEXT: usize = 1 << 13;
 const LINKS_PER_BYTE: usize = 10;
 
-/// A position in a chain. Each of its matches is kept as the length above the other member's number,
-/// so that the greatest is the longest, and then the last.
+/// A position in a chain. Each of its matches is kept as the length above the other member's
+/// number, so that the greatest is the longest, and then the last.
 #[derive(Clone, Copy, Default)]
 struct Member {
     at: u32,

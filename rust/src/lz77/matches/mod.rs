@@ -26,8 +26,8 @@ impl Matches {
     /// Each position's longest earlier match among the sources that `reaches(source, position)`
     /// accepts. Whenever it accepts a source, it must accept the nearer ones too.
     ///
-    /// If `LATER`, the second table holds each position's longest match with a *later* position, the
-    /// last among equals, and its distances count forwards. Otherwise it is empty.
+    /// If `LATER`, the second table holds each position's longest match with a *later* position,
+    /// the last among equals, and its distances count forwards. Otherwise it is empty.
     pub fn find<const LATER: bool>(
         data: &[u8],
         reaches: impl FnMut(usize, usize) -> bool,
@@ -48,7 +48,8 @@ impl Matches {
         unpack(self.0[position])
     }
 
-    /// Brings the matches of `positions` into the cache, in the order that memory is quickest in.
+    /// Brings the matches of `positions` into the cache by reading them sequentially, which is
+    /// quick.
     pub fn preload(&self, positions: Range<usize>) {
         preload(self.0[positions].as_flattened());
     }
@@ -57,8 +58,8 @@ impl Matches {
         self.0.iter().copied().map(unpack)
     }
 
-    /// Gives a position its match, if that is long enough to be one. The old match is not read, since
-    /// waiting for it would take most of the search's time.
+    /// Gives a position its match, if that is long enough to be one. The old match is not read,
+    /// since waiting for it would take most of the search's time.
     #[inline(always)]
     fn set(&mut self, position: usize, length: usize, distance: usize) {
         // Position 0 has no match, so writing none there changes nothing.

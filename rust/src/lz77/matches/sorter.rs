@@ -2,8 +2,8 @@
 //!
 //! A *group* holds the positions that share their first `depth` bytes, in ascending order, so each
 //! position's nearest match of that length is the one before it. Splitting a group by its next byte
-//! keeps that order. A position that comes first in its new group can match no further, so its match
-//! is final.
+//! keeps that order. A position that comes first in its new group can match no further, so its
+//! match is final.
 
 use std::ops::Range;
 
@@ -36,7 +36,8 @@ struct Sorter<'a, 'b, F, const LATER: bool> {
     /// The groups that wait to be split.
     large: Vec<Group>,
     small: Chained,
-    /// Neighbours that are equal for a whole match. They are each other's best, so they are set last.
+    /// Neighbours that are equal for a whole match. They are each other's best, so they are set
+    /// last.
     copies: Vec<(u32, u32)>,
     /// A copy of the group that is being split, with each position's next byte.
     splitting: Vec<(u32, u8)>,
