@@ -158,7 +158,7 @@ def test_progress_rises_to_its_total(capsys):
         ((TEXTS, LABELS, []), {}, "in the test set, there are no texts"),
         ((TEXTS, LABELS, None, LABELS), {}, "needs `test_texts`"),
         ((TEXTS, LABELS), {"method": "bert"}, "unknown method"),
-        (([b""] * 2_000_001, None), {}, "limit of an audit is 2,000,000"),
+        (([b""] * 1_000_001, None), {}, "limit of an audit is 1,000,000"),
     ],
 )
 def test_bad_input_names_its_cause(arguments, options, message):

@@ -24,8 +24,8 @@ from fastncd.scoring.folds import decoded
 
 __all__ = ["MAX_ROWS", "Audit", "Finding", "audit"]
 
-MAX_ROWS = 2_000_000
-# A label is listed if another is at least this many times as probable.
+MAX_ROWS = 1_000_000
+# A label is listed only if another is at least this many times as probable.
 _MIN_ODDS = 4
 
 _LABELS, _DUPLICATES, _LEAKS = "Checking labels", "Finding duplicates", "Finding leaks"
@@ -141,7 +141,9 @@ class _LabelledTexts:
 
     def mislabelled(self, found: Suggestions) -> list[Finding]:
         """The rows whose label is much less probable than another, the least probable first."""
-        rows = np.flatnonzero(found.log_odds >= math.log(_MIN_ODDS))
+        # The more classes there are, the more often one of them beats a right label by chance.
+        min_odds = max(_MIN_ODDS, len(self.classes) / 2)
+        rows = np.flatnonzero(found.log_odds >= math.log(min_odds))
         return [
             self._finding(
                 row,

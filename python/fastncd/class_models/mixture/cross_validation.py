@@ -10,8 +10,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from fastncd._base.arrays import Floats, Ints, Mask
+from fastncd._base.memory import check_memory
 from fastncd.class_models.mixture.examples import Examples
-from fastncd.class_models.mixture.held_out import describe, make_trainer
+from fastncd.class_models.mixture.held_out import N_FEATURES, describe, make_trainer
 from fastncd.class_models.mixture.softmax import Choices
 from fastncd.class_models.mixture.training import TITLE_WEIGHTS, fit_weights
 
@@ -20,6 +21,8 @@ _MAX_TEXTS = 10_000
 # Wrong labels would distort those weights, so they are fitted a second time without the texts for
 # which another class is this many times as probable as the label.
 _OUTLIER_ODDS = 50
+# About how many classes the trainer describes for each text.
+_CANDIDATES = 20
 
 
 def best_other_classes(
@@ -54,6 +57,10 @@ def _hold_out(
     examples: Examples, folds: Ints, threads: int, progress: Callable[[float], object]
 ) -> tuple[Ints, Choices] | None:
     """The examples that can be judged, and their features under a model of the other folds."""
+    # A fold's texts have a margin for every class, and all texts keep their candidates' features.
+    margins = int(np.bincount(folds).max()) * examples.n_classes
+    features = len(folds) * min(examples.n_classes, _CANDIDATES) * N_FEATURES
+    check_memory(4 * (margins + 2 * features), "checking the labels", "Audit a part of the rows")
     trainer, n_folds = make_trainer(examples, TITLE_WEIGHTS[0]), int(folds.max()) + 1
     judged, parts = [], []
     for fold in range(n_folds):
@@ -67,6 +74,7 @@ def _hold_out(
             # Copies of a text count once, or a wrong label that is repeated would skew the weights.
             parts.append(choices._replace(sample_weight=np.ones(len(rows))).take(usable))
         progress((fold + 1) / n_folds)
+    del trainer  # Joining the parts doubles their memory, so the trainer's is freed first.
     if not any(map(len, judged)):
         return None
     return np.concatenate(judged), Choices(*map(np.concatenate, zip(*parts, strict=True)))
