@@ -20,10 +20,10 @@ const PIVOT_BYTES: usize = 1024;
 const PIVOT_SAMPLE: usize = 1024;
 
 /// The intercept, the two sizes, the distinct bytes and the savings beside the pivots.
-pub const OWN_FEATURES: usize = 4 + PIVOTS;
+pub const DOCUMENT_FEATURES: usize = 4 + PIVOTS;
 
 /// Every search measures the outliers, so none may be longer than this many texts of mean length.
-const MAX_OUTLIER_LENGTHS: usize = 4;
+const MAX_OUTLIER_LENGTH_RATIO: usize = 4;
 
 /// The features of sixteen consecutive documents.
 #[derive(Clone, Copy, Default)]
@@ -35,7 +35,7 @@ pub struct FeatureBlock {
     pub pivot_savings: [[i16; LANES]; PIVOTS],
 }
 
-pub fn of_document(blocks: &[FeatureBlock], document: usize) -> [f32; OWN_FEATURES] {
+pub fn of_document(blocks: &[FeatureBlock], document: usize) -> [f32; DOCUMENT_FEATURES] {
     let (block, lane) = (&blocks[document / LANES], document % LANES);
     std::array::from_fn(|feature| match feature {
         0 => 1.0,
@@ -46,8 +46,8 @@ pub fn of_document(blocks: &[FeatureBlock], document: usize) -> [f32; OWN_FEATUR
     })
 }
 
-/// Three texts of `pool` with evenly spread lengths. A single byte and a long text join them, since
-/// queries may be much shorter or longer than any reference.
+/// The pivots are a single byte, a long text, and the texts of `pool` at the 1/6, 1/2 and 5/6
+/// quantiles of length. The first two serve queries much shorter or longer than any reference.
 pub fn pivots(pool: &[Text]) -> [Vec<u8>; PIVOTS] {
     let mut sample: Vec<_> = pool.iter().step_by(pool.len().div_ceil(PIVOT_SAMPLE)).collect();
     let joined = sample.iter().flat_map(|text| text.iter().chain(b" "));
@@ -64,7 +64,7 @@ pub fn pivots(pool: &[Text]) -> [Vec<u8>; PIVOTS] {
 }
 
 /// The features of the documents from `first` on.
-pub fn measure(
+pub fn compute(
     references: &References,
     first: usize,
     pivots: &[Vec<u8>; PIVOTS],
@@ -98,13 +98,14 @@ pub fn measure(
 ///
 /// A regression on typical documents alone is far off for an unusual one, such as a tiny or a very
 /// repetitive text, and such a text may be near to many queries. With these documents among its
-/// samples, the regression need not extrapolate. They are the rows that Gaussian elimination with
-/// partial pivoting picks from the table of all features.
+/// samples, the regression need not extrapolate. They are the rows that Gaussian elimination picks
+/// from the table of all features, if each step takes the row with the largest entry.
 pub fn outliers(blocks: &[FeatureBlock], texts: &[Text]) -> Vec<u32> {
     let bytes: usize = texts.iter().map(|text| text.len()).sum();
-    let longest = MAX_OUTLIER_LENGTHS * bytes.div_ceil(texts.len());
+    let longest = MAX_OUTLIER_LENGTH_RATIO * bytes.div_ceil(texts.len());
     let weighted = |document: usize| {
         let features = of_document(blocks, document);
+        // Rows are weighted by compressed size, as the regression weights its samples.
         let weight = features[1].max(1.0).sqrt().recip();
         (document as u32, features.map(|feature| feature * weight))
     };
@@ -119,7 +120,7 @@ pub fn outliers(blocks: &[FeatureBlock], texts: &[Text]) -> Vec<u32> {
         }
         Some(document)
     };
-    (0..OWN_FEATURES).filter_map(eliminate).collect()
+    (0..DOCUMENT_FEATURES).filter_map(eliminate).collect()
 }
 
 #[cfg(test)]

@@ -7,7 +7,7 @@ use crate::compressor::Text;
 use crate::error::Result;
 use crate::threads::Run;
 
-/// The three kinds of n-gram that are counted. Each says something else about a pair.
+/// The three kinds of n-gram that are counted. Each predicts a different part of the saving.
 #[derive(Clone, Copy)]
 enum Gram {
     /// Single bytes tell how well the two texts share one code for their literals.
@@ -16,18 +16,19 @@ enum Gram {
     Short,
     /// 8-grams and 16-grams reveal a shared passage where texts share most 4-grams by chance, as DNA
     /// and long documents do. Long genomes share most 8-grams too. A passage holds many of each, so
-    /// a sample of them is enough.
+    /// one 8-gram in 4 and one 16-gram in 16 are enough.
     Long,
 }
 
-pub const KINDS: usize = 3;
-const GRAMS: [Gram; KINDS] = [Gram::Byte, Gram::Short, Gram::Long];
+pub const GRAM_KINDS: usize = 3;
+const GRAMS: [Gram; GRAM_KINDS] = [Gram::Byte, Gram::Short, Gram::Long];
 
 /// A segment is closed at this size. Larger ones take fewer look-ups to search, but more memory to
 /// build.
 const SEGMENT_BYTES: usize = 16 << 20;
 
 /// A huge text is read in pieces of this size, so that Ctrl-C can stop the work between two of them.
+/// The few n-grams that span two pieces are not counted.
 const PIECE_BYTES: usize = 4 << 20;
 
 /// Rough nanoseconds to index one byte.
@@ -41,8 +42,10 @@ impl Gram {
             run.check()?;
             let mut found: Vec<_> = match self {
                 Self::Byte => distinct_bytes(piece).map(|byte| u32::from(byte) << 24).collect(),
-                Self::Short => sample::<4>(piece, 1).collect(),
-                Self::Long => sample::<8>(piece, 4).chain(sample::<16>(piece, 16)).collect(),
+                Self::Short => sampled_hashes::<4>(piece, 1).collect(),
+                Self::Long => {
+                    sampled_hashes::<8>(piece, 4).chain(sampled_hashes::<16>(piece, 16)).collect()
+                }
             };
             found.sort_unstable();
             found.dedup();
@@ -62,7 +65,7 @@ pub fn distinct_bytes(text: &[u8]) -> impl Iterator<Item = u8> {
 }
 
 /// The hashes of one `N`-gram in `one_in`. The hash decides which, so all texts keep the same ones.
-fn sample<const N: usize>(text: &[u8], one_in: u64) -> impl Iterator<Item = u32> {
+fn sampled_hashes<const N: usize>(text: &[u8], one_in: u64) -> impl Iterator<Item = u32> {
     let hashes = text.array_windows::<N>().map(|gram| hash(gram));
     hashes.filter(move |&hash| hash <= u64::MAX / one_in).map(|hash| hash as u32)
 }
@@ -91,7 +94,8 @@ pub struct GramIndex {
 
 impl GramIndex {
     /// Builds segments for those of `texts` that are new. The last old segments are merged into them
-    /// unless they are larger or full, so adding texts one by one leaves few segments.
+    /// unless they are full or hold more documents than the new ones. So adding texts one by one
+    /// leaves few segments.
     pub fn build_segments(&self, texts: &[Text], run: &Run) -> Result<Vec<Segment>> {
         let bytes_of = |texts: &[Text]| texts.iter().map(|text| text.len()).sum::<usize>();
         let is_full = |count, bytes| count == MAX_DOCUMENTS || bytes >= SEGMENT_BYTES;
@@ -134,7 +138,7 @@ impl GramIndex {
 
     /// For each kind of [`Gram`], how many distinct ones each document shares with `query`. The
     /// counts are padded with zeros to `len`.
-    pub fn shared(&self, query: &[u8], len: usize, run: &Run) -> Result<[Vec<u16>; KINDS]> {
+    pub fn shared(&self, query: &[u8], len: usize, run: &Run) -> Result<[Vec<u16>; GRAM_KINDS]> {
         let mut shared = GRAMS.map(|_| vec![0; len]);
         for (kind, counts) in shared.iter_mut().enumerate() {
             let mut hashes = GRAMS[kind].hashes(query, run)?;

@@ -14,7 +14,7 @@
 //! that might be among the nearest, and repeats until none is left. The worse the predictions are,
 //! the more references it measures, up to all of them.
 //!
-//! A *document* is a reference, known by its number.
+//! A *reference* is a stored text, and a *document* is a reference known by its number.
 
 mod features;
 mod grams;
@@ -30,7 +30,8 @@ use crate::error::Result;
 use crate::references::References;
 use crate::threads::Run;
 
-/// Documents are ranked this many at a time, one to a vector lane.
+/// Documents are ranked this many at a time, one to a vector lane. The kernel measures as many pairs
+/// at once, so a round is rounded up to a multiple of it.
 const LANES: usize = 16;
 
 /// Nothing in an index depends on the batches in which its texts arrived.
@@ -54,19 +55,19 @@ impl Index {
 
         // Pivots come from the first 2^n texts, so old documents need measuring again only when the
         // corpus has doubled.
-        let pool = 1 << texts.len().ilog2();
-        let first = if pool > self.len { 0 } else { self.len / LANES * LANES };
-        let pivots = features::pivots(&texts[..pool]);
-        let mut blocks = features::measure(references, first, &pivots, run)?;
+        let pivot_texts = 1 << texts.len().ilog2();
+        let first = if pivot_texts > self.len { 0 } else { self.len / LANES * LANES };
+        let pivots = features::pivots(&texts[..pivot_texts]);
+        let mut blocks = features::compute(references, first, &pivots, run)?;
 
         self.blocks.truncate(first / LANES);
         self.blocks.append(&mut blocks);
         self.grams.insert(segments);
-        // Outliers are sought again only when the corpus has grown by a sixteenth of the pool.
-        let step = pool.div_ceil(16);
-        let searched = texts.len() / step * step;
-        if searched > self.len {
-            self.outliers = features::outliers(&self.blocks, &texts[..searched]);
+        // Outliers are sought again only when the corpus has grown by a sixteenth of that count.
+        let step = pivot_texts.div_ceil(16);
+        let outlier_texts = texts.len() / step * step;
+        if outlier_texts > self.len {
+            self.outliers = features::outliers(&self.blocks, &texts[..outlier_texts]);
         }
         self.len = texts.len();
         Ok(())

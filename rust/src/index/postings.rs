@@ -11,13 +11,13 @@ use crate::threads::Run;
 /// A segment numbers its documents in 16 bits.
 pub const MAX_DOCUMENTS: usize = 1 << 16;
 
-/// An n-gram gets a bitmap if more than one document in this many holds it. At that share a bitmap
-/// takes four times the memory of a list, and is already quicker to count.
-const BITMAP_SHARE: usize = 64;
+/// An n-gram gets a bitmap if that would have more than one bit in this many set. At that share a
+/// bitmap takes four times the memory of a list, and is already quicker to count.
+const BITMAP_ONE_IN: usize = 64;
 
 /// One vector of a bitmap: a bit for each of 512 documents.
-type Bits = [u64; 8];
-const BITS: usize = 512;
+type BitmapVector = [u64; 8];
+const DOCUMENTS_PER_VECTOR: usize = 512;
 
 /// Postings are built in parts, by this many top bits of the hash. Only one part's pairs of a hash
 /// and a document are in memory at a time.
@@ -26,7 +26,7 @@ const PART_BITS: u32 = 4;
 /// Lists are counted this many at a time.
 const LISTS_AT_ONCE: usize = 32;
 
-/// Bitmaps are summed this many at a time, so that each document's sum fits in a byte.
+/// Bitmaps are summed this many at a time, the largest multiple of eight whose sum fits in a byte.
 const BITMAPS_AT_ONCE: usize = 248;
 
 pub struct Postings {
@@ -36,13 +36,13 @@ pub struct Postings {
     documents: Vec<u16>,
     common: Dictionary,
     /// The bitmaps of the common n-grams, one after the other.
-    bitmaps: Vec<Bits>,
+    bitmaps: Vec<BitmapVector>,
 }
 
 impl Postings {
     /// `hashes` gives the distinct n-grams of each document in turn, sorted.
     pub fn new(hashes: impl ExactSizeIterator<Item = Result<Vec<u32>>>, run: &Run) -> Result<Self> {
-        let vectors = hashes.len().div_ceil(BITS);
+        let vectors = hashes.len().div_ceil(DOCUMENTS_PER_VECTOR);
         let (mut all, mut unread) = (Vec::new(), Vec::new());
         for hashes in hashes {
             let start = all.len();
@@ -66,9 +66,9 @@ impl Postings {
             for pairs in pairs.chunk_by(|a, b| a >> 16 == b >> 16) {
                 let hash = (pairs[0] >> 16) as u32;
                 let holders = pairs.iter().map(|&pair| pair as u16);
-                if pairs.len() * BITMAP_SHARE > vectors * BITS {
+                if pairs.len() * BITMAP_ONE_IN > vectors * DOCUMENTS_PER_VECTOR {
                     let start = bitmaps.len();
-                    bitmaps.resize(start + vectors, Bits::default());
+                    bitmaps.resize(start + vectors, BitmapVector::default());
                     let words = bitmaps[start..].as_flattened_mut();
                     holders
                         .for_each(|holder| words[usize::from(holder / 64)] |= 1 << (holder % 64));
@@ -97,7 +97,7 @@ impl Postings {
         for documents in lists.chunks(LISTS_AT_ONCE).map(<[_]>::concat) {
             documents.into_iter().for_each(|document| counts[usize::from(document)] += 1);
         }
-        let vectors = counts.len().div_ceil(BITS);
+        let vectors = counts.len().div_ceil(DOCUMENTS_PER_VECTOR);
         let bitmap = |position: usize| &self.bitmaps[position * vectors..][..vectors];
         let bitmaps: Vec<_> = self.common.positions(hashes).into_iter().map(bitmap).collect();
         for bitmaps in bitmaps.chunks(BITMAPS_AT_ONCE) {
@@ -160,11 +160,12 @@ fn bucket_of(hash: u32, buckets: usize) -> usize {
 /// The sums are bit-sliced, as in Harley and Seal's population count: `planes[p]` holds bit `p` of
 /// the sums of 512 documents, so a few logical operations add one bitmap to all of them.
 #[inline(always)]
-fn add_bitmaps<S: Simd>(simd: S, bitmaps: &[&[Bits]], counts: &mut [u16]) {
-    static EMPTY: [Bits; MAX_DOCUMENTS / BITS] = [[0; 8]; MAX_DOCUMENTS / BITS];
-    let mut sums = vec![[u64x8::splat(simd, 0); 8]; counts.len().div_ceil(BITS)];
+fn add_bitmaps<S: Simd>(simd: S, bitmaps: &[&[BitmapVector]], counts: &mut [u16]) {
+    static EMPTY: [BitmapVector; MAX_DOCUMENTS / DOCUMENTS_PER_VECTOR] =
+        [[0; 8]; MAX_DOCUMENTS / DOCUMENTS_PER_VECTOR];
+    let mut sums = vec![[u64x8::splat(simd, 0); 8]; counts.len().div_ceil(DOCUMENTS_PER_VECTOR)];
     for group in bitmaps.chunks(8) {
-        let group: [&[Bits]; 8] = std::array::from_fn(|member| {
+        let group: [&[BitmapVector]; 8] = std::array::from_fn(|member| {
             &group.get(member).copied().unwrap_or(&EMPTY)[..sums.len()]
         });
         for (vector, planes) in sums.iter_mut().enumerate() {

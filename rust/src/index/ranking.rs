@@ -9,15 +9,15 @@ use std::ops::RangeInclusive;
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, f32x16};
 
-use super::features::{self, FeatureBlock, OWN_FEATURES};
-use super::grams::KINDS;
+use super::features::{self, DOCUMENT_FEATURES, FeatureBlock};
+use super::grams::GRAM_KINDS;
 use super::regression::LeastSquares;
 use super::{Index, LANES};
 use crate::metric::{Lengths, Metric};
 use crate::nearest::Nearest;
 
-/// A document's own features, and then its shared n-grams.
-const FEATURES: usize = OWN_FEATURES + KINDS;
+/// The features of the document alone, and then its shared n-grams.
+const FEATURES: usize = DOCUMENT_FEATURES + GRAM_KINDS;
 
 /// Before there is a regression, a shared long n-gram counts as this many 4-grams, since it also
 /// stands for those that were not sampled.
@@ -34,22 +34,22 @@ const BLOCKS_AT_ONCE: usize = 32;
 /// them adds this much to the error.
 const EXTRAPOLATION_ERROR: f32 = 0.01;
 
-/// How far a predicted saving may fall short, and the document still be measured. A document that is
-/// within either bound is within the margin.
+/// A document is measured if its predicted saving is short of the needed one by less than either
+/// of these bounds.
 #[derive(Clone, Copy)]
 pub struct Margin {
     /// The bound in standard deviations of the regression's error.
     pub deviations: f32,
     /// The bound in the compressor's unit of length.
-    pub saving: f32,
+    pub absolute: f32,
 }
 
 pub struct Ranking<'a> {
     index: &'a Index,
     /// For each kind of n-gram, how many each document shares with the query.
-    shared: [Vec<u16>; KINDS],
+    shared: [Vec<u16>; GRAM_KINDS],
     /// The query's compressed size.
-    compressed: f32,
+    query_size: f32,
     scales_by_sum: bool,
     is_picked: Vec<bool>,
     regression: LeastSquares<FEATURES>,
@@ -60,14 +60,14 @@ pub struct Ranking<'a> {
 impl<'a> Ranking<'a> {
     pub fn new(
         index: &'a Index,
-        shared: [Vec<u16>; KINDS],
-        compressed: f64,
+        shared: [Vec<u16>; GRAM_KINDS],
+        query_size: f64,
         metric: Metric,
     ) -> Self {
         Self {
             index,
             shared,
-            compressed: compressed.max(1.0) as f32,
+            query_size: query_size.max(1.0) as f32,
             scales_by_sum: !matches!(metric, Metric::Ncd),
             is_picked: vec![false; index.len],
             regression: LeastSquares::new(),
@@ -84,13 +84,14 @@ impl<'a> Ranking<'a> {
     /// Adds a measured pair to the regression, and returns its similarity.
     pub fn learn(&mut self, document: u32, Lengths { query, reference, pair }: Lengths) -> f64 {
         let document = document as usize;
-        let own_features = features::of_document(&self.index.blocks, document);
-        let features = std::array::from_fn(|feature| match feature.checked_sub(OWN_FEATURES) {
-            None => own_features[feature],
-            Some(kind) => self.shared[kind][document].into(),
-        });
-        let own = f64::from(self.compressed);
-        let scale = if self.scales_by_sum { own + reference } else { own.max(reference) };
+        let document_features = features::of_document(&self.index.blocks, document);
+        let features =
+            std::array::from_fn(|feature| match feature.checked_sub(DOCUMENT_FEATURES) {
+                None => document_features[feature],
+                Some(kind) => self.shared[kind][document].into(),
+            });
+        let size = f64::from(self.query_size);
+        let scale = if self.scales_by_sum { size + reference } else { size.max(reference) };
         let (saving, weight) = (query + reference - pair, scale.sqrt().recip());
         self.regression.add(features.map(|feature| f64::from(feature) * weight), saving * weight);
         self.largest_scale = self.largest_scale.max(scale as f32);
@@ -120,23 +121,24 @@ impl<'a> Ranking<'a> {
         margin: Margin,
         count: RangeInclusive<usize>,
     ) -> Vec<u32> {
-        let (coefficients, unit_error) = self.regression.solve();
+        let (coefficients, residual_sd) = self.regression.solve();
         let coefficients = coefficients.map(|coefficient| coefficient as f32);
-        let min_error = margin.saving / margin.deviations;
+        let min_error = margin.absolute / margin.deviations;
         let largest_scale = self.largest_scale;
         let (least, most) = count.into_inner();
         let limit = if least > 0 { f32::INFINITY } else { margin.deviations + SPARE_LANE_MARGIN };
-        let (similarity, unit_error) = (similarity as f32, unit_error as f32);
+        let (similarity, residual_sd) = (similarity as f32, residual_sd as f32);
         let mut ranked = dispatch!(Level::new(), simd => self.lowest(
                    simd,
                    most,
                    limit,
                    #[inline(always)]
                    move |block, shared, scales| {
-                       // Savings are whole numbers under DEFLATE, and a tie gains nothing. The 0.01 keeps
-                       // rounding from putting a tie just below its whole number.
+                // Savings are whole numbers under DEFLATE, and a tie gains nothing. So the prediction
+                // needs to be halfway to the next whole number, and the 0.01 keeps rounding from
+                // putting a tie just below its own. For lengths in bits this shift is negligible.
                        let needed = (scales * similarity + 0.01).floor() + 0.5;
-                       let errors = (scales.sqrt() * unit_error).max(min_error)
+                       let errors = (scales.sqrt() * residual_sd).max(min_error)
         + (scales - largest_scale).max(0.0) * EXTRAPOLATION_ERROR;
                        (needed - predict(simd, &coefficients, block, shared)) / errors
                    }
@@ -159,21 +161,21 @@ impl<'a> Ranking<'a> {
         simd: S,
         count: usize,
         mut limit: f32,
-        score: impl Fn(&FeatureBlock, [f32x16<S>; KINDS], f32x16<S>) -> f32x16<S>,
+        score: impl Fn(&FeatureBlock, [f32x16<S>; GRAM_KINDS], f32x16<S>) -> f32x16<S>,
     ) -> Vec<(f64, u32)> {
-        let Self { compressed, scales_by_sum, .. } = *self;
+        let Self { query_size, scales_by_sum, .. } = *self;
         let mut lowest = Nearest::new(count);
         let mut scores = [f32x16::splat(simd, 0.0); BLOCKS_AT_ONCE];
         for (chunk, blocks) in self.index.blocks.chunks(BLOCKS_AT_ONCE).enumerate() {
             let first = chunk * BLOCKS_AT_ONCE;
-            let [bytes, short, long] =
+            let [single, short, long] =
                 self.shared.each_ref().map(|counts| &counts.as_chunks().0[first..][..blocks.len()]);
             let scores = &mut scores[..blocks.len()];
             for (at, block) in blocks.iter().enumerate() {
                 let shared =
-                    [floats(simd, bytes[at]), floats(simd, short[at]), floats(simd, long[at])];
+                    [floats(simd, single[at]), floats(simd, short[at]), floats(simd, long[at])];
                 let sizes = f32x16::load_array_ref(simd, &block.compressed);
-                let scales = if scales_by_sum { sizes + compressed } else { sizes.max(compressed) };
+                let scales = if scales_by_sum { sizes + query_size } else { sizes.max(query_size) };
                 scores[at] = score(block, shared, scales);
             }
             for (block, scores) in (first..).zip(scores) {
@@ -200,7 +202,7 @@ fn predict<S: Simd>(
     simd: S,
     coefficients: &[f32; FEATURES],
     block: &FeatureBlock,
-    shared: [f32x16<S>; KINDS],
+    shared: [f32x16<S>; GRAM_KINDS],
 ) -> f32x16<S> {
     let mut savings = f32x16::load_array_ref(simd, &block.compressed) * coefficients[1]
         + coefficients[0]
@@ -209,7 +211,7 @@ fn predict<S: Simd>(
     for (&pivot, &coefficient) in block.pivot_savings.iter().zip(&coefficients[4..]) {
         savings += floats(simd, pivot) * coefficient;
     }
-    for (counts, &coefficient) in shared.into_iter().zip(&coefficients[OWN_FEATURES..]) {
+    for (counts, &coefficient) in shared.into_iter().zip(&coefficients[DOCUMENT_FEATURES..]) {
         savings += counts * coefficient;
     }
     savings

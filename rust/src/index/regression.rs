@@ -3,7 +3,8 @@
 /// The ridge penalty, relative to a feature's sum of squares. It only makes the solution unique.
 const RIDGE: f64 = 1e-8;
 
-/// A regression on `N` features, of which the first is the intercept.
+/// A regression on `N` features, of which the first is the intercept. To weight a sample, multiply
+/// its features and its target by the same factor.
 pub struct LeastSquares<const N: usize> {
     /// The normal equations: the sums of each feature times each feature, and times the target.
     products: [[f64; N]; N],
@@ -31,6 +32,7 @@ impl<const N: usize> LeastSquares<N> {
         let (mut matrix, mut coefficients) = (self.products, self.target_products);
         // With the penalty the matrix is positive definite, so elimination needs no row swaps. The
         // intercept has no penalty, so that a feature which never varied gets a coefficient of zero.
+        // The 1e-12 does the same for a feature that was always zero.
         (1..N).for_each(|row| matrix[row][row] += RIDGE * matrix[row][row] + 1e-12);
         for step in 0..N {
             let source = matrix[step];

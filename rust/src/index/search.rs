@@ -1,5 +1,9 @@
 //! One query's search: which documents each round measures, and when the rounds end.
+//!
+//! The constants were chosen on the corpora of `benches/index.py`, to find at least 0.99 of the ten
+//! nearest on each while measuring few pairs.
 
+use super::features::DOCUMENT_FEATURES;
 use super::ranking::{Margin, Ranking};
 use super::{Index, LANES};
 use crate::error::Result;
@@ -12,31 +16,36 @@ use crate::threads::Run;
 /// for the regression's sake: the outliers, and then evenly spaced documents.
 const FIRST_MOST_SHARED: usize = 32;
 const FIRST_SAMPLE: usize = 16;
+const _: () = assert!(DOCUMENT_FEATURES <= FIRST_SAMPLE, "each feature may have an outlier");
 
 /// The search never ends on a regression that rests on fewer pairs than this.
 const MIN_MEASURED: usize = 96;
 
-/// Misses fall mostly on the last places, so a search for fewer neighbours still seeks this many.
-const MIN_SOUGHT: usize = 10;
+/// The neighbours that a search misses are mostly the furthest that it looks for. So it looks for at
+/// least this many, even if `k` is smaller.
+const MIN_K: usize = 10;
 
 /// The margin for lengths in bytes. DEFLATE's choice of block type and its header move a short pair
 /// by several bytes, even when the pairs measured so far fit closely.
-const BYTES_MARGIN: Margin = Margin { deviations: 2.7, saving: 5.5 };
+const BYTES_MARGIN: Margin = Margin { deviations: 2.7, absolute: 5.5 };
 
 /// The margin for lengths in bits. Without a header's noise the errors are smaller, but a few of
 /// them lie more standard deviations out.
-const BITS_MARGIN: Margin = Margin { deviations: 3.3, saving: 16.0 };
+const BITS_MARGIN: Margin = Margin { deviations: 3.3, absolute: 16.0 };
 
 /// CDM and CLM favour very short texts, which the regression fits worse. They widen both bounds of
 /// the margin by this factor.
 const SUM_METRIC_FACTOR: f32 = 1.2;
 
-/// A neighbour that is found after this many documents shows that the ranking is poor. From there,
-/// each doubling of the documents before the last find adds these deviations to the margin.
-const LATE_FIND: (usize, f32) = (64, 0.15);
+/// A neighbour that is found after more than 64 other documents shows that the ranking is poor. Each
+/// doubling of that number adds this many standard deviations to the margin.
+const LATE_FIND_WIDENING: f32 = 0.15;
+const LATE_FIND: usize = 64;
 
-/// So does having to measure over one in this many of the corpus, for each doubling of that share.
-const LARGE_SHARE: (usize, f32) = (128, 0.1);
+/// Measuring more than 1/128 of the corpus also shows that the ranking is poor. Each doubling of
+/// that share adds this many standard deviations to the margin.
+const LARGE_SHARE_WIDENING: f32 = 0.1;
+const LARGE_SHARE_ONE_IN: usize = 128;
 
 impl Index {
     /// Whether a search would measure so many documents that it may as well measure all.
@@ -45,7 +54,8 @@ impl Index {
     }
 
     /// The `k` nearest of the documents that the search measures, with their ties. If `candidates`
-    /// is given, the search measures that many. Check [`Index::is_needless`] first.
+    /// is given, the search measures that many; a number that fits in the first round is picked by
+    /// shared n-grams alone. Check [`Index::is_needless`] first.
     pub fn search(
         &self,
         references: &References,
@@ -66,9 +76,9 @@ impl Index {
         let mut nearest = Nearest::with_ties(k);
         // This list holds each of the nearest as its negated similarity and its *turn*, which is its
         // place in the order of picking.
-        let mut most_similar = Nearest::new(k.max(MIN_SOUGHT));
+        let mut most_similar = Nearest::new(k.max(MIN_K));
         // `last_find` is the latest turn at which one of the nearest was found.
-        let (mut measured, mut last_find, mut is_small) = (0, 0, false);
+        let (mut measured, mut last_find, mut is_small_round) = (0, 0, false);
         let mut round = self.first_round(&mut ranking, k, budget);
         while !round.is_empty() {
             let mut turns: Vec<_> = round.iter().copied().zip(measured as u32..).collect();
@@ -83,17 +93,18 @@ impl Index {
             })?;
             let best = most_similar.sorted();
             last_find = best.iter().fold(last_find, |last, &(_, turn)| last.max(turn as usize));
-            let has_found = last_find >= measured;
+            let found_neighbour = last_find >= measured;
             measured += round.len();
-            // A small round that found nothing changes little, so the next would pick nothing new.
-            if measured >= budget || (is_small && !has_found) {
+            // A small round with no new neighbour barely moves the regression, so the search ends.
+            if measured >= budget || (is_small_round && !found_neighbour) {
                 break;
             }
             let margin = self.margin(references, measured, last_find);
+            // A round at most doubles the number measured, so that the regression is refitted in time.
             let most = measured.next_multiple_of(LANES).min(budget - measured);
             let least = min_measured.saturating_sub(measured).min(most);
             round = ranking.pick_likeliest(-best[best.len() - 1].0, margin, least..=most);
-            is_small = least == 0 && round.len() <= measured / 2;
+            is_small_round = least == 0 && round.len() <= measured / 2;
         }
         Ok(nearest)
     }
@@ -113,9 +124,9 @@ impl Index {
     fn margin(&self, references: &References, measured: usize, last_find: usize) -> Margin {
         let base = if references.counts_bits() { BITS_MARGIN } else { BYTES_MARGIN };
         let factor = if let Metric::Ncd = references.metric() { 1.0 } else { SUM_METRIC_FACTOR };
-        let widening = LATE_FIND.1 * doublings(LATE_FIND.0, last_find)
-            + LARGE_SHARE.1 * doublings(self.len, LARGE_SHARE.0 * measured);
-        Margin { deviations: base.deviations * factor + widening, saving: base.saving * factor }
+        let widening = LATE_FIND_WIDENING * doublings(LATE_FIND, last_find)
+            + LARGE_SHARE_WIDENING * doublings(self.len, LARGE_SHARE_ONE_IN * measured);
+        Margin { deviations: base.deviations * factor + widening, absolute: base.absolute * factor }
     }
 }
 
