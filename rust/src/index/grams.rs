@@ -5,6 +5,7 @@ use std::ops::Range;
 use super::postings::{MAX_DOCUMENTS, Postings};
 use crate::compressor::Text;
 use crate::error::Result;
+use crate::lz77::HASH_MULTIPLIER;
 use crate::threads::Run;
 
 /// The three kinds of n-gram that are counted. Each predicts a different part of the saving.
@@ -74,8 +75,7 @@ fn sampled_hashes<const N: usize>(text: &[u8], one_in: u64) -> impl Iterator<Ite
 #[inline(always)]
 fn hash(gram: &[u8]) -> u64 {
     gram.as_chunks::<4>().0.iter().fold(1, |hash, &word| {
-        let product =
-            (hash ^ u64::from(u32::from_le_bytes(word))).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        let product = (hash ^ u64::from(u32::from_le_bytes(word))).wrapping_mul(HASH_MULTIPLIER);
         product ^ (product >> 32)
     })
 }

@@ -129,20 +129,20 @@ impl<'a> Ranking<'a> {
         let limit = if least > 0 { f32::INFINITY } else { margin.deviations + SPARE_LANE_MARGIN };
         let (similarity, residual_sd) = (similarity as f32, residual_sd as f32);
         let mut ranked = dispatch!(Level::new(), simd => self.lowest(
-                   simd,
-                   most,
-                   limit,
-                   #[inline(always)]
-                   move |block, shared, scales| {
+            simd,
+            most,
+            limit,
+            #[inline(always)]
+            move |block, shared, scales| {
                 // Savings are whole numbers under DEFLATE, and a tie gains nothing. So the prediction
                 // needs to be halfway to the next whole number, and the 0.01 keeps rounding from
                 // putting a tie just below its own. For lengths in bits this shift is negligible.
-                       let needed = (scales * similarity + 0.01).floor() + 0.5;
-                       let errors = (scales.sqrt() * residual_sd).max(min_error)
-        + (scales - largest_scale).max(0.0) * EXTRAPOLATION_ERROR;
-                       (needed - predict(simd, &coefficients, block, shared)) / errors
-                   }
-               ));
+                let needed = (scales * similarity + 0.01).floor() + 0.5;
+                let unseen = (scales - largest_scale).max(0.0) * EXTRAPOLATION_ERROR;
+                let errors = (scales.sqrt() * residual_sd).max(min_error) + unseen;
+                (needed - predict(simd, &coefficients, block, shared)) / errors
+            }
+        ));
         let within = ranked.partition_point(|&(shortfall, _)| shortfall < margin.deviations.into());
         ranked.truncate(within.max(least).next_multiple_of(LANES));
         self.pick_all(&ranked)
