@@ -1,6 +1,6 @@
 """Micro F1 of one classifier a label, on a corpus whose labels are joined by a bar.
 
-FASTNCD_DATA=... python benches/multilabel.py goemotions mixture tfidf-svm wordchar-svm
+FASTNCD_DATA=... python benches/multilabel.py goemotions mixture tfidf-svm tfidf-logistic
 
 The mixture is the compact one.
 """
