@@ -70,7 +70,7 @@ class Method:
         return {option: value for option, value in options.items() if self.accepts(option)}
 
 
-class _Baseline(Method):
+class _BaselineMethod(Method):
     """A scikit-learn pipeline. A model file holds each of its steps in the format of skops."""
 
     baseline: tuple[str, str]
@@ -100,7 +100,9 @@ _OWN_METHODS = (
     Method("mixture", "class_models.mixture.MixtureClassifier"),
 )
 _BASELINES = tuple(
-    _Baseline(f"{features}-{model}", "baselines.pipeline.Baseline", baseline=(features, model))
+    _BaselineMethod(
+        f"{features}-{model}", "baselines.pipeline.Baseline", baseline=(features, model)
+    )
     for features in FEATURES
     for model in MODELS
 )

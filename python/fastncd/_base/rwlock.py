@@ -11,7 +11,7 @@ from contextlib import AbstractContextManager, contextmanager
 from typing import Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
-_Method = TypeVar("_Method", bound=Callable[..., Any])
+_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 class _ReadWriteLock:
@@ -51,21 +51,21 @@ _LOCKS: WeakKeyDictionary[object, _ReadWriteLock] = WeakKeyDictionary()
 
 
 def _locked(
-    acquire: Callable[[_ReadWriteLock], AbstractContextManager[None]], method: _Method
-) -> _Method:
+    acquire: Callable[[_ReadWriteLock], AbstractContextManager[None]], method: _Function
+) -> _Function:
     @functools.wraps(method)
     def run(model: object, *arguments: Any, **keywords: Any) -> Any:
         with acquire(_LOCKS.get(model) or _LOCKS.setdefault(model, _ReadWriteLock())):
             return method(model, *arguments, **keywords)
 
-    return cast(_Method, run)
+    return cast(_Function, run)
 
 
-def reads(method: _Method) -> _Method:
+def reads(method: _Function) -> _Function:
     """Mark a method that uses the model."""
     return _locked(_ReadWriteLock.read, method)
 
 
-def writes(method: _Method) -> _Method:
+def writes(method: _Function) -> _Function:
     """Mark a method that changes the model."""
     return _locked(_ReadWriteLock.write, method)

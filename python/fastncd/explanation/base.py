@@ -10,7 +10,7 @@ from rich.text import Text
 from fastncd._base.arguments import whole_number
 
 from . import page, terminal
-from .layout import Block, Heading, Line
+from .layout import Element, Heading, Line
 
 Label = str | int
 
@@ -69,7 +69,7 @@ class Explanation(ABC):
     def _repr_html_(self) -> str:
         return page.fragment(self._blocks(False, None, _HTML_EXCERPT))
 
-    def _blocks(self, detail: bool, top: int | None, limit: int | None) -> Iterator[Block]:
+    def _blocks(self, detail: bool, top: int | None, limit: int | None) -> Iterator[Element]:
         if top is not None:
             top = whole_number("top", top, least=0)
         yield Heading(f"Prediction: {self.prediction} (confidence {self.confidence:.2f})")
@@ -77,7 +77,7 @@ class Explanation(ABC):
         yield from self._evidence(detail, top, limit)
 
     @abstractmethod
-    def _evidence(self, detail: bool, top: int | None, limit: int | None) -> Iterator[Block]:
+    def _evidence(self, detail: bool, top: int | None, limit: int | None) -> Iterator[Element]:
         """What follows the prediction, with each text cut to `limit` characters."""
 
 

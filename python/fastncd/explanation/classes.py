@@ -9,7 +9,7 @@ import numpy as np
 
 from .base import Explanation, Label
 from .characters import byte_offsets, can_split, decode
-from .layout import Block, Folded, Heading, Line, Mark, Marked, Table, marked, merge
+from .layout import Collapsible, Element, Heading, Line, Mark, Marked, TextTable, marked, merge
 
 # `_WORD` matches a word with the space after it. Each Chinese or Japanese character is one word,
 # and any other long run without a space is cut into pieces.
@@ -54,7 +54,7 @@ class ClassExplanation(Explanation):
     words: tuple[Pull, ...] = field(repr=False)
     passages: tuple[Pull, ...] = field(repr=False)
 
-    def _evidence(self, detail: bool, top: int | None, limit: int | None) -> Iterator[Block]:
+    def _evidence(self, detail: bool, top: int | None, limit: int | None) -> Iterator[Element]:
         if self.runner_up is None:
             yield Line("The model knows no other class.")
             return
@@ -72,14 +72,14 @@ class ClassExplanation(Explanation):
             ]
         ]
         if rows:
-            yield Table(("pull", "toward", "passage"), "><<", rows)
+            yield TextTable(("pull", "toward", "passage"), "><<", rows)
         if detail:
             words = self.words if limit is None else self.words[:_MAX_WORDS_LISTED]
             rows = [(str(word.start), f"{word.share:+.2%}", _quoted(word.text)) for word in words]
-            blocks: list[Block] = [Table(("character", ours, "word"), ">><", rows)]
+            blocks: list[Element] = [TextTable(("character", ours, "word"), ">><", rows)]
             if len(words) < len(self.words):
                 blocks.append(Line(f"{len(self.words) - len(words):,} more words are not listed."))
-            yield Folded("Every word", blocks)
+            yield Collapsible("Every word", blocks)
 
 
 def explain_classes(model: Any, data: bytes, notes: tuple[str, ...]) -> ClassExplanation:

@@ -12,7 +12,7 @@ from fastncd import _native
 from fastncd.distance.pairwise import compressed_length
 
 from .characters import byte_offsets, can_split, decode
-from .layout import Block, Line, Table
+from .layout import Element, Line, TextTable
 
 #: Each text of a pair is parsed up to this size. Parsing and marking 8 MiB takes a few seconds.
 MAX_PAIR_TEXT = 8 << 20
@@ -137,7 +137,7 @@ class Pair:
         code = self._parse.code_bits[:count].tolist()
         return list(map(Symbol, start, length, distance, code, extra))
 
-    def listing(self, full: bool) -> Iterator[Block]:
+    def listing(self, full: bool) -> Iterator[Element]:
         """The detail view: each symbol with its bits, and their sum."""
         data, tokens, total = self.data, self._tokens, self.total_bits
         shown = self._first_symbols(None if full else _MAX_LISTED)
@@ -152,7 +152,7 @@ class Pair:
             for start, length, distance, code, extra in shown
         ]
         header = "byte", "(distance, length)", "code bits", "extra bits", "text"
-        yield Table(header, "><>><", rows)
+        yield TextTable(header, "><>><", rows)
         if len(shown) < len(tokens):
             yield Line(f"{len(tokens) - len(shown):,} more symbols are counted but not listed.")
         parts = f"{_bits(total - self.overhead_bits)} bits of symbols"

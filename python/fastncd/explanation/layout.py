@@ -34,7 +34,7 @@ class Line:
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     header: Sequence[str]
     #: ``<`` or ``>`` for each column.
     align: str
@@ -50,14 +50,14 @@ class Marked:
 
 
 @dataclass(frozen=True)
-class Folded:
-    """Blocks that a browser can hide behind their title."""
+class Collapsible:
+    """Elements that a browser can hide behind their title."""
 
     title: str
-    blocks: Sequence["Block"]
+    blocks: Sequence["Element"]
 
 
-Block = Heading | Line | Table | Marked | Folded
+Element = Heading | Line | TextTable | Marked | Collapsible
 
 
 def marked(caption: str, text: str, marks: Iterable[Mark], limit: int | None) -> Marked:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from html import escape
 
-from .layout import Block, Folded, Heading, Line, Marked, Table, printable
+from .layout import Collapsible, Element, Heading, Line, Marked, TextTable, printable
 
 # Every rule is scoped, and no text colour is set outside highlights, to suit any notebook theme.
 _STYLE = """
@@ -41,14 +41,14 @@ _PAGE = """<!DOCTYPE html>
 """
 
 
-def fragment(blocks: Iterable[Block]) -> str:
+def fragment(blocks: Iterable[Element]) -> str:
     """One element, to be placed in another page."""
     # The last two classes stop a notebook from typesetting what lies between dollar signs.
     opening = '<div class="fastncd tex2jax_ignore mathjax_ignore">'
     return "\n".join([opening, f"<style>{_STYLE}</style>", *_elements(blocks), "</div>"])
 
 
-def page(blocks: Iterable[Block]) -> str:
+def page(blocks: Iterable[Element]) -> str:
     """A whole document."""
     return _PAGE.format(fragment(blocks))
 
@@ -57,7 +57,7 @@ def _text(text: str, keep: str = "") -> str:
     return escape(printable(text, keep))
 
 
-def _elements(blocks: Iterable[Block]) -> Iterator[str]:
+def _elements(blocks: Iterable[Element]) -> Iterator[str]:
     unfolded = " open"
     for block in blocks:
         match block:
@@ -65,13 +65,13 @@ def _elements(blocks: Iterable[Block]) -> Iterator[str]:
                 yield f"<h3>{_text(text)}</h3>"
             case Line(text):
                 yield f"<p>{_text(text)}</p>"
-            case Table(header, align, rows):
+            case TextTable(header, align, rows):
                 yield "<table>" + _row("th", header, align)
                 yield from (_row("td", row, align) for row in rows)
                 yield "</table>"
             case Marked():
                 yield _marked(block)
-            case Folded(title, inner):
+            case Collapsible(title, inner):
                 yield f"<details{unfolded}><summary>{_text(title)}</summary>"
                 yield from _elements(inner)
                 yield "</details>"

@@ -6,13 +6,13 @@ from rich.text import Text
 
 from fastncd._base.printable import aligned
 
-from .layout import Block, Folded, Heading, Line, Marked, Table, printable
+from .layout import Collapsible, Element, Heading, Line, Marked, TextTable, printable
 
 _STYLES = {"for": "black on bright_cyan", "against": "underline black on bright_yellow"}
 _BRACKETS = {"for": "[]", "against": "{}"}
 
 
-def draw(blocks: Iterable[Block], color: bool) -> Iterator[Text]:
+def draw(blocks: Iterable[Element], color: bool) -> Iterator[Text]:
     """One paragraph after another. Without `color`, brackets stand for the highlights."""
     for position, block in enumerate(blocks):
         match block:
@@ -22,13 +22,13 @@ def draw(blocks: Iterable[Block], color: bool) -> Iterator[Text]:
                 yield Text(printable(text), "bold")
             case Line(text):
                 yield Text(printable(text))
-            case Table():
+            case TextTable():
                 yield Text()
                 yield from _table(block)
                 yield Text()
             case Marked():
                 yield _marked(block, color)
-            case Folded(_, inner):
+            case Collapsible(_, inner):
                 yield from draw(inner, color)
 
 
@@ -43,7 +43,7 @@ def _marked(block: Marked, color: bool) -> Text:
     return line
 
 
-def _table(table: Table) -> Iterator[Text]:
+def _table(table: TextTable) -> Iterator[Text]:
     rows = [[printable(cell) for cell in row] for row in (table.header, *table.rows)]
     for number, line in enumerate(aligned(rows, table.align)):
         yield Text(line, "" if number else "dim")

@@ -15,7 +15,7 @@ from fastncd.neighbors.voting import SettledBy, Votes
 from .base import Explanation, Label
 from .characters import decode
 from .copies import MAX_PAIR_TEXT, Pair
-from .layout import Block, Folded, Heading, Line, Mark, Marked, Table, marked
+from .layout import Collapsible, Element, Heading, Line, Mark, Marked, TextTable, marked
 
 _MAX_SHARES_LISTED = 6
 _WHY_IT_WON = {
@@ -83,7 +83,7 @@ class VoteExplanation(Explanation):
     tie: str | None
     measured_by: str
 
-    def _evidence(self, detail: bool, top: int | None, limit: int | None) -> Iterator[Block]:
+    def _evidence(self, detail: bool, top: int | None, limit: int | None) -> Iterator[Element]:
         yield Line(f"Votes: {_percentages(self.shares)}")
         if self.tie:
             yield Line(self.tie)
@@ -97,7 +97,7 @@ class VoteExplanation(Explanation):
             )
             for rank, near in enumerate(self.neighbors, 1)
         ]
-        yield Table(("neighbour", "row", "distance", "weight", "label"), ">>>><", rows)
+        yield TextTable(("neighbour", "row", "distance", "weight", "label"), ">>>><", rows)
         if self.unlisted:
             rest = dict(self.shares)
             for near in self.neighbors:
@@ -127,7 +127,9 @@ class VoteExplanation(Explanation):
             )
             yield from texts if near.pair.query_first else reversed(texts)
             if detail:
-                yield Folded("Literals and references", list(near.pair.listing(full=limit is None)))
+                yield Collapsible(
+                    "Literals and references", list(near.pair.listing(full=limit is None))
+                )
 
 
 def explain_vote(

@@ -25,7 +25,7 @@ _MIN_SAMPLE = 10
 _BUDGET_NS = 4e9
 
 
-class HeldOut(NamedTuple):
+class HeldOutBallots(NamedTuple):
     """The neighbours of a sample of the training texts, each found as if it were a new text."""
 
     ballots: Ballots
@@ -35,7 +35,7 @@ class HeldOut(NamedTuple):
     weights: Floats
 
 
-def hold_out(corpus: Corpus, codes: Ints, weights: Floats, seed: int) -> HeldOut | None:
+def hold_out(corpus: Corpus, codes: Ints, weights: Floats, seed: int) -> HeldOutBallots | None:
     """Search for a sample of the training texts, unless that is too slow or would tell nothing."""
     voting = np.flatnonzero(weights)
     if len(voting) < 3 or np.ptp(codes[voting]) == 0:
@@ -49,10 +49,10 @@ def hold_out(corpus: Corpus, codes: Ints, weights: Floats, seed: int) -> HeldOut
     ballots = corpus.ballots(texts, codes, weights, most, leave_out_copies=True)
     truth, sampled = codes[rows], weights[rows]
     shares = sampled / np.bincount(truth, sampled)[truth]
-    return HeldOut(ballots, truth, shares * class_sizes(codes, weights)[truth])
+    return HeldOutBallots(ballots, truth, shares * class_sizes(codes, weights)[truth])
 
 
-def best_k(held_out: HeldOut | None, codes: Ints, rules: Rules) -> int:
+def best_k(held_out: HeldOutBallots | None, codes: Ints, rules: Rules) -> int:
     """The k under which `rules` do best on accuracy and macro F1 together.
 
     Where the evidence is thin, the choice stays near the usual k, or near the size of a typical

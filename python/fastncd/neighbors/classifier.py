@@ -23,7 +23,7 @@ from fastncd._base.weights import (
     class_sizes,
 )
 from fastncd.neighbors.base import NeighborsBase
-from fastncd.neighbors.choose_k import HeldOut, best_k, hold_out
+from fastncd.neighbors.choose_k import HeldOutBallots, best_k, hold_out
 from fastncd.neighbors.voting import Ballots, Rules, Votes
 
 _Self = TypeVar("_Self", bound="NCDClassifier")
@@ -198,12 +198,12 @@ class NCDClassifier(NeighborsBase, Classifier):
         return replace(self._rules(self._labels, self._seed), **rules).count(ballots, k)
 
     @reads
-    def held_out(self) -> HeldOut | None:
+    def held_out(self) -> HeldOutBallots | None:
         """The leave-one-out search from which k is chosen, or None if there can be none."""
         return hold_out(self.corpus_, self._labels.codes, self._labels.weights, self._seed)
 
     @reads
-    def choose_k(self, held_out: HeldOut | None, **rules: Any) -> int:
+    def choose_k(self, held_out: HeldOutBallots | None, **rules: Any) -> int:
         """The k that ``n_neighbors="auto"`` chooses. `rules` are as in `count_votes`."""
         changed = replace(self._rules(self._labels, self._seed), **rules)
         return best_k(held_out, self._labels.voting_codes, changed)

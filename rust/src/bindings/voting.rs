@@ -11,7 +11,7 @@ use crate::corpus::Search;
 use crate::error::Result;
 use crate::voting::{Ballot, Labels, Outcome, Rules, TieBreak, Weighting};
 
-type Column<'py, T> = PyReadonlyArray1<'py, T>;
+type ReadArray<'py, T> = PyReadonlyArray1<'py, T>;
 
 /// The neighbours of some queries.
 #[pyclass(frozen, module = "fastncd._native")]
@@ -27,8 +27,8 @@ struct Ballots {
 struct PyRules<'py> {
     weights: String,
     tie_break: String,
-    class_sizes: Column<'py, f64>,
-    class_factors: Option<Column<'py, f64>>,
+    class_sizes: ReadArray<'py, f64>,
+    class_factors: Option<ReadArray<'py, f64>>,
     seed: u32,
 }
 
@@ -38,7 +38,7 @@ impl Ballots {
     #[staticmethod]
     fn search(
         corpus: &Corpus,
-        labels: (Column<'_, isize>, Option<Column<'_, f64>>),
+        labels: (ReadArray<'_, isize>, Option<ReadArray<'_, f64>>),
         k_and_candidates: (usize, Option<usize>),
         leave_out_copies: bool,
         queries: Vec<PyBackedBytes>,
@@ -46,7 +46,7 @@ impl Ballots {
         progress: Option<Py<PyAny>>,
     ) -> PyResult<Self> {
         let (py, (max_k, candidates)) = (labels.0.py(), k_and_candidates);
-        let weights = labels.1.as_ref().map(Column::as_slice).transpose()?;
+        let weights = labels.1.as_ref().map(ReadArray::as_slice).transpose()?;
         let labels = Labels { classes: labels.0.as_slice()?, weights };
         let wanted = (max_k, Search::Index { candidates });
         let ballots = detached(py, threads, progress, |run| {
@@ -59,7 +59,7 @@ impl Ballots {
     #[staticmethod]
     fn of_matrix(
         distances: PyReadonlyArray2<'_, f64>,
-        classes: Column<'_, isize>,
+        classes: ReadArray<'_, isize>,
         max_k: usize,
     ) -> PyResult<Self> {
         let (py, matrix) = (distances.py(), distances.as_array());
@@ -75,7 +75,7 @@ impl Ballots {
         self.ballots.len()
     }
 
-    fn __getitem__(&self, mask: Column<'_, bool>) -> Self {
+    fn __getitem__(&self, mask: ReadArray<'_, bool>) -> Self {
         let chosen = self.ballots.iter().zip(mask.as_array()).filter(|(_, chosen)| **chosen);
         Self { ballots: chosen.map(|(ballot, _)| ballot.clone()).collect(), max_k: self.max_k }
     }
@@ -88,7 +88,7 @@ impl Ballots {
             weighting: choose("weights", &rules.weights, &Weighting::NAMES)?,
             tie_break: choose("tie_break", &rules.tie_break, &TieBreak::NAMES)?,
             class_sizes: rules.class_sizes.as_slice()?,
-            class_factors: rules.class_factors.as_ref().map(Column::as_slice).transpose()?,
+            class_factors: rules.class_factors.as_ref().map(ReadArray::as_slice).transpose()?,
             seed: rules.seed,
         };
         let outcomes = detached(py, 1, None, |_| {

@@ -14,9 +14,9 @@ pub struct Labels<'a> {
     pub weights: Option<&'a [f64]>,
 }
 
-/// One row, or all the rows of one class that are at one distance.
+/// A *voter*: one row, or all the rows of one class that are at one distance.
 #[derive(Clone, Copy, Default)]
-pub struct Voter {
+pub struct RowGroup {
     pub distance: f64,
     /// The number of rows at a smaller distance, and the number at this one.
     pub nearer_rows: usize,
@@ -32,9 +32,9 @@ pub struct Voter {
 #[derive(Clone, Default)]
 pub struct Neighbours {
     /// All the rows, added up by distance and class, and sorted in that way.
-    pub groups: Vec<Voter>,
+    pub groups: Vec<RowGroup>,
     /// The first `k` rows by (distance, row), to show with the vote.
-    pub listed: Vec<Voter>,
+    pub listed: Vec<RowGroup>,
 }
 
 impl Neighbours {
@@ -114,7 +114,7 @@ struct Grouper<'a, F> {
     k: usize,
     rows_of: F,
     /// The groups of each document with several rows, so that its copies are added up only once.
-    repeated: FxHashMap<u32, Vec<Voter>>,
+    repeated: FxHashMap<u32, Vec<RowGroup>>,
 }
 
 impl<'a, Rows: Iterator<Item = u32>, F: Fn(u32) -> Rows> Grouper<'a, F> {
@@ -126,12 +126,12 @@ impl<'a, Rows: Iterator<Item = u32>, F: Fn(u32) -> Rows> Grouper<'a, F> {
     fn group(&mut self, documents: &[(f64, u32)]) -> Neighbours {
         let Self { labels, k, rows_of, repeated } = self;
         let voters = |document: u32| {
-            let voter = |row: u32| Voter {
+            let voter = |row: u32| RowGroup {
                 class: labels.classes[row as usize] as usize,
                 weight: labels.weights.map_or(1.0, |weights| weights[row as usize]),
                 rows: 1,
                 row,
-                ..Voter::default()
+                ..RowGroup::default()
             };
             rows_of(document).map(voter).filter(|voter| voter.weight > 0.0)
         };
@@ -155,7 +155,7 @@ impl<'a, Rows: Iterator<Item = u32>, F: Fn(u32) -> Rows> Grouper<'a, F> {
             add_up_by_class(&mut groups);
             listed.sort_unstable_by_key(|voter| voter.row);
             let (distance, tied_rows) = (tied[0].0, groups.iter().map(|group| group.rows).sum());
-            let placed = |voter| Voter { distance, nearer_rows, tied_rows, ..voter };
+            let placed = |voter| RowGroup { distance, nearer_rows, tied_rows, ..voter };
             neighbours.groups.extend(groups.drain(..).map(placed));
             neighbours.listed.extend(listed.drain(..).take(places).map(placed));
         }
@@ -164,7 +164,7 @@ impl<'a, Rows: Iterator<Item = u32>, F: Fn(u32) -> Rows> Grouper<'a, F> {
 }
 
 /// A floating-point sum depends on its order, so the weights are added from the smallest up.
-fn add_up_by_class(voters: &mut Vec<Voter>) {
+fn add_up_by_class(voters: &mut Vec<RowGroup>) {
     voters.sort_unstable_by(|a, b| a.class.cmp(&b.class).then(a.weight.total_cmp(&b.weight)));
     voters.dedup_by(|next, sum| {
         let same = next.class == sum.class;

@@ -8,7 +8,7 @@
 mod ballot;
 mod ties;
 
-pub use ballot::{Ballot, Labels, Voter};
+pub use ballot::{Ballot, Labels, RowGroup};
 pub use ties::{SettledBy, TieBreak};
 
 use crate::error::{Error, Result};
@@ -68,12 +68,12 @@ pub struct Outcome {
     pub voting_rows: usize,
     /// The first `k` rows by (distance, row), each with the weight of its vote. Copies of the query
     /// that decided the vote are among them in any case.
-    pub listed: Vec<(Voter, f64)>,
+    pub listed: Vec<(RowGroup, f64)>,
 }
 
 /// The vote of one voter.
 struct Vote<'a> {
-    voter: &'a Voter,
+    voter: &'a RowGroup,
     weight: f64,
 }
 
@@ -83,7 +83,7 @@ impl Rules<'_> {
         let by_copies = self.weighting != Weighting::Uniform && !copies.groups.is_empty();
         let least = nearest.groups.first().map_or(0.0, |first| first.distance);
         let beyond = nearest.groups.iter().find(|it| it.nearer_rows + it.tied_rows > self.k);
-        let weigh = |voter: &Voter| {
+        let weigh = |voter: &RowGroup| {
             let by_distance = match by_copies {
                 true => 1.0,
                 false => self.distance_weight(voter.distance, least, beyond.map(|it| it.distance)),
@@ -121,7 +121,7 @@ impl Rules<'_> {
             ClassVotes { class: votes[0].voter.class, share: sum / total_weight, leads }
         });
 
-        let weighed = |voter: &Voter| (*voter, weigh(voter));
+        let weighed = |voter: &RowGroup| (*voter, weigh(voter));
         let mut listed: Vec<_> = nearest.listed.iter().take(self.k).map(weighed).collect();
         if by_copies {
             listed = copies.listed.iter().take(self.k).map(weighed).collect();
@@ -145,7 +145,7 @@ impl Rules<'_> {
     }
 
     /// The part of a place that each of the voter's rows holds.
-    fn place(&self, voter: &Voter) -> f64 {
+    fn place(&self, voter: &RowGroup) -> f64 {
         (self.k - voter.nearer_rows).min(voter.tied_rows) as f64 / voter.tied_rows as f64
     }
 
