@@ -1,7 +1,7 @@
 """Print the accuracy tables of docs/methods.md: ``python benches/accuracy.py``.
 
-Every method runs with its defaults on the corpora in FASTNCD_DATA, except that the two neighbour
-methods search through the index.
+By default the mixture meets the three SVMs on twelve corpora of FASTNCD_DATA. Every method runs with
+its defaults, except that the two neighbour methods search through the index.
 """
 
 import argparse
@@ -14,9 +14,18 @@ from inputs import corpus_names, load_dataset
 
 from fastncd.methods import make_method
 
-CORPORA = ["r8", "ohsumed", "banking77", "trec", "thucnews", "masakhanews_run", "agnews"]
-SVMS = ["tfidf-svm", "char-svm"]
-METHODS = ["ncd", "lz77", "class-gzip", "class-zstd", "ppm", "mixture", *SVMS]
+CORPORA = [
+    *("r8", "ohsumed", "banking77", "trec", "thucnews", "agnews", "logs", "mammal_genomes", "bbbp"),
+    # The mixture was not developed on these three.
+    *("imdb", "languages", "masakhanews_run"),
+]
+SVMS = ["tfidf-svm", "char-svm", "wordchar-svm"]
+# The names here that are not a method with its defaults.
+VARIANTS = {
+    "ncd": ("ncd", {"search": "index"}),
+    "lz77": ("lz77", {"search": "index"}),
+    "compact": ("mixture", {"compact": True}),
+}
 BINS = 15
 
 
@@ -34,7 +43,8 @@ def calibration_error(confidence, right):
 
 
 def run(method, train_texts, train_labels, test_texts, test_labels):
-    model = make_method(method, **({"search": "index"} if method in ("ncd", "lz77") else {}))
+    name, options = VARIANTS.get(method, (method, {}))
+    model = make_method(name, **options)
     start = np.array([time.perf_counter(), time.process_time()])
     probabilities = model.fit(train_texts, train_labels).predict_proba(test_texts)
     seconds = [time.perf_counter(), time.process_time()] - start
@@ -78,7 +88,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     present = [name for name in CORPORA if name in corpus_names()] or corpus_names()
     parser.add_argument("--corpora", nargs="+", default=present, choices=corpus_names())
-    parser.add_argument("--methods", nargs="+", default=METHODS)
+    parser.add_argument("--methods", nargs="+", default=["mixture", *SVMS])
     parser.add_argument("--shots", type=int, help="train on this many examples a class")
     parser.add_argument("--draws", type=int, default=10, help="of those examples")
     parser.add_argument("--test-rows", type=int, help="score a seeded sample of the test set")
@@ -90,8 +100,8 @@ def main():
     }
     accuracy = {method: (100 * result.accuracy, ".1f") for method, result in results.items()}
     if {"mixture", *SVMS} <= results.keys():
-        better_svm = np.maximum(*(accuracy[method][0] for method in SVMS))
-        accuracy["mixture's lead"] = accuracy["mixture"][0] - better_svm, "+.2f"
+        best_svm = np.max([accuracy[method][0] for method in SVMS], axis=0)
+        accuracy["mixture's lead"] = accuracy["mixture"][0] - best_svm, "+.2f"
     print_table("Accuracy, %", options.corpora, accuracy)
     for title, field, spec in [
         ("Expected calibration error", "calibration_error", ".3f"),

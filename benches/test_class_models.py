@@ -1,5 +1,6 @@
 """The class models beside the plain Python way, and the mixture beside the character SVM."""
 
+import itertools
 import zlib
 from collections import defaultdict
 
@@ -93,6 +94,22 @@ def test_fit_and_predict(race, dataset, name):
     race(name, {k: lambda m=m: m.fit(texts, labels).predict(queries) for k, m in models.items()})
 
 
+@pytest.mark.parametrize("name", ["sample", "banking77"])
+def test_batches(race, dataset, name):
+    """benches/against_fasttext.py times the same models beside fastText."""
+    texts, labels, queries, _ = dataset(name)
+    models = {
+        "tfidf-svm, one thread": make_baseline("tfidf", "svm"),
+        "mixture": MixtureClassifier(n_jobs=1),
+        "compact": MixtureClassifier(compact=True, n_jobs=1),
+    }
+    predictors = {key: model.fit(texts, labels).predict for key, model in models.items()}
+    for size in 10, 1_000, 100_000:
+        # A test set with fewer rows is repeated. No model remembers a text from row to row.
+        batch = list(itertools.islice(itertools.cycle(queries), size))
+        race_predictions(race, name, predictors, batch)
+
+
 @pytest.mark.parametrize("job", ["one text", "load"])
 @pytest.mark.parametrize("name", ["sample", "trec"])
 def test_one_text_and_loading(race, dataset, name, job, tmp_path):
@@ -100,6 +117,7 @@ def test_one_text_and_loading(race, dataset, name, job, tmp_path):
     models = {
         "char-svm": make_baseline("char", "svm").fit(texts, labels),
         "mixture": MixtureClassifier().fit(texts, labels),
+        "compact": MixtureClassifier(compact=True).fit(texts, labels),
         "ppm": CrossEntropyClassifier().fit(texts, labels),
     }
     if job == "one text":

@@ -184,6 +184,13 @@ def test_many_classes(compact):
     assert model.score([f"hold {name} now" for name in names], names) == 1
 
 
+def test_threads_do_not_change_what_is_pruned(monkeypatch):
+    monkeypatch.setattr("fastncd.class_models.mixture.training._COMPACT_LIMITS", (50_000, 0))
+    labels = np.arange(len(TEXTS)) % 40
+    models = (MixtureClassifier(compact=True, n_jobs=n).fit(TEXTS, labels) for n in (1, 4))
+    assert len({model.saved_state()["table"] for model in models}) == 1
+
+
 def test_a_rare_class_keeps_its_training_texts(corpus):
     texts, labels = (column[::8] for column in corpus("quora_insincere", "train"))
     rare = min(Counter(labels), key=labels.count)

@@ -16,6 +16,8 @@ MARGIN, LOG_SIZE = N_FEATURES - 2, N_FEATURES - 1
 _FOLDS = 5
 # More held-out texts than this would barely move the weights.
 _MAX_TEXTS = 6_000
+# The most (text, class) margins that one fold holds in memory.
+_MAX_MARGINS = 30_000_000
 # Each fold takes one training, whose work is about the texts' bytes times the classes. Folds are
 # left out once they exceed this in all.
 _MAX_WORK = 1e9
@@ -52,11 +54,11 @@ def hold_out(trainer: _native.PhraseTrainer, examples: Examples, threads: int) -
     )
     folds = examples.folds(_FOLDS, staggered=n_used < _FOLDS)
     eligible = testable[examples.codes]
-    parts = []
+    parts, most = [], min(_MAX_TEXTS, _MAX_MARGINS // examples.n_classes)
     for fold in np.unique(folds[eligible])[:n_used]:
         rows = np.flatnonzero(eligible & (folds == fold))
         # The limit must not part the examples of one text.
-        rows = rows[examples.groups[rows] <= examples.groups[rows[:_MAX_TEXTS][-1]]]
+        rows = rows[examples.groups[rows] <= examples.groups[rows[:most][-1]]]
         parts.append((rows, describe(trainer, examples, rows, threads)))
     choices = Choices(*map(np.concatenate, zip(*(choices for _, choices in parts), strict=True)))
     choices.offsets[~testable[choices.classes]] = -np.inf
