@@ -34,6 +34,7 @@ impl Ppm {
     }
 
     /// The old class `c` becomes `numbers[c]`, one of `classes`; then the texts are counted.
+    #[expect(clippy::too_many_arguments, reason = "these are the Python method's arguments")]
     fn learn(
         &self,
         py: Python<'_>,

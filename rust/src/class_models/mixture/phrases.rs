@@ -12,7 +12,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::hashing::{SEED, hash, mix};
+use super::hashing::{PADDING, SEED, hash, mix};
 use super::tokens::{Text, in_word, is_continuation, stands_alone};
 use crate::error::Result;
 use crate::threads::Run;
@@ -186,35 +186,41 @@ impl Token<'_> {
         }
         found(phrase(self.shape(), SHAPE, span.clone()));
 
-        // N-grams see a space on either side of the token, whatever stands there in the text.
+        self.ngrams(found);
+    }
+
+    /// Calls `found` for each character n-gram. N-grams see a space on either side of the token,
+    /// whatever stands there in the text.
+    #[inline(always)]
+    fn ngrams(&self, mut found: impl FnMut(Phrase)) {
+        let span = &self.span;
+        let pad = |text: &[u8]| [b" ", &text[span.clone()], &[b' '; 1 + PADDING]].concat();
+        let lower = pad(self.text.lower());
+        let mut starts = Vec::with_capacity(span.len() + 3);
+        starts.extend((0..span.len() + 3).filter(|&at| !is_continuation(lower[at])));
+        let windows = |length: usize| starts.windows(length + 1).map(move |w| w[0]..w[length]);
+        let ngram = |text: &[u8], kind: Kind, at: Range<usize>| {
+            let in_text = span.start - 1 + at.start..span.start - 1 + at.end;
+            phrase(hash(text, at), kind, in_text)
+        };
+
         let long = span.len() > LONG_TOKEN_BYTES;
-        let padded = span.start - 1..span.end + 1;
-        let byte = |text: &[u8], at| if span.contains(&at) { text[at] } else { b' ' };
-        let starts_character = |at| !is_continuation(byte(lower, at));
-        for start in padded.clone().filter(|&at| starts_character(at)) {
-            let (mut lower_hash, mut cased_hash, mut characters, mut kind) = (SEED, SEED, 0, 0);
-            // No character of valid UTF-8 has more than four bytes.
-            for at in (start..padded.end).take(4 * NGRAM_LENGTHS[NGRAM_LENGTHS.len() - 1]) {
-                lower_hash = mix(lower_hash, byte(lower, at).into());
-                cased_hash = mix(cased_hash, byte(cased, at).into());
-                if !starts_character(at + 1) {
-                    continue;
+        for (kind, length) in (0..).zip(NGRAM_LENGTHS) {
+            // The two spaces are no n-grams by themselves.
+            let spaces = usize::from(length == 1);
+            let count = starts.len().saturating_sub(length + 2 * spaces);
+            for at in windows(length).skip(spaces).take(count) {
+                let ngram = ngram(&lower, kind, at);
+                if !long || length < 8 || ngram.key.is_multiple_of(LONG_TOKEN_SAMPLING) {
+                    found(ngram);
                 }
-                characters += 1;
-                if characters <= 4 && !long && cased_hash != lower_hash {
-                    found(phrase(cased_hash, CASED_NGRAM, start..at + 1));
-                }
-                if characters == NGRAM_LENGTHS[kind] {
-                    let sampled =
-                        !long || characters < 8 || lower_hash.is_multiple_of(LONG_TOKEN_SAMPLING);
-                    if sampled && (characters > 1 || span.contains(&at)) {
-                        found(phrase(lower_hash, kind as Kind, start..at + 1));
-                    }
-                    kind += 1;
-                    if kind == NGRAM_LENGTHS.len() {
-                        break;
-                    }
-                }
+            }
+        }
+        if !long && self.text.cased()[span.clone()] != lower[1..=span.len()] {
+            let cased = pad(self.text.cased());
+            for at in (1..=4).flat_map(windows).filter(|at| cased[at.clone()] != lower[at.clone()])
+            {
+                found(ngram(&cased, CASED_NGRAM, at));
             }
         }
     }
@@ -292,4 +298,39 @@ fn stem(word: &Range<usize>) -> Range<usize> {
 #[inline]
 fn phrase(hash: u64, kind: Kind, span: Range<usize>) -> Phrase {
     Phrase { key: mix(hash, u64::from(kind) + 1), kind, span }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    impl Visitor for Vec<Phrase> {
+        fn token(&mut self, token: &Token, _: f32) -> Result<()> {
+            token.phrases(|phrase| self.push(phrase));
+            Ok(())
+        }
+
+        fn phrase(&mut self, phrase: Phrase, _: f32) {
+            self.push(phrase);
+        }
+    }
+
+    fn phrases_of(text: &str, kind: Kind) -> Vec<String> {
+        let (mut found, padded) = (Vec::<Phrase>::new(), format!(" {text} "));
+        Reader::new(0.0).read(text.as_bytes(), &Run::unwatched(1), &mut found).unwrap();
+        found.into_iter().filter(|p| p.kind == kind).map(|p| padded[p.span].into()).collect()
+    }
+
+    #[test]
+    fn ngrams_hold_whole_characters() {
+        assert_eq!(phrases_of("été", 0), ["é", "t", "é"]);
+        assert_eq!(phrases_of("été a", 2), [" ét", "été", "té ", " a "]);
+        assert_eq!(phrases_of("pH a", CASED_NGRAM), ["H", "pH", "H ", " pH", "pH ", " pH "]);
+    }
+
+    #[test]
+    fn words_are_paired_across_tokens() {
+        assert_eq!(phrases_of("to be, or not", PAIR), ["to be", "be, or", "or not"]);
+        assert_eq!(phrases_of("a b c d", GAPPED), ["a b c", "b c d", "a b c d"]);
+    }
 }
