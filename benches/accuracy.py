@@ -1,7 +1,7 @@
 """Print the accuracy tables of docs/methods.md: ``python benches/accuracy.py``.
 
-By default the mixture meets the three SVMs on twelve corpora of FASTNCD_DATA. Every method runs with
-its defaults, except that the two neighbour methods search through the index.
+By default the mixture meets the three SVMs on twelve corpora of FASTNCD_DATA. Every method runs
+with its defaults, except that the two neighbour methods search through the index.
 """
 
 import argparse

@@ -20,7 +20,7 @@ from inputs import corpus_names, load_dataset
 import fastncd
 
 CORPORA = ["r8", "ohsumed", "banking77", "trec", "thucnews", "agnews"]
-ROUNDS = 7
+ROUNDS = 5
 # A Chinese character, a word, or a punctuation mark.
 TOKEN = re.compile(r"[\u2e80-\u9fff]|[^\W\u2e80-\u9fff]+|\S")
 COLUMNS = {
@@ -52,9 +52,13 @@ def train_fasttext(texts, codes, folder):
 
 
 def least_seconds(jobs, clock=time.process_time):
-    """The best time of each job. They take turns, so that a busy machine slows all alike."""
+    """The best time of each job. They take turns, so that a busy machine slows all alike.
+
+    Each timed call follows an untimed one, so that a job starts with its own data in the cache.
+    """
     times = np.empty((ROUNDS, len(jobs)))
     for turn, at in np.ndindex(times.shape):
+        jobs[at]()
         start = clock()
         jobs[at]()
         times[turn, at] = clock() - start

@@ -21,7 +21,7 @@ from fastncd.class_models.mixture.held_out import (
     make_trainer,
 )
 from fastncd.class_models.mixture.softmax import Choices, fit_softmax
-from fastncd.class_models.mixture.training import NON_NEGATIVE, TITLE_WEIGHTS, spreads
+from fastncd.class_models.mixture.training import NON_NEGATIVE, START_BOOSTS, spreads
 
 # The number of tasks to draw from each corpus, and how many of its texts are joined into one.
 SOURCES = [
@@ -90,7 +90,7 @@ def draw_task(classes, random):
     examples = Examples(
         train + queries, np.array(codes + truth), np.ones(len(rows)), rows, n_classes
     )
-    choices = describe(make_trainer(examples, TITLE_WEIGHTS[0]), examples, rows[len(train) :], 1)
+    choices = describe(make_trainer(examples, START_BOOSTS[0]), examples, rows[len(train) :], 1)
     # The classes' sizes must not count the queries.
     choices.features[..., LOG_SIZE] = np.log1p(np.bincount(codes))[choices.classes]
     choices.features[..., LOG_SIZE] -= choices.features[..., LOG_SIZE].mean(axis=1, keepdims=True)

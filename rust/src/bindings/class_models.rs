@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 
 use super::{detached, slices};
-use crate::class_models::{self, Class, gzip::Gzip, ppm, total_bytes, zstd::Zstd};
+use crate::class_models::{self, Class, gzip::PrimedGzip, ppm, total_bytes, zstd::PrimedZstd};
 use crate::error::Result;
 use crate::threads::Run;
 
@@ -93,8 +93,8 @@ fn prime(
     detached(py, threads, None, |run| {
         run.map(work, classes.iter(), |texts| {
             Ok(Primed(match dictionaries {
-                Some(parts) => Box::new(Zstd::new(texts, parts, run)?),
-                None => Box::new(Gzip::new(texts, run)?),
+                Some(parts) => Box::new(PrimedZstd::new(texts, parts, run)?),
+                None => Box::new(PrimedGzip::new(texts, run)?),
             }))
         })
     })

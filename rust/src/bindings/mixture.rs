@@ -8,8 +8,8 @@ use pyo3::types::PyBytes;
 use super::class_models::{Cells, cells};
 use super::{detached, slices};
 use crate::class_models::Class;
+use crate::class_models::mixture::phrase_table;
 use crate::class_models::mixture::trainer::{FEATURES, Trainer};
-use crate::class_models::mixture::weight_table::WeightTable;
 use crate::class_models::mixture::{VIEWS, text_key};
 
 #[pyclass(frozen, module = "fastncd._native")]
@@ -29,13 +29,12 @@ impl PhraseTrainer {
         labels: Vec<Class>,
         weights: Vec<f32>,
         classes: usize,
-        title_weight: f32,
+        start_boost: f32,
         words_only: bool,
     ) -> PyResult<Self> {
         let texts = slices(&texts);
         detached(py, 1, None, |run| {
-            Trainer::new(&texts, &labels, &weights, classes, title_weight, words_only, run)
-                .map(Self)
+            Trainer::new(&texts, &labels, &weights, classes, start_boost, words_only, run).map(Self)
         })
     }
 
@@ -66,24 +65,26 @@ impl PhraseTrainer {
         negligible: f64,
         threads: usize,
     ) -> PyResult<(Bound<'py, PyBytes>, Cells<'py, f32>, Cells<'py, f32>)> {
-        let folded =
+        let merged =
             detached(py, threads, None, |run| self.0.finish(&weights, max_bytes, negligible, run))?;
         Ok((
-            PyBytes::new(py, &folded.table),
-            PyArray1::from_vec(py, folded.intercepts),
-            PyArray1::from_vec(py, folded.familiarities),
+            PyBytes::new(py, &merged.table),
+            PyArray1::from_vec(py, merged.intercepts),
+            PyArray1::from_vec(py, merged.familiarities),
         ))
     }
 }
 
 #[pyclass(frozen, module = "fastncd._native")]
-struct PhraseTable(WeightTable);
+struct PhraseTable(phrase_table::PhraseTable);
 
 #[pymethods]
 impl PhraseTable {
     #[new]
-    fn new(py: Python<'_>, data: &[u8], classes: usize, title_weight: f32) -> PyResult<Self> {
-        detached(py, 1, None, |_| WeightTable::new(data, classes, title_weight).map(Self))
+    fn new(py: Python<'_>, data: &[u8], classes: usize, start_boost: f32) -> PyResult<Self> {
+        detached(py, 1, None, |_| {
+            phrase_table::PhraseTable::new(data, classes, start_boost).map(Self)
+        })
     }
 
     fn to_bytes<'py>(&self, py: Python<'py>) -> Bound<'py, PyBytes> {

@@ -19,7 +19,7 @@ const WORTH_A_STREAM: usize = 2048;
 const WINDOW: usize = 32 * 1024;
 const SAFE_IN_WINDOW: usize = 32_000;
 
-pub struct Gzip {
+pub struct PrimedGzip {
     /// A stream that has read the class's text up to `rest`.
     stream: Option<Stream>,
     /// The rest of the class's text, and the space that joins a query to it.
@@ -28,7 +28,7 @@ pub struct Gzip {
     alone: u64,
 }
 
-impl Gzip {
+impl PrimedGzip {
     pub fn new(texts: &[&[u8]], run: &Run) -> Result<Self> {
         let text = texts.join(&b' ');
         let (mut stream, mut read) = (None, 0);
@@ -41,7 +41,7 @@ impl Gzip {
     }
 }
 
-impl Primed for Gzip {
+impl Primed for PrimedGzip {
     fn added_lengths(&self, texts: &[&[u8]], lengths: &mut [f64], run: &Run) -> Result<()> {
         for (text, length) in texts.iter().zip(lengths) {
             let ending = [&self.rest, *text].concat();
@@ -175,7 +175,7 @@ mod tests {
                 let class: Vec<u8> = (0..size).map(|_| random.u8(..=letters)).collect();
                 let texts = [&class[size / 2..], &class[..size.min(300)], b""];
                 let mut found = [0.0; 3];
-                Gzip::new(&[&class], &run)
+                PrimedGzip::new(&[&class], &run)
                     .unwrap()
                     .added_lengths(&texts, &mut found, &run)
                     .unwrap();

@@ -26,7 +26,8 @@ const LOWEST_ORDER: usize = 2;
 const DISCOUNT: f32 = 0.85;
 /// How many times a context must be seen before it outweighs the shorter ones.
 const CONCENTRATION: f32 = 1.0;
-/// This is put before each text, so that a first word is both the start of a text and a word like any other.
+/// This is put before each text, so that a first word is both the start of a text and a word like
+/// any other.
 const START: &[u8] = b"\n ";
 
 /// Bytes looked up together, so that their cache misses overlap. Their probabilities are

@@ -13,7 +13,8 @@ const LEVEL: i32 = 9;
 
 /// The window of that level. Its tables forget the start of a longer dictionary.
 const LARGEST_DICTIONARY: usize = 4 << 20;
-/// A class is not split into smaller dictionaries than this, which would be little better than none.
+/// A class is not split into smaller dictionaries than this, which would be little better than
+/// none.
 const SMALLEST_DICTIONARY: usize = 2 << 10;
 
 /// A longer query is compressed in pieces: each has the whole dictionary in reach, and a run can
@@ -23,9 +24,9 @@ const PIECE: usize = 64 << 10;
 /// The first bytes of a trained dictionary, which a class's text must not be taken for.
 const MAGIC: [u8; 4] = zstd_safe::MAGIC_DICTIONARY.to_le_bytes();
 
-pub struct Zstd(Vec<CDict<'static>>);
+pub struct PrimedZstd(Vec<CDict<'static>>);
 
-impl Zstd {
+impl PrimedZstd {
     /// Splits the joined `texts` into `parts` dictionaries of equal size, or as near to that many
     /// as the bounds on their size allow.
     pub fn new(texts: &[&[u8]], parts: usize, run: &Run) -> Result<Self> {
@@ -46,7 +47,7 @@ impl Zstd {
     }
 }
 
-impl Primed for Zstd {
+impl Primed for PrimedZstd {
     /// The lengths are means over the dictionaries. Under a sum, the class with the fewest
     /// dictionaries would always win.
     fn added_lengths(&self, texts: &[&[u8]], lengths: &mut [f64], run: &Run) -> Result<()> {

@@ -77,7 +77,7 @@ def _best(scores: Floats, choices: Choices) -> Ints:
     return np.asarray(scores.shape[1] - 1 - allowed[:, ::-1].argmax(axis=1))
 
 
-def choose_concentration(examples: Examples, rows: Ints, right: Floats) -> float:
+def choose_concentration(examples: Examples, rows: Ints, true_probabilities: Floats) -> float:
     """The concentration under which the label counts of the held-out `rows` are likeliest.
 
     The counts of one text follow a Dirichlet-multinomial distribution around its probabilities.
@@ -88,8 +88,8 @@ def choose_concentration(examples: Examples, rows: Ints, right: Floats) -> float
     repeated, totals = totals[groups] >= 2, totals[totals >= 2]
 
     def log_likelihood(concentration: float) -> float:
-        priors = concentration * right[repeated]
-        by_label = gammaln(counts[repeated] + priors) - gammaln(priors)
+        alphas = concentration * true_probabilities[repeated]
+        by_label = gammaln(counts[repeated] + alphas) - gammaln(alphas)
         by_text = gammaln(totals + concentration) - gammaln(concentration)
         return float(by_label.sum() - by_text.sum())
 

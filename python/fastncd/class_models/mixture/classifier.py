@@ -21,15 +21,14 @@ from fastncd.class_models.mixture.model import Mixture
 class MixtureClassifier(ClassModelClassifier):
     """Weigh code lengths, trained phrase weights and NCD neighbours. It is the most accurate here.
 
-    Each class gets codes for character n-grams, words and groups of words, and a weight for each
-    such phrase that is trained to predict the label. Texts that those do not settle are also
+    Each class gets code lengths for character n-grams, words and groups of words, and a weight for
+    each such phrase that is trained to predict the label. Texts that those do not settle are also
     compared with the nearest training texts under ``lz77``. How much each source counts is learned
     on held-out training texts. There is nothing to tune, and one text a class is enough.
 
     The probabilities are calibrated. A text unlike any training text gets no more confidence than
-    the largest class's share, and a text that training saw many times gets about the shares of
-    its labels. The result depends neither on the order of the training rows nor on the number
-    of threads.
+    the largest class's share, and a text that training saw many times gets about the shares of its
+    labels. The result depends neither on the order of the training rows nor on the threads.
 
     Parameters
     ----------
@@ -37,7 +36,7 @@ class MixtureClassifier(ClassModelClassifier):
         Keep only a pruned table of phrase weights, with no neighbours and no training text. The
         model is then under 10 MB and predicts several times as fast.
     class_weight : "balanced", dict or None, default=None
-        Multiply each class's probability by a factor, and normalise. ``"balanced"`` gives the
+        Multiply each class's odds by a factor, after training. ``"balanced"`` gives the
         probabilities that would hold if all classes were equally common.
     n_jobs : int, default=-1
         Threads; -1 is every core.

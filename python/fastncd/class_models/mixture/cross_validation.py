@@ -14,7 +14,7 @@ from fastncd._base.memory import check_memory
 from fastncd.class_models.mixture.examples import Examples
 from fastncd.class_models.mixture.held_out import N_FEATURES, describe, make_trainer
 from fastncd.class_models.mixture.softmax import Choices
-from fastncd.class_models.mixture.training import TITLE_WEIGHTS, fit_weights
+from fastncd.class_models.mixture.training import START_BOOSTS, fit_weights
 
 # The features' weights are fitted on at most this many texts.
 _MAX_TEXTS = 10_000
@@ -61,12 +61,12 @@ def _hold_out(
     margins = int(np.bincount(folds).max()) * examples.n_classes
     features = len(folds) * min(examples.n_classes, _CANDIDATES) * N_FEATURES
     check_memory(4 * (margins + 2 * features), "checking the labels", "Audit a part of the rows")
-    trainer, n_folds = make_trainer(examples, TITLE_WEIGHTS[0]), int(folds.max()) + 1
+    trainer, n_folds = make_trainer(examples, START_BOOSTS[0]), int(folds.max()) + 1
     judged, parts = [], []
     for fold in range(n_folds):
         rows = np.flatnonzero(folds == fold)
         known = np.bincount(examples.codes[folds != fold], minlength=examples.n_classes) > 0
-        if known.sum() > 1:
+        if len(rows) and known.sum() > 1:
             choices = describe(trainer, examples, rows, threads)
             choices.offsets[~known[choices.classes]] = -np.inf
             usable = known[choices.classes[:, 0]] & known[choices.classes[:, 1:]].any(axis=1)

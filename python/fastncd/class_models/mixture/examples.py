@@ -15,7 +15,7 @@ _MIN_RELATIVE_WEIGHT = 1e-6
 
 
 class Examples(NamedTuple):
-    """Each distinct pair of a text and a label, in a shuffled order that the texts decide."""
+    """The distinct pairs of text and label, sorted by hash, so that row order has no effect."""
 
     texts: list[bytes]
     codes: Codes
@@ -61,8 +61,9 @@ class Examples(NamedTuple):
         return np.fromiter(map(len, self.texts), np.intp, len(self.texts))
 
     def weights(self) -> Floats:
-        """The counts, scaled so that the average text weighs 1 and no text outweighs the rest."""
+        """The counts, scaled so that the average text weighs 1 and capped at about 20 a text."""
         totals = capped = np.bincount(self.groups, self.counts)
+        # Capping lowers the mean, so it is repeated.
         for _ in range(4):
             capped = np.minimum(capped, _MAX_RELATIVE_WEIGHT * capped.mean())
         weights = self.counts / totals[self.groups] * (capped / capped.mean())[self.groups]

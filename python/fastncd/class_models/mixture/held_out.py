@@ -1,4 +1,4 @@
-"""What the count model and the SVM say of training texts that they were not trained on."""
+"""What the n-gram model and the SVM say of training texts that they were not trained on."""
 
 from typing import NamedTuple
 
@@ -23,7 +23,7 @@ _MAX_MARGINS = 30_000_000
 _MAX_WORK = 1e9
 
 
-class HeldOut(NamedTuple):
+class HeldOutChoices(NamedTuple):
     """The held-out examples' rows and their choices, and the fold of every example."""
 
     rows: Ints
@@ -32,22 +32,25 @@ class HeldOut(NamedTuple):
 
 
 def make_trainer(
-    examples: Examples, title_weight: float, *, words_only: bool = False
+    examples: Examples, start_boost: float, *, words_only: bool = False
 ) -> _native.PhraseTrainer:
     """Cut the examples into phrases."""
     codes, weights = examples.codes.tolist(), examples.weights().tolist()
     return _native.PhraseTrainer(
-        examples.texts, codes, weights, examples.n_classes, title_weight, words_only
+        examples.texts, codes, weights, examples.n_classes, start_boost, words_only
     )
 
 
-def hold_out(trainer: _native.PhraseTrainer, examples: Examples, threads: int) -> HeldOut | None:
-    """Cross-validate, unless fewer than two classes have a text to spare."""
+def hold_out(
+    trainer: _native.PhraseTrainer, examples: Examples, threads: int
+) -> HeldOutChoices | None:
+    """Cross-validate, unless fewer than two classes have two or more texts."""
     # A class with one text cannot be held out. It is left out of the softmax too, where it would
     # always be the wrong answer.
     testable = examples.sizes() > 1
     if testable.sum() < 2:
         return None
+    # Classes are trained eight at a time, so fewer take as long.
     work = (examples.lengths().sum() + 1) * max(examples.n_classes, 8)
     n_used = int(
         np.clip(min(_FOLDS * _MAX_TEXTS / len(examples.texts), _MAX_WORK / work), 1, _FOLDS)
@@ -62,7 +65,7 @@ def hold_out(trainer: _native.PhraseTrainer, examples: Examples, threads: int) -
         parts.append((rows, describe(trainer, examples, rows, threads)))
     choices = Choices(*map(np.concatenate, zip(*(choices for _, choices in parts), strict=True)))
     choices.offsets[~testable[choices.classes]] = -np.inf
-    return HeldOut(np.concatenate([rows for rows, _ in parts]), choices, folds)
+    return HeldOutChoices(np.concatenate([rows for rows, _ in parts]), choices, folds)
 
 
 def describe(

@@ -9,8 +9,8 @@ from fastncd import _native
 from fastncd._base.arrays import Floats
 from fastncd._base.saved_state import SavedState
 from fastncd.class_models.doubt import Prior
-from fastncd.class_models.mixture.neighbors import N_FEATURES, Neighbors, unsettled
-from fastncd.class_models.mixture.outliers import Threshold, log_familiarity
+from fastncd.class_models.mixture.neighbors import N_NEIGHBOR_FEATURES, Neighbors, unsettled
+from fastncd.class_models.mixture.outliers import DoubtCurve, log_familiarity
 from fastncd.class_models.mixture.repeats import Repeats
 
 # No trained number comes near this, and with smaller ones no score can overflow.
@@ -42,7 +42,7 @@ class Mixture:
 
     table: _native.PhraseTable
     #: The extra weight of a text's first words, with which `table` was trained.
-    title_weight: float
+    start_boost: float
     biases: Floats
     #: None in a compact model.
     neighbors: Neighbors | None
@@ -50,8 +50,8 @@ class Mixture:
     calibration: Calibration
     #: The log of each class's factor under ``class_weight``.
     log_factors: Floats
-    familiarity: Threshold
-    lead: Threshold
+    familiarity: DoubtCurve
+    lead: DoubtCurve
     prior: Prior
     repeats: Repeats
 
@@ -61,8 +61,8 @@ class Mixture:
         scores, familiarities = cells[:, :-1] + self.biases, cells[:, -1]
         rows, winners = np.arange(len(texts)), scores.argmax(axis=1)
         leads = np.maximum(scores[rows, winners] - _row_sums(scores) / len(self.biases), 0)
-        belief = (1 - self.calibration.noise) * (1 - self.lead.doubts(leads, winners))
-        belief *= 1 - self.familiarity.doubts(log_familiarity(familiarities), winners)
+        in_class = (1 - self.calibration.noise) * (1 - self.lead.doubts(leads, winners))
+        in_class *= 1 - self.familiarity.doubts(log_familiarity(familiarities), winners)
         if self.neighbors is not None and len(asked := np.flatnonzero(unsettled(scores))):
             features = self.neighbors.features([texts[row] for row in asked], threads)
             # A matrix product would round a text's score by its place in the batch.
@@ -74,7 +74,7 @@ class Mixture:
         scores -= scores[rows, scores.argmax(axis=1), None]
         probabilities: Floats = np.exp(scores, out=scores)
         probabilities *= 1 / _row_sums(probabilities)[:, None]
-        self.prior.flatten(probabilities, 1 - belief)
+        self.prior.flatten(probabilities, 1 - in_class)
         self.repeats.update(texts, probabilities)
         return probabilities
 
@@ -86,7 +86,7 @@ class Mixture:
         """The model as plain data."""
         state = {
             "table": self.table.to_bytes(),
-            "title_weight": self.title_weight,
+            "start_boost": self.start_boost,
             "biases": self.biases,
             "neighbor_weights": self.neighbor_weights,
             **self.calibration._asdict(),
@@ -112,23 +112,23 @@ class Mixture:
         def by_class(key: str) -> Floats:
             return state.array(key, np.float64, (n_classes,), _LARGEST)
 
-        def threshold(name: str) -> Threshold:
+        def threshold(name: str) -> DoubtCurve:
             slope = _number(state, f"{name}_slope", 0, _LARGEST)
-            return Threshold(by_class(f"{name}_thresholds"), slope)
+            return DoubtCurve(by_class(f"{name}_thresholds"), slope)
 
         shares = by_class("class_shares")
         if shares.min() < 0 or abs(shares.sum() - 1) > 1e-6:
             raise ValueError("the saved class shares are damaged")
-        title_weight, neighbors = _number(state, "title_weight", 0, 100), None
+        start_boost, neighbors = _number(state, "start_boost", 0, 100), None
         if "texts" in state or "codes" in state:
             texts = state.texts()
             neighbors = Neighbors(texts, state.codes(len(texts), n_classes), n_classes, threads)
         return cls(
-            _native.PhraseTable(state.blob("table"), n_classes, title_weight),
-            title_weight,
+            _native.PhraseTable(state.blob("table"), n_classes, start_boost),
+            start_boost,
             by_class("biases"),
             neighbors,
-            state.array("neighbor_weights", np.float64, (N_FEATURES,), _LARGEST),
+            state.array("neighbor_weights", np.float64, (N_NEIGHBOR_FEATURES,), _LARGEST),
             Calibration(
                 _number(state, "scale", 0, _LARGEST),
                 _number(state, "power", -1, 1),
@@ -143,7 +143,7 @@ class Mixture:
 
 
 def _row_sums(cells: Floats) -> Floats:
-    """On short rows, this is several times as fast as ``sum``."""
+    """The sum of each row. On short rows, ``einsum`` is several times as fast as ``sum``."""
     return np.asarray(np.einsum("ij->i", cells))
 
 

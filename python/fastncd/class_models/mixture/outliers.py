@@ -1,5 +1,6 @@
 """Recognising texts that belong to no class, by two measures.
 
+Each measure gives a *doubt*, which is the probability that the text belongs to no class.
 A text's *familiarity* is how common its phrases are in the training texts, by the byte. It is low
 for a text on another subject or in another script. Its *lead* is how far its best score lies above
 its mean score. That is low for a text on the same subject that fits no class. Each is compared
@@ -26,7 +27,7 @@ _LEAD_STEEPNESS = 2.5
 _PRIOR_TEXTS = 3
 
 
-class Threshold(NamedTuple):
+class DoubtCurve(NamedTuple):
     """By class, the value of a measure at which the doubt is one half; and the doubt's slope."""
 
     values: Floats
@@ -42,21 +43,21 @@ def log_familiarity(familiarities: Floats) -> Floats:
     return np.asarray(np.log(familiarities + 1e-3))
 
 
-def familiarity_threshold(logs: Floats, codes: Codes, n_classes: int) -> Threshold:
+def familiarity_threshold(logs: Floats, codes: Codes, n_classes: int) -> DoubtCurve:
     """Learn from the log familiarity that each training text has when it is left out."""
     usual = _usual(logs, codes, n_classes)
     gap = np.clip(np.quantile(logs - usual[codes], _UNFAMILIAR), *np.log(_FAMILIARITY_BOUNDS))
-    return Threshold(usual + gap, float(-_FAMILIARITY_STEEPNESS / gap))
+    return DoubtCurve(usual + gap, float(-_FAMILIARITY_STEEPNESS / gap))
 
 
-def lead_threshold(leads: Floats, winners: Codes, n_classes: int, mean_doubt: float) -> Threshold:
+def lead_threshold(leads: Floats, winners: Codes, n_classes: int, mean_doubt: float) -> DoubtCurve:
     """The threshold at which held-out texts with these `leads` get the doubt `mean_doubt`."""
     usual = _usual(leads, winners, n_classes)
     excess = leads - usual[winners]
     slope = _LEAD_STEEPNESS / max(float(excess.std()), 0.5)
     gaps = np.linspace(-20, 0, 101) / slope
     means = [logistic(slope * (gap - excess)).mean() for gap in gaps]
-    return Threshold(usual + np.interp(mean_doubt, means, gaps), slope)
+    return DoubtCurve(usual + np.interp(mean_doubt, means, gaps), slope)
 
 
 def _usual(measures: Floats, codes: Codes, n_classes: int) -> Floats:

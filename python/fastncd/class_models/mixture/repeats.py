@@ -32,7 +32,10 @@ class Repeats(NamedTuple):
         groups, shifted = examples.groups, examples.counts * factors[examples.codes]
         totals = np.bincount(groups, examples.counts)[groups]
         counts = totals * (shifted / np.bincount(groups, shifted)[groups])
-        rows = (-totals).argsort(kind="stable")[: min(MAX_REPEATS, np.count_nonzero(totals >= 2))]
+        rows = (-totals).argsort(kind="stable")[: np.count_nonzero(totals >= 2)]
+        if len(rows) > MAX_REPEATS:
+            # A text is kept with all its labels, or not at all.
+            rows = rows[:MAX_REPEATS][groups[rows[:MAX_REPEATS]] != groups[rows[MAX_REPEATS]]]
         keys = _native.text_keys([examples.texts[row] for row in rows])
         order = keys.argsort(kind="stable")
         return cls(keys[order], examples.codes[rows[order]], counts[rows[order]], concentration)
@@ -46,6 +49,7 @@ class Repeats(NamedTuple):
         rows = np.flatnonzero(self.keys.take(starts, mode="clip") == keys)
         starts = starts[rows]
         sizes = self.keys.searchsorted(keys[rows], "right") - starts
+        # These are the positions of all entries that match, text by text.
         entries = np.repeat(starts - (sizes.cumsum() - sizes), sizes) + np.arange(sizes.sum())
         counts = self.concentration * probabilities[rows]
         cells = np.repeat(np.arange(len(rows)), sizes), self.codes[entries]

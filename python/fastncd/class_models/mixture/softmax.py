@@ -1,8 +1,8 @@
 """A softmax over classes whose weights all classes share (a conditional logit).
 
-scikit-learn's logistic regression gives each class weights of its own, and shrinks them to zero
-only. The features here are strongly correlated, so Newton's method needs about ten passes where a
-gradient method needs hundreds.
+scikit-learn's logistic regression gives each class weights of its own, and its prior is always
+centred on zero. The features here are strongly correlated, so Newton's method needs about ten
+passes where a gradient method needs hundreds.
 """
 
 from typing import NamedTuple
@@ -108,7 +108,10 @@ def _nearest_allowed(point: Floats, covariance: Floats, bounded: Codes) -> tuple
 def _derivatives(
     choices: Choices, positions: Codes, n_biases: int, probabilities: Floats
 ) -> tuple[Floats, Floats]:
-    """The gradient of each text's weighted log loss, and the Hessian of their sum."""
+    """The gradient of each text's weighted log loss, and the Hessian of their sum.
+
+    A text adds to the Hessian the covariance of its candidates' features under its softmax.
+    """
     n_texts, n_candidates, n_features = choices.features.shape
     width = n_features + n_biases
     gradients, hessian = np.empty((n_texts, width)), np.zeros((width, width))
@@ -125,8 +128,10 @@ def _derivatives(
         texts = np.concatenate([np.arange(len(block)), texts])
         places = np.pad(places, (len(block), 0))
         has_bias = positions[rows][texts, places, None] == np.arange(n_biases)
-        gaps = np.hstack([block[texts, places], has_bias]) - expected[texts]
-        gradients[rows] = -gaps[: len(block)] * weights[:, None]
-        spread = (gaps * np.sqrt(shares[texts, places] * weights[texts])[:, None])[len(block) :]
+        deviations = np.hstack([block[texts, places], has_bias]) - expected[texts]
+        gradients[rows] = -deviations[: len(block)] * weights[:, None]
+        spread = (deviations * np.sqrt(shares[texts, places] * weights[texts])[:, None])[
+            len(block) :
+        ]
         hessian += spread.T @ spread
     return gradients, hessian

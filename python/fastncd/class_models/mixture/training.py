@@ -23,7 +23,7 @@ from fastncd.class_models.mixture.held_out import (
     LOG_SIZE,
     MARGIN,
     N_FEATURES,
-    HeldOut,
+    HeldOutChoices,
     hold_out,
     log_sizes,
     make_trainer,
@@ -31,7 +31,7 @@ from fastncd.class_models.mixture.held_out import (
 from fastncd.class_models.mixture.model import Calibration, Mixture
 from fastncd.class_models.mixture.neighbors import Neighbors, unsettled
 from fastncd.class_models.mixture.outliers import (
-    Threshold,
+    DoubtCurve,
     familiarity_threshold,
     lead_threshold,
     log_familiarity,
@@ -48,16 +48,16 @@ _COMPACT_LIMITS = 8_500_000, 4e-4
 _FULL_LIMITS = 100_000_000, 5e-5
 
 # The extra weight of a text's first words is chosen from these. The first is the default.
-TITLE_WEIGHTS = 2.0, 0.0, 8.0
+START_BOOSTS = 2.0, 0.0, 8.0
 # The choice is made on at most this many texts and bytes, and not on fewer than the least number.
-_TITLE_TEXTS, _TITLE_BYTES, _LEAST_TITLE_TEXTS = 4_000, 4_000_000, 200
+_SAMPLE_TEXTS, _SAMPLE_BYTES, _LEAST_SAMPLE_TEXTS = 4_000, 4_000_000, 200
 
 # Only the commonest classes get a bias: the others have too few held-out texts to set one.
 _MAX_BIASES = 64
 _BIAS_PRECISION = 1.0
-# The prior precision of a weight around its built-in value, in units of its feature's spread. It
-# falls from the first toward the second as held-out texts grow from a hundred to thousands.
-_TIGHT, _LOOSE = 300.0, 10.0
+# The prior precision of a weight around its built-in value, in units of its feature's spread. It is
+# the minimum plus an extra, which is halved at a hundred held-out texts and then fades.
+_EXTRA_PRECISION, _MIN_PRECISION = 300.0, 10.0
 # All weights may also grow or shrink together, by about this share. A few examples can teach that.
 _COMMON_DEVIATION = 0.3
 
@@ -75,7 +75,10 @@ _NEVER = -1e5
 
 @functools.cache
 def built_in() -> tuple[Floats, Floats]:
-    """The weights that suit most corpora, and each feature's usual spread between classes."""
+    """The weights that suit most corpora, and each feature's usual spread between classes.
+
+    ``benches/built_in_weights.py`` fits them and writes the file.
+    """
     saved = json.loads((files("fastncd.class_models.mixture") / "built_in.json").read_bytes())
     return np.array(saved["weights"]), np.array(saved["spreads"])
 
@@ -88,8 +91,8 @@ def train(examples: Examples, factors: Floats, compact: bool, threads: int) -> M
 
 
 def _train(examples: Examples, factors: Floats, compact: bool, threads: int) -> Mixture:
-    n_classes, title_weight = examples.n_classes, _choose_title_weight(examples, threads)
-    trainer = make_trainer(examples, title_weight)
+    n_classes, start_boost = examples.n_classes, _choose_start_boost(examples, threads)
+    trainer = make_trainer(examples, start_boost)
     held = hold_out(trainer, examples, threads)
     weights, biases = built_in()[0], np.zeros(n_classes)
     if held is not None:
@@ -103,7 +106,7 @@ def _train(examples: Examples, factors: Floats, compact: bool, threads: int) -> 
 
     neighbors = None if compact else Neighbors(examples.texts, examples.codes, n_classes, threads)
     neighbor_weights, calibration, concentration = _NEIGHBOR_WEIGHTS, _UNTESTED, 1.0
-    lead = Threshold(np.full(n_classes, _NEVER), 1.0)
+    lead = DoubtCurve(np.full(n_classes, _NEVER), 1.0)
     if held is not None:
         leads, winners = leads_of(scores, held.choices)
         lead = lead_threshold(
@@ -113,14 +116,14 @@ def _train(examples: Examples, factors: Floats, compact: bool, threads: int) -> 
             neighbor_weights = _fit_neighbor_weights(neighbors, held, scores, threads)
         unfamiliar = familiarity.doubts(logs[held.rows], winners)
         doubts = 1 - (1 - unfamiliar) * (1 - lead.doubts(leads, winners))
-        calibration, right = fit_calibration(
+        calibration, true_probabilities = fit_calibration(
             scores, held.choices, leads, doubts, _prior(examples, 1.0)
         )
         calibration = calibration._replace(scale=_FINAL_SHARPENING * calibration.scale)
-        concentration = choose_concentration(examples, held.rows, right)
+        concentration = choose_concentration(examples, held.rows, true_probabilities)
     return Mixture(
-        _native.PhraseTable(table, n_classes, title_weight),
-        title_weight,
+        _native.PhraseTable(table, n_classes, start_boost),
+        start_boost,
         biases,
         neighbors,
         neighbor_weights,
@@ -139,15 +142,15 @@ def _prior(examples: Examples, factors: Floats | float) -> Prior:
     return Prior(sizes / sizes.sum())
 
 
-def _choose_title_weight(examples: Examples, threads: int) -> float:
-    """The title weight under which a quick model, of words alone, does best on held-out texts."""
-    within = examples.lengths().cumsum().searchsorted(_TITLE_BYTES)
-    sample = examples.first(min(_TITLE_TEXTS, int(within)))
-    if len(sample.texts) < _LEAST_TITLE_TEXTS:
-        return TITLE_WEIGHTS[0]
+def _choose_start_boost(examples: Examples, threads: int) -> float:
+    """The start boost under which a quick model, of words alone, does best on held-out texts."""
+    within = examples.lengths().cumsum().searchsorted(_SAMPLE_BYTES)
+    sample = examples.first(min(_SAMPLE_TEXTS, int(within)))
+    if len(sample.texts) < _LEAST_SAMPLE_TEXTS:
+        return START_BOOSTS[0]
 
-    def loss(title_weight: float) -> float:
-        held = hold_out(make_trainer(sample, title_weight, words_only=True), sample, threads)
+    def loss(start_boost: float) -> float:
+        held = hold_out(make_trainer(sample, start_boost, words_only=True), sample, threads)
         if held is None:
             return 0.0
         features, _, offsets, sample_weight = choices = held.choices
@@ -159,7 +162,7 @@ def _choose_title_weight(examples: Examples, threads: int) -> float:
         scores = fit_softmax(choices, no_biases, np.zeros(width), np.eye(width), margin)[1]
         return float(-sample_weight @ log_softmax(scores + offsets, axis=1)[:, 0])
 
-    return min(TITLE_WEIGHTS, key=loss)
+    return min(START_BOOSTS, key=loss)
 
 
 def fit_weights(choices: Choices, n_classes: int) -> tuple[Floats, Floats, Floats]:
@@ -167,7 +170,8 @@ def fit_weights(choices: Choices, n_classes: int) -> tuple[Floats, Floats, Float
     weights, usual_spreads = built_in()
     counts = np.bincount(choices.classes[:, 0])
     biased = (-counts).argsort(kind="stable")[: min(_MAX_BIASES, np.count_nonzero(counts))]
-    precision = _LOOSE + _TIGHT / (1 + len(choices.classes) / 100)
+    precision = _MIN_PRECISION + _EXTRA_PRECISION / (1 + len(choices.classes) / 100)
+    # A feature's squared spread is taken as the mean of the usual one and the present one.
     variances = 2 / (precision * (usual_spreads**2 + spreads(choices) ** 2))
     covariance = np.diag(variances) + _COMMON_DEVIATION**2 * np.outer(weights, weights)
     fitted, scores = fit_softmax(
@@ -190,18 +194,20 @@ def spreads(choices: Choices) -> Floats:
 
 
 def _fit_neighbor_weights(
-    neighbors: Neighbors, held: HeldOut, scores: Floats, threads: int
+    neighbors: Neighbors, held: HeldOutChoices, scores: Floats, threads: int
 ) -> Floats:
     """The weights of the neighbour stage. The held-out `scores` are updated with its results."""
-    open_rows = unsettled(scores + held.choices.offsets)
-    if not open_rows.any():
+    unsettled_rows = unsettled(scores + held.choices.offsets)
+    if not unsettled_rows.any():
         return _NEIGHBOR_WEIGHTS
-    choices = held.choices.take(open_rows)
+    choices = held.choices.take(unsettled_rows)
     features = neighbors.held_out_features(
-        held.rows[open_rows], held.folds, choices.classes, threads
+        held.rows[unsettled_rows], held.folds, choices.classes, threads
     )
-    weights, scores[open_rows] = fit_softmax(
-        choices._replace(features=np.dstack([scores[open_rows], *features]).astype(np.float32)),
+    weights, scores[unsettled_rows] = fit_softmax(
+        choices._replace(
+            features=np.dstack([scores[unsettled_rows], *features]).astype(np.float32)
+        ),
         np.empty(0, np.intp),
         _NEIGHBOR_WEIGHTS,
         np.diag(_NEIGHBOR_DEVIATIONS**-2),

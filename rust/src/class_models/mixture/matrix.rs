@@ -5,15 +5,15 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use super::phrases::{Kind, Phrase, Reader, Size, Token, Visitor};
+use super::phrases::{Kind, Phrase, PhraseReader, Size, TextToken, Visitor};
 use crate::class_models::{out_of_memory, zeros};
 use crate::error::{Error, Result};
 use crate::threads::Run;
 
 /// The most phrases that the training texts may hold.
 const MAX_PHRASES: usize = 100_000_000;
-/// Longer tokens seldom recur, so their phrases are not remembered.
-const MAX_LISTED_TOKEN_BYTES: usize = 48;
+/// A longer token seldom recurs, so it does not become a [`KnownToken`].
+const MAX_KNOWN_TOKEN_BYTES: usize = 48;
 
 /// A phrase's total weight in one text, divided by the text's norm.
 #[derive(Clone, Copy)]
@@ -23,7 +23,7 @@ pub struct Entry {
 }
 
 #[derive(Clone, Copy, Default)]
-pub struct Column {
+pub struct PhraseColumn {
     pub key: u64,
     pub kind: Kind,
     /// The number of texts that hold the phrase.
@@ -32,7 +32,7 @@ pub struct Column {
     pub weight: f32,
 }
 
-impl Column {
+impl PhraseColumn {
     /// The phrase's mean weight in the texts that hold it, or 1 if that is less. A phrase that
     /// repeats within texts is scaled down by this, since its repeats are not independent evidence.
     pub fn burstiness(&self) -> f32 {
@@ -40,14 +40,14 @@ impl Column {
     }
 }
 
-pub struct Row {
+pub struct TextRow {
     /// The entries of the phrases that other texts hold too come first.
     pub entries: Vec<Entry>,
     shared: usize,
     pub size: Size,
 }
 
-impl Row {
+impl TextRow {
     /// The entries of the phrases that other texts hold too, and those of the rest.
     pub fn shared_and_private(&self) -> (&[Entry], &[Entry]) {
         self.entries.split_at(self.shared)
@@ -57,26 +57,27 @@ impl Row {
 /// A distinct token of the training texts.
 pub struct KnownToken {
     pub occurrences: u32,
-    /// Where the columns of its phrases are in [`Matrix::token_columns`].
+    /// Where the columns of its phrases are in [`PhraseMatrix::token_columns`].
     pub phrases: Range<u32>,
 }
 
 #[derive(Default)]
-pub struct Matrix {
-    pub rows: Vec<Row>,
-    /// The commonest columns come first, which keeps the most used weights close together in memory.
-    pub columns: Vec<Column>,
+pub struct PhraseMatrix {
+    pub rows: Vec<TextRow>,
+    /// The commonest columns come first, which keeps the most used weights close together in
+    /// memory.
+    pub columns: Vec<PhraseColumn>,
     /// The number of *shared* columns, which several texts hold. The others are *private*.
     pub shared_columns: usize,
     pub tokens: FxHashMap<u64, KnownToken>,
     pub token_columns: Vec<u32>,
 }
 
-impl Matrix {
+impl PhraseMatrix {
     /// With `words_only`, the only phrases are single words, which is many times quicker.
-    pub fn new(texts: &[&[u8]], title_weight: f32, words_only: bool, run: &Run) -> Result<Self> {
-        let mut builder = Builder { words_only, ..Builder::default() };
-        let mut reader = Reader::new(title_weight);
+    pub fn new(texts: &[&[u8]], start_boost: f32, words_only: bool, run: &Run) -> Result<Self> {
+        let mut builder = MatrixBuilder { words_only, ..MatrixBuilder::default() };
+        let mut reader = PhraseReader::new(start_boost);
         for text in texts {
             run.check()?;
             let size = reader.read(text, run, &mut builder)?;
@@ -95,7 +96,7 @@ impl Matrix {
     }
 
     /// The number of entries.
-    pub fn size(&self) -> u64 {
+    pub fn nnz(&self) -> u64 {
         self.rows.iter().map(|row| row.entries.len() as u64).sum()
     }
 
@@ -112,7 +113,7 @@ impl Matrix {
         self.columns = order.iter().map(|&old| self.columns[old as usize]).collect();
         self.shared_columns = shared;
         self.token_columns.iter_mut().for_each(|column| *column = numbers[*column as usize]);
-        run.for_each(5 * self.size(), self.rows.chunks_mut(16), |rows| {
+        run.for_each(5 * self.nnz(), self.rows.chunks_mut(16), |rows| {
             for row in rows {
                 for at in 0..row.entries.len() {
                     let column = numbers[row.entries[at].column as usize];
@@ -129,8 +130,8 @@ impl Matrix {
 }
 
 #[derive(Default)]
-struct Builder {
-    matrix: Matrix,
+struct MatrixBuilder {
+    matrix: PhraseMatrix,
     /// The column of each key.
     numbers: FxHashMap<u64, u32>,
     /// The present text's weight in each column, and the columns where it is not zero.
@@ -139,12 +140,12 @@ struct Builder {
     words_only: bool,
 }
 
-impl Builder {
+impl MatrixBuilder {
     fn column(&mut self, Phrase { key, kind, .. }: Phrase) -> u32 {
         match self.numbers.entry(key) {
             MapEntry::Occupied(known) => *known.get(),
             MapEntry::Vacant(new) => {
-                self.matrix.columns.push(Column { key, kind, ..Column::default() });
+                self.matrix.columns.push(PhraseColumn { key, kind, ..PhraseColumn::default() });
                 self.weights.push(0.0);
                 *new.insert(self.weights.len() as u32 - 1)
             }
@@ -161,7 +162,7 @@ impl Builder {
     }
 
     /// Makes room for the phrases of one token, so that a lack of memory is an error, not an abort.
-    fn reserve(&mut self, token: &Token) -> Result<()> {
+    fn reserve(&mut self, token: &TextToken) -> Result<()> {
         if self.weights.len() > MAX_PHRASES {
             return Err(Error::Invalid(format!(
                 "the training texts hold over {} million different phrases, which is the limit of \
@@ -169,6 +170,7 @@ impl Builder {
                 MAX_PHRASES / 1_000_000
             )));
         }
+        // Fewer than twenty phrases start at any byte.
         let most = 20 * (token.span.len() + 2);
         self.numbers.try_reserve(most).map_err(out_of_memory)?;
         self.matrix.columns.try_reserve(most).map_err(out_of_memory)?;
@@ -186,13 +188,13 @@ impl Builder {
             totals.weight += weight;
             Entry { column, value: weight / size.norm }
         }));
-        self.matrix.rows.push(Row { entries, shared: 0, size });
+        self.matrix.rows.push(TextRow { entries, shared: 0, size });
         Ok(())
     }
 }
 
-impl Visitor for Builder {
-    fn token(&mut self, token: &Token, weight: f32) -> Result<()> {
+impl Visitor for MatrixBuilder {
+    fn token(&mut self, token: &TextToken, weight: f32) -> Result<()> {
         self.reserve(token)?;
         if self.words_only {
             for word in token.words() {
@@ -204,7 +206,7 @@ impl Visitor for Builder {
             for at in known.phrases.clone() {
                 self.add(self.matrix.token_columns[at as usize], weight);
             }
-        } else if token.span.len() > MAX_LISTED_TOKEN_BYTES
+        } else if token.span.len() > MAX_KNOWN_TOKEN_BYTES
             || self.matrix.token_columns.len() > MAX_PHRASES
         {
             token.phrases(|phrase| self.phrase(phrase, weight));

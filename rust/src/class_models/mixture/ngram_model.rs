@@ -1,4 +1,4 @@
-//! A code of phrases for each class, from counts.
+//! An n-gram model of each class: multinomial naive Bayes over phrases, read as code lengths.
 //!
 //! For each kind of phrase, a class gives a phrase the probability
 //!
@@ -7,43 +7,49 @@
 //! ```
 //!
 //! up to a factor common to all classes. `n` is the class's count of the phrase, `total` its count
-//! of all phrases of the kind, and `share` its part of all classes' totals. A class that has seen the
-//! phrase thus codes it in `ln(1 + n / (BACKGROUND * share))` fewer nats than one that has not. That
-//! is its *saving*, and only the few classes that have seen a phrase need be visited.
+//! of all phrases of the kind, and `share` its part of all classes' totals. A class that has seen
+//! the phrase thus codes it in `ln(1 + n / (BACKGROUND * share))` fewer nats than one that has not.
+//! That is its *saving*, and only the few classes that have seen a phrase need be visited.
+//!
+//! A count is a sum of matrix entries, rescaled so that the average entry counts as one.
 
 use super::Example;
-use super::matrix::Matrix;
-use super::phrases::KINDS;
-use super::svm::LANES;
+use super::matrix::PhraseMatrix;
+use super::phrases::PHRASE_KINDS;
+use super::svm::BLOCK_CLASSES;
 use crate::class_models::{Class, out_of_memory, zeros};
 use crate::error::Result;
 use crate::threads::Run;
 
-/// The measures of how well a phrase tells classes apart. Savings are summed under each of them.
+/// A text's savings are summed three times. Each sum is a *view*, and weights a phrase by one
+/// measure of how well it tells classes apart:
+///
+/// 1. its Gini impurity, which is the probability that two of its occurrences differ in class;
+/// 2. its purity, which is the probability that they agree;
+/// 3. its information gain, which is the nats that it saves on average in coding the class.
 pub const VIEWS: usize = 3;
 
 /// The pseudo-count of each phrase, which is divided among the classes by their size.
 const BACKGROUND: f32 = 1.0;
-/// The first view counts half for a phrase in this many texts. That view may get a negative weight,
-/// which must not turn the phrases of one text with several labels against those labels.
+/// The impurity of a phrase in this many texts counts half. Impurity may get a negative weight, and
+/// discounting rare phrases keeps a text with several labels from being scored against them.
 const COMMON_TEXTS: f32 = 10.0;
-/// The second view counts half for a phrase with this count.
+/// The purity of a phrase with this count counts half.
 const RARE_COUNT: f32 = 0.3;
 
 #[derive(Clone, Copy, Default)]
 pub struct Saving {
     pub class: Class,
+    /// While the model is being built, this holds the count from which the saving is computed.
     pub nats: f32,
 }
 
 /// What the counts say about one phrase.
 #[derive(Clone, Copy, Default)]
-pub struct Summary {
+pub struct PhraseSummary {
     /// The total weight of the examples that hold the phrase.
     pub texts: f32,
-    /// The probability that two occurrences differ in class, discounted unless the phrase is common;
-    /// the probability that they agree, discounted if it is very rare; and the nats that the phrase
-    /// saves on average in coding the class.
+    /// The phrase's weight in each view.
     pub views: [f32; VIEWS],
     /// The saving of a class that uses the phrase as often as all classes together do.
     pub usual_saving: f32,
@@ -52,21 +58,27 @@ pub struct Summary {
 }
 
 pub struct NgramModel {
-    pub summaries: Vec<Summary>,
+    pub summaries: Vec<PhraseSummary>,
     savings: Vec<Saving>,
 }
 
 impl NgramModel {
     /// Counts the phrases of `examples`, which are some of the rows of `matrix`.
-    pub fn new(matrix: &Matrix, examples: &[Example], classes: usize, run: &Run) -> Result<Self> {
-        let mut summaries: Vec<Summary> = zeros(matrix.columns.len())?;
+    pub fn new(
+        matrix: &PhraseMatrix,
+        examples: &[Example],
+        classes: usize,
+        run: &Run,
+    ) -> Result<Self> {
+        let mut summaries: Vec<PhraseSummary> = zeros(matrix.columns.len())?;
         let mut by_class = examples.to_vec();
         by_class.sort_by_key(|example| example.class);
 
         // Each class is counted in a dense array, of which the part in use is then set aside.
         let mut counts: Vec<(f32, f32)> = zeros(matrix.columns.len())?;
         let (mut touched, mut listed) = (Vec::new(), Vec::new());
-        let (mut totals, mut occurrences) = (vec![[0.0f64; KINDS]; classes], [0.0f64; KINDS]);
+        let (mut totals, mut occurrences) =
+            (vec![[0.0f64; PHRASE_KINDS]; classes], [0.0f64; PHRASE_KINDS]);
         for own in by_class.chunk_by(|a, b| a.class == b.class) {
             for example in own {
                 run.check()?;
@@ -106,8 +118,9 @@ impl NgramModel {
             *end += 1;
         }
 
-        // These factors turn a count into occurrences, as if the class, or all, had written all texts.
-        let factors = |totals: &[f64; KINDS]| -> [f32; KINDS] {
+        // These factors turn a count into occurrences, as if the class, or all, had written all
+        // texts.
+        let factors = |totals: &[f64; PHRASE_KINDS]| -> [f32; PHRASE_KINDS] {
             std::array::from_fn(|kind| (occurrences[kind] / totals[kind].max(1e-30)) as f32)
         };
         let of_all = factors(&std::array::from_fn(|kind| totals.iter().map(|own| own[kind]).sum()));
@@ -143,8 +156,8 @@ impl NgramModel {
                 summary.usual_saving -= least;
             }
             let damping = column.burstiness().sqrt().recip();
-            let mixed = (1.0 - purity) * summary.texts / (summary.texts + COMMON_TEXTS);
-            summary.views = [mixed, purity * seen / (seen + RARE_COUNT), information]
+            let impurity = (1.0 - purity) * summary.texts / (summary.texts + COMMON_TEXTS);
+            summary.views = [impurity, purity * seen / (seen + RARE_COUNT), information]
                 .map(|view| view * damping);
         }
         Ok(Self { summaries, savings })
@@ -157,10 +170,11 @@ impl NgramModel {
         &self.savings[start as usize..self.summaries[column].end as usize]
     }
 
-    /// Those of a phrase's savings that belong to one block of [`LANES`] classes.
+    /// Those of a phrase's savings that belong to one block of [`BLOCK_CLASSES`] classes.
     #[inline]
     pub fn savings_in_block(&self, column: usize, block: usize) -> impl Iterator<Item = &Saving> {
-        let (savings, block_of) = (self.savings(column), |s: &Saving| usize::from(s.class) / LANES);
+        let (savings, block_of) =
+            (self.savings(column), |s: &Saving| usize::from(s.class) / BLOCK_CLASSES);
         let rest = &savings[savings.partition_point(|saving| block_of(saving) < block)..];
         rest.iter().take_while(move |saving| block_of(saving) == block)
     }

@@ -1,6 +1,7 @@
 //! Turning a text into weighted phrases.
 //!
-//! A *phrase* is any string that the mixture has weights for: a part of one token, or several words.
+//! A *phrase* is any string that the mixture has weights for: a part of one token, or several
+//! words.
 //!
 //! A token's *weight* is higher near the start of the text, and its n-th occurrence has 1/n of the
 //! weight of a first one. A phrase has the weight of the token in which it ends.
@@ -13,13 +14,14 @@ use std::ops::Range;
 use rustc_hash::FxHashMap;
 
 use super::hashing::{PADDING, SEED, hash, mix};
-use super::tokens::{Text, in_word, is_continuation, stands_alone};
+use super::tokens::{TokenizedText, in_word, is_continuation, stands_alone};
 use crate::error::Result;
 use crate::threads::Run;
 
 /// The kinds of phrase. The first ones are the character n-grams of [`NGRAM_LENGTHS`].
 pub type Kind = u8;
 const NGRAM_LENGTHS: [usize; 8] = [1, 2, 3, 4, 5, 6, 8, 12];
+const TRIGRAM: Kind = 2;
 const WORD: Kind = 8;
 /// The first [`STEM_BYTES`] of a word.
 const STEM: Kind = 9;
@@ -37,13 +39,13 @@ const GAPPED: Kind = 15;
 const OPENING: Kind = 16;
 /// The last bytes of one token and the first bytes of the next.
 const JUNCTION: Kind = 17;
-pub const KINDS: usize = 18;
+pub const PHRASE_KINDS: usize = 18;
 
 const STEM_BYTES: usize = 5;
 /// The distance into a text, in bytes, at which the extra weight of its start has fallen to half.
-const TITLE_BYTES: f32 = 60.0;
+const HALF_BOOST_BYTES: f32 = 60.0;
 /// This is added to the square of each text's norm, so that a very short text scores less.
-const EMPTY_SQUARES: f32 = 8.0;
+const NORM_SMOOTHING: f32 = 8.0;
 /// Gapped pairs end within this many words of a text's start. Later ones cost more time than all
 /// other phrases together, and a long text has enough evidence without them.
 const GAPPED_WORDS: usize = 32;
@@ -53,6 +55,7 @@ const LONG_TOKEN_BYTES: usize = 256;
 const LONG_TOKEN_SAMPLING: u64 = 4;
 
 /// The prior variance of the SVM's weights for each kind of phrase, relative to an n-gram's.
+/// The values were chosen by cross-validation on nine corpora.
 pub const fn prior_variance(kind: Kind) -> f32 {
     match kind {
         WORD => 6.0,
@@ -64,11 +67,13 @@ pub const fn prior_variance(kind: Kind) -> f32 {
     }
 }
 
-/// What a phrase that `texts` training texts hold adds to the familiarity of a text.
+/// What a phrase that `texts` training texts hold adds to the *familiarity* of a text, which is how
+/// common the text's phrases are in training, by the byte. Pairs of words show best whether a text
+/// is on the training texts' subject.
 pub fn familiarity(kind: Kind, texts: u32) -> f32 {
     let weight = match kind {
         // N-grams of one or two characters are familiar in any text of the same script.
-        2..=WORD => 1.0,
+        TRIGRAM..=WORD => 1.0,
         PAIR => 8.0,
         _ => return 0.0,
     };
@@ -85,16 +90,16 @@ pub struct Phrase {
 }
 
 /// One occurrence of a token.
-pub struct Token<'a> {
+pub struct TextToken<'a> {
     /// A hash of the bytes as they are written.
     pub key: u64,
     pub span: Range<usize>,
-    text: &'a Text,
+    text: &'a TokenizedText,
 }
 
 /// Receives the tokens of a text, and the phrases that are not inside one token.
 pub trait Visitor {
-    fn token(&mut self, token: &Token, weight: f32) -> Result<()>;
+    fn token(&mut self, token: &TextToken, weight: f32) -> Result<()>;
     fn phrase(&mut self, phrase: Phrase, weight: f32);
 }
 
@@ -102,23 +107,23 @@ pub trait Visitor {
 #[derive(Clone, Copy)]
 pub struct Size {
     /// The sum of the tokens' weights, each times its length.
-    pub mass: f32,
+    pub weighted_bytes: f32,
     /// An estimate of the Euclidean length of the phrases' weights, by which scores are divided.
     pub norm: f32,
 }
 
 /// Cuts texts. It holds buffers, and nothing of one text affects the next.
-pub struct Reader {
+pub struct PhraseReader {
     /// The extra weight of the first token, where a late one has the weight 1.
-    title_weight: f32,
-    text: Text,
+    start_boost: f32,
+    text: TokenizedText,
     /// How often each token has occurred in the present text.
-    repeats: FxHashMap<u64, u32>,
+    occurrences: FxHashMap<u64, u32>,
 }
 
-impl Reader {
-    pub fn new(title_weight: f32) -> Self {
-        Self { title_weight, text: Text::default(), repeats: FxHashMap::default() }
+impl PhraseReader {
+    pub fn new(start_boost: f32) -> Self {
+        Self { start_boost, text: TokenizedText::default(), occurrences: FxHashMap::default() }
     }
 
     /// Shows `visitor` each token of `text`, and each phrase that is not inside one token.
@@ -128,25 +133,31 @@ impl Reader {
         let text = &self.text;
         let (lower, cased) = (text.lower(), text.cased());
 
-        self.repeats.clear();
-        let (mut mass, mut squares) = (0.0, 0.0);
+        self.occurrences.clear();
+        let (mut weighted_bytes, mut squares) = (0.0, 0.0);
         let (mut words, mut previous_end) = (Words::default(), None);
         for (index, span) in text.tokens().enumerate() {
             if index % 256 == 255 {
                 run.check()?;
             }
             let key = hash(cased, span.clone());
-            let place = 1.0 + self.title_weight * TITLE_BYTES / (TITLE_BYTES + span.start as f32);
-            let repeats = self.repeats.entry(key).or_default();
-            *repeats += 1;
-            let weight = place / *repeats as f32;
+            let position_weight =
+                1.0 + self.start_boost * HALF_BOOST_BYTES / (HALF_BOOST_BYTES + span.start as f32);
+            let occurrences = self.occurrences.entry(key).or_default();
+            *occurrences += 1;
+            let weight = position_weight / *occurrences as f32;
             let length = (span.len() + 2) as f32;
-            mass += weight * length;
-            squares += place * weight * length * (*repeats).min(2) as f32;
-            visitor.token(&Token { key, span: span.clone(), text }, weight)?;
+            weighted_bytes += weight * length;
+            // A token has about as many phrases as bytes. Its weights add up like a logarithm, and
+            // this term approximates the growth of their squared sum.
+            squares += position_weight * weight * length * (*occurrences).min(2) as f32;
+            visitor.token(&TextToken { key, span: span.clone(), text }, weight)?;
             if text.in_capitals() {
-                // One phrase records that fact, which the words no longer show.
-                visitor.phrase(phrase(SEED, SHAPE, span.clone()), place / (index + 1) as f32);
+                // A text in capitals is read in lower case, so one phrase marks it as such.
+                visitor.phrase(
+                    phrase(SEED, SHAPE, span.clone()),
+                    position_weight / (index + 1) as f32,
+                );
             }
             // Between characters that stand alone, a junction would repeat the pair of words.
             if let Some(previous) = previous_end.replace(span.end)
@@ -159,11 +170,14 @@ impl Reader {
                 words.push(lower, word, |phrase| visitor.phrase(phrase, weight));
             }
         }
-        Ok(Size { mass: f32::max(mass, 1.0), norm: (squares + EMPTY_SQUARES).sqrt() })
+        Ok(Size {
+            weighted_bytes: f32::max(weighted_bytes, 1.0),
+            norm: (squares + NORM_SMOOTHING).sqrt(),
+        })
     }
 }
 
-impl Token<'_> {
+impl TextToken<'_> {
     /// The phrases that are whole words.
     pub fn words(&self) -> impl Iterator<Item = Phrase> {
         let words = self.text.words_in(self.span.clone());
@@ -234,7 +248,14 @@ impl Token<'_> {
                 b'0'..=b'9' => b'0',
                 byte if !in_word(byte) => byte,
                 byte if byte != cased[at] => b'A',
-                0x80.. if lower[at + 1] != cased[at + 1] => b'A',
+                // The two cases of a longer character may differ in any of its bytes.
+                0xc0..
+                    if (at + 1..at + 4)
+                        .take_while(|&at| is_continuation(lower[at]))
+                        .any(|at| lower[at] != cased[at]) =>
+                {
+                    b'A'
+                }
                 _ => b'a',
             };
             if symbol != previous {
@@ -305,7 +326,7 @@ mod tests {
     use super::*;
 
     impl Visitor for Vec<Phrase> {
-        fn token(&mut self, token: &Token, _: f32) -> Result<()> {
+        fn token(&mut self, token: &TextToken, _: f32) -> Result<()> {
             token.phrases(|phrase| self.push(phrase));
             Ok(())
         }
@@ -317,7 +338,7 @@ mod tests {
 
     fn phrases_of(text: &str, kind: Kind) -> Vec<String> {
         let (mut found, padded) = (Vec::<Phrase>::new(), format!(" {text} "));
-        Reader::new(0.0).read(text.as_bytes(), &Run::unwatched(1), &mut found).unwrap();
+        PhraseReader::new(0.0).read(text.as_bytes(), &Run::unwatched(1), &mut found).unwrap();
         found.into_iter().filter(|p| p.kind == kind).map(|p| padded[p.span].into()).collect()
     }
 

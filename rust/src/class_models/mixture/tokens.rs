@@ -1,11 +1,12 @@
 //! Cutting a text into tokens and words. No language is assumed.
 //!
-//! A *token* is a run of bytes between white space, one character of a script that is written
-//! without spaces, or white space other than a single space. A *word* is a run of letters and digits
-//! within a token.
+//! A *token* is a run of bytes between white space, one character from U+3000 on (Chinese,
+//! Japanese, Korean or an emoji), or white space other than a single space. A *word* is a run of
+//! letters and digits within a token. Other scripts without spaces, such as Thai, give long tokens,
+//! which are known by their character n-grams.
 //!
-//! The bytes are first classified into bit sets, by loops that the compiler vectorises. The end of a
-//! token or word is then the next set bit, which saves a mispredicted branch for each.
+//! The bytes are first classified into bit sets, by loops that the compiler vectorises. The end of
+//! a token or word is then the next set bit, which saves a mispredicted branch for each.
 
 use std::array::from_fn;
 use std::ops::Range;
@@ -17,25 +18,26 @@ use crate::threads::Run;
 
 /// A longer token is cut into several.
 const MAX_TOKEN_BYTES: usize = 4096;
-/// In UTF-8 this byte starts punctuation and symbols, and higher ones start CJK characters or emoji.
+/// In UTF-8 this byte starts punctuation and symbols, and higher ones start CJK characters or
+/// emoji.
 const SYMBOL: u8 = 0xe2;
 /// The bytes that are classified at once.
 const CHUNK: usize = 32;
 
 /// One text with a space before it and several after it. Its buffers serve text after text.
 #[derive(Default)]
-pub struct Text {
+pub struct TokenizedText {
     written: Vec<u8>,
     lower: Vec<u8>,
     /// The span of the text without the white space around it.
     trimmed: Range<usize>,
     in_capitals: bool,
-    token_ends: Bits,
-    word_starts: Bits,
-    word_ends: Bits,
+    token_ends: ByteSet,
+    word_starts: ByteSet,
+    word_ends: ByteSet,
 }
 
-impl Text {
+impl TokenizedText {
     pub fn set(&mut self, text: &[u8], run: &Run) -> Result<()> {
         self.written.clear();
         self.written.push(b' ');
@@ -109,9 +111,9 @@ impl Text {
 
 /// One bit for each byte of a text.
 #[derive(Default)]
-struct Bits(Vec<u8>);
+struct ByteSet(Vec<u8>);
 
-impl Bits {
+impl ByteSet {
     /// Applies `test` to each byte of `text`, which is a whole number of chunks long.
     #[inline(always)]
     fn set(&mut self, text: &[u8], test: impl Fn(u8) -> bool) {
@@ -136,6 +138,7 @@ impl Bits {
             if bits >> (at % 8) != 0 {
                 return span.end.min(at + (bits >> (at % 8)).trailing_zeros() as usize);
             }
+            // The shift above leaves at least this many bits that were really tested.
             at += 56;
         }
         span.end
@@ -168,8 +171,8 @@ fn is_space(byte: u8) -> bool {
 mod tests {
     use super::*;
 
-    fn text_of(bytes: &[u8]) -> Text {
-        let mut text = Text::default();
+    fn text_of(bytes: &[u8]) -> TokenizedText {
+        let mut text = TokenizedText::default();
         text.set(bytes, &Run::unwatched(1)).unwrap();
         text
     }
@@ -196,7 +199,7 @@ mod tests {
 
     #[test]
     fn bit_sets_find_what_a_plain_search_does() {
-        let (mut random, mut bits) = (fastrand::Rng::with_seed(3), Bits::default());
+        let (mut random, mut bits) = (fastrand::Rng::with_seed(3), ByteSet::default());
         let text: Vec<u8> = (0..20 * CHUNK).map(|_| random.u8(..)).collect();
         assert!((0..=255).all(|byte| is_space(byte) == byte.is_ascii_whitespace()));
         bits.set(&text, is_space);

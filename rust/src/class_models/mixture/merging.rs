@@ -1,18 +1,20 @@
-//! Adding the count model and the SVM up into one table, and pruning it.
+//! Adding the n-gram model and the SVM up into one table, and pruning it.
 //!
 //! The table has an *item* for each column of the matrix, and one for each token, which holds the
-//! sum over the phrases inside the token. The unit of pruning is one item's weights in one block of
-//! classes. Its *importance* is the sum of their squares times the item's expected number of uses,
+//! sum over the phrases inside the token. The unit of pruning is one item's weights in one of the
+//! [`svm`](super::svm)'s blocks of classes.
+//!
+//! A unit's *importance* is the sum of their squares times the item's expected number of uses,
 //! which estimates the squared error in the scores if the unit is left out.
 
 use std::sync::Mutex;
 
-use super::matrix::{Column, KnownToken, Matrix, Row};
+use super::matrix::{KnownToken, PhraseColumn, PhraseMatrix, TextRow};
 use super::ngram_model::{NgramModel, VIEWS};
+use super::phrase_table::{UNIT_BYTES, Unit, header, number, quantize};
 use super::phrases::familiarity;
-use super::svm::{LANES, Lanes, Problem, add};
+use super::svm::{BLOCK_CLASSES, PerClass, Problem, add};
 use super::trainer::FEATURES;
-use super::weight_table::{UNIT_BYTES, Unit, header, number, quantize};
 use crate::class_models::zeros;
 use crate::error::Result;
 use crate::threads::{Run, lock};
@@ -25,8 +27,8 @@ const DISCOUNT: f32 = 0.7;
 /// The candidates that a thread gathers before it hands them over.
 const BATCH: usize = 1 << 16;
 
-pub struct Folded {
-    /// The bytes of a [`WeightTable`](super::weight_table::WeightTable).
+pub struct MergedModel {
+    /// The bytes of a [`PhraseTable`](super::phrase_table::PhraseTable).
     pub table: Vec<u8>,
     /// The part of each class's score that depends on no phrase.
     pub intercepts: Vec<f32>,
@@ -35,7 +37,7 @@ pub struct Folded {
 }
 
 #[derive(Clone, Copy)]
-struct Candidate {
+struct RankedUnit {
     importance: f32,
     item: u32,
     unit: Unit,
@@ -43,7 +45,7 @@ struct Candidate {
 
 /// The most important candidates so far. The outcome does not depend on the order of arrival.
 struct Shortlist {
-    candidates: Vec<Candidate>,
+    candidates: Vec<RankedUnit>,
     capacity: usize,
     /// Candidates of this importance or less are known not to fit.
     threshold: f32,
@@ -51,7 +53,7 @@ struct Shortlist {
 
 impl Shortlist {
     /// Empties `batch` into the list, and returns the new threshold.
-    fn take(&mut self, batch: &mut Vec<Candidate>) -> f32 {
+    fn take(&mut self, batch: &mut Vec<RankedUnit>) -> f32 {
         self.candidates.append(batch);
         if self.candidates.len() > 2 * self.capacity {
             self.trim();
@@ -61,7 +63,8 @@ impl Shortlist {
 
     fn trim(&mut self) {
         if self.candidates.len() > self.capacity {
-            let key = |candidate: &Candidate| !candidate.importance.to_bits();
+            // The inverted bits of a positive float sort in descending order.
+            let key = |candidate: &RankedUnit| !candidate.importance.to_bits();
             let first_out = self.candidates.select_nth_unstable_by_key(self.capacity, key).1;
             self.threshold = self.threshold.max(first_out.importance.next_down());
             self.candidates.retain(|candidate| candidate.importance > self.threshold);
@@ -69,7 +72,7 @@ impl Shortlist {
     }
 
     /// The candidates that fit into the table with their headers, in the order of their items.
-    fn finish(mut self, items: usize, negligible: f64) -> Result<Vec<Candidate>> {
+    fn finish(mut self, items: usize, negligible: f64) -> Result<Vec<RankedUnit>> {
         self.trim();
         let mut kept = self.candidates;
         kept.sort_unstable_by_key(|c| (!c.importance.to_bits(), c.item, number(&c.unit)));
@@ -77,7 +80,7 @@ impl Shortlist {
         let mut wanted =
             (1.0 - negligible) * kept.iter().map(|c| f64::from(c.importance)).sum::<f64>();
         let (mut has_header, mut units) = (zeros::<bool>(items)?, 0);
-        let fits = |candidate: &&Candidate| {
+        let fits = |candidate: &&RankedUnit| {
             units +=
                 2 - usize::from(std::mem::replace(&mut has_header[candidate.item as usize], true));
             let needed = wanted > 0.0;
@@ -92,15 +95,15 @@ impl Shortlist {
 
 /// See [`Trainer::finish`](super::trainer::Trainer::finish). The examples of `problem` must be the
 /// rows of `matrix`, in order.
-pub fn fold_into_table(
-    matrix: &Matrix,
+pub fn merge_and_prune(
+    matrix: &PhraseMatrix,
     ngrams: &NgramModel,
     problem: &Problem,
     classes: usize,
     feature_weights: &[f32; FEATURES],
     (max_bytes, negligible): (usize, f64),
     run: &Run,
-) -> Result<Folded> {
+) -> Result<MergedModel> {
     let (view_weights, &[svm_weight]) = feature_weights.as_chunks::<VIEWS>() else {
         unreachable!("the SVM's margin is the one feature after the savings")
     };
@@ -117,11 +120,11 @@ pub fn fold_into_table(
 
     let capacity = max_bytes / UNIT_BYTES;
     let shortlist = Mutex::new(Shortlist { candidates: Vec::new(), capacity, threshold: 0.0 });
-    let blocks = 0..classes.div_ceil(LANES);
-    let intercepts = run.map(20 * matrix.size() * blocks.len() as u64, blocks, |block| {
+    let blocks = 0..classes.div_ceil(BLOCK_CLASSES);
+    let intercepts = run.map(20 * matrix.nnz() * blocks.len() as u64, blocks, |block| {
         let svm = problem.solve(block, run)?;
         let combine = |column: usize| {
-            let mut weights = [0.0; LANES];
+            let mut weights = [0.0; BLOCK_CLASSES];
             if let Some(private) = column.checked_sub(matrix.shared_columns) {
                 let (row, value) = owners[private];
                 add(
@@ -136,15 +139,15 @@ pub fn fold_into_table(
                 let views = ngrams.summaries[column].views.iter();
                 let by_view = view_weights[usize::from(matrix.columns[column].kind)];
                 let factor: f32 = views.zip(by_view).map(|(view, weight)| view * weight).sum();
-                weights[usize::from(saving.class) % LANES] += factor * saving.nats;
+                weights[usize::from(saving.class) % BLOCK_CLASSES] += factor * saving.nats;
             }
             weights
         };
-        let shared: Vec<Lanes> = (0..matrix.shared_columns).map(combine).collect();
+        let shared: Vec<PerClass> = (0..matrix.shared_columns).map(combine).collect();
         let of_column =
             |column: usize| shared.get(column).copied().unwrap_or_else(|| combine(column));
         let of_token = |token: &KnownToken| {
-            let mut sum = [0.0; LANES];
+            let mut sum = [0.0; BLOCK_CLASSES];
             matrix.columns_of(token).for_each(|column| add(&mut sum, &of_column(column), 1.0));
             (sum, token.occurrences as f32 - DISCOUNT)
         };
@@ -155,10 +158,10 @@ pub fn fold_into_table(
         let mut threshold = lock(&shortlist).threshold;
         for (item, (mut weights, uses)) in items.enumerate() {
             // The lanes after the last class are not classes.
-            weights[(classes - block * LANES).min(LANES)..].fill(0.0);
+            weights[(classes - block * BLOCK_CLASSES).min(BLOCK_CLASSES)..].fill(0.0);
             let importance = uses * weights.iter().map(|weight| weight * weight).sum::<f32>();
             if importance > threshold {
-                batch.push(Candidate {
+                batch.push(RankedUnit {
                     importance,
                     item: item as u32,
                     unit: quantize(block, &weights),
@@ -176,44 +179,54 @@ pub fn fold_into_table(
     let shortlist = shortlist.into_inner().unwrap_or_else(|poisoned| poisoned.into_inner());
     let kept = shortlist.finish(tokens.len() + matrix.columns.len(), negligible)?;
     let (table, in_table) = write_table(matrix, &tokens, &kept)?;
-    Ok(Folded {
+    Ok(MergedModel {
         table,
         intercepts: intercepts.as_flattened()[..classes].to_vec(),
         familiarities: left_out_familiarities(matrix, &tokens, &in_table, run)?,
     })
 }
 
-/// How often each column occurs outside those of `tokens` that occur more than once, and how often
-/// it occurs in all. Outside listed tokens, only one occurrence a text is counted.
+#[derive(Clone, Copy, Default)]
+struct Occurrences {
+    inside: f32,
+    total: f32,
+}
+
+/// How often each column occurs inside those of `tokens` that occur more than once, and how often
+/// it occurs in all. Outside known tokens, only one occurrence a text is counted.
 fn occurrences<'a>(
-    matrix: &Matrix,
+    matrix: &PhraseMatrix,
     tokens: impl Iterator<Item = &'a KnownToken>,
-) -> Result<Vec<(f32, f32)>> {
-    let mut counts: Vec<(f32, f32)> = zeros(matrix.columns.len())?;
+) -> Result<Vec<Occurrences>> {
+    let mut counts: Vec<Occurrences> = zeros(matrix.columns.len())?;
     for token in matrix.tokens.values() {
-        matrix.columns_of(token).for_each(|column| counts[column].1 += token.occurrences as f32);
+        matrix
+            .columns_of(token)
+            .for_each(|column| counts[column].total += token.occurrences as f32);
     }
     for token in tokens.filter(|token| token.occurrences > 1) {
-        matrix.columns_of(token).for_each(|column| counts[column].0 += token.occurrences as f32);
+        matrix
+            .columns_of(token)
+            .for_each(|column| counts[column].inside += token.occurrences as f32);
     }
     for (count, column) in counts.iter_mut().zip(&matrix.columns) {
-        let all = count.1.max(column.texts as f32);
-        *count = ((all - count.0).max(0.0), all);
+        count.total = count.total.max(count.inside).max(column.texts as f32);
     }
     Ok(counts)
 }
 
 /// How often each column will be looked up in as much new text as there is training text.
-fn expected_uses(matrix: &Matrix) -> Result<Vec<f32>> {
-    let uses = |(outside, all): (f32, f32)| (outside - DISCOUNT).max(USE_IN_NEW_TOKENS * all);
+fn expected_uses(matrix: &PhraseMatrix) -> Result<Vec<f32>> {
+    let uses =
+        |Occurrences { inside, total }| (total - inside - DISCOUNT).max(USE_IN_NEW_TOKENS * total);
     Ok(occurrences(matrix, matrix.tokens.values())?.into_iter().map(uses).collect())
 }
 
 /// The table's bytes, and whether it has each item.
 fn write_table(
-    matrix: &Matrix,
+    matrix: &PhraseMatrix,
     tokens: &[(&u64, &KnownToken)],
-    kept: &[Candidate],
+    kept: &[RankedUnit],
 ) -> Result<(Vec<u8>, Vec<bool>)> {
     let (mut table, mut in_table) = (Vec::new(), zeros(tokens.len() + matrix.columns.len())?);
     let of_column = |at: usize| familiarity(matrix.columns[at].kind, matrix.columns[at].texts);
@@ -235,9 +248,9 @@ fn write_table(
     Ok((table, in_table))
 }
 
-/// See [`Folded::familiarities`]. Pruning lowers them, as it does those of new texts.
+/// See [`MergedModel::familiarities`]. Pruning lowers them, as it does those of new texts.
 fn left_out_familiarities(
-    matrix: &Matrix,
+    matrix: &PhraseMatrix,
     tokens: &[(&u64, &KnownToken)],
     in_table: &[bool],
     run: &Run,
@@ -245,16 +258,17 @@ fn left_out_familiarities(
     let kept_tokens = tokens.iter().zip(in_table).filter(|&(_, &kept)| kept);
     let counts = occurrences(matrix, kept_tokens.map(|(&(_, token), _)| token))?;
     let of_column = |at: usize| {
-        let Column { kind, texts, .. } = matrix.columns[at];
+        let PhraseColumn { kind, texts, .. } = matrix.columns[at];
         // A pruned phrase still counts wherever it is inside a token that the table has.
-        let lost = if in_table[tokens.len() + at] { 0.0 } else { counts[at].0 / counts[at].1 };
-        familiarity(kind, texts - 1) * (1.0 - lost)
+        let reached =
+            if in_table[tokens.len() + at] { 1.0 } else { counts[at].inside / counts[at].total };
+        familiarity(kind, texts - 1) * reached
     };
     let by_column: Vec<f32> = (0..matrix.shared_columns).map(of_column).collect();
-    let of_row = |row: &Row| {
+    let of_row = |row: &TextRow| {
         let entries = row.shared_and_private().0.iter();
         let sum: f32 = entries.map(|entry| entry.value * by_column[entry.column as usize]).sum();
-        Ok(sum * row.size.norm / row.size.mass)
+        Ok(sum * row.size.norm / row.size.weighted_bytes)
     };
-    run.map(2 * matrix.size(), matrix.rows.iter(), of_row)
+    run.map(2 * matrix.nnz(), matrix.rows.iter(), of_row)
 }

@@ -1,15 +1,16 @@
 //! The trained weights of tokens and phrases, and the scoring of texts with them.
 //!
 //! The table is one array of 12-byte units, the same in memory as in a model file. Each token or
-//! phrase has a header, followed by one unit for each block of [`LANES`] classes in which it has
-//! weights. All numbers are little-endian.
+//! phrase has a header, followed by one unit for each block of [`BLOCK_CLASSES`] classes in which
+//! it has weights. All numbers are little-endian.
 //!
 //! ```text
 //! header:   key (u64)     number of blocks (u16)   familiarity (bfloat16)
 //! weights:  8 x i8        the block's number (u16)   their scale (bfloat16)
 //! ```
 //!
-//! A token that the table has takes one look-up. For any other, the phrases inside it are looked up.
+//! A token that the table has takes one look-up. For any other, the phrases inside it are looked
+//! up.
 
 use std::array::from_fn;
 use std::ops::Range;
@@ -17,8 +18,8 @@ use std::ops::Range;
 use fearless_simd::{Level, dispatch};
 use rustc_hash::FxHashMap;
 
-use super::phrases::{Phrase, Reader, Token, Visitor};
-use super::svm::{LANES, Lanes, add};
+use super::phrases::{Phrase, PhraseReader, TextToken, Visitor};
+use super::svm::{BLOCK_CLASSES, PerClass, add};
 use crate::class_models::{out_of_memory, total_bytes, zeros};
 use crate::error::{Error, Result};
 use crate::threads::Run;
@@ -38,8 +39,9 @@ pub fn header(key: u64, blocks: usize, familiarity: f32) -> Unit {
 }
 
 /// Rounds one block's weights to eight bits each.
-pub fn quantize(block: usize, weights: &Lanes) -> Unit {
+pub fn quantize(block: usize, weights: &PerClass) -> Unit {
     let largest = weights.iter().fold(0.0f32, |largest, weight| largest.max(weight.abs()));
+    // Dividing by 126 leaves room for the rounding of the scale.
     let scale = factor(&pack([0; 8], 0, largest / 126.0));
     pack(weights.map(|weight| (weight / scale).round() as i8 as u8), block, scale)
 }
@@ -48,6 +50,7 @@ fn pack(bytes: [u8; 8], number: usize, factor: f32) -> Unit {
     let mut unit = [0; UNIT_BYTES];
     unit[..8].copy_from_slice(&bytes);
     unit[8..10].copy_from_slice(&(number as u16).to_le_bytes());
+    // A bfloat16 is the upper half of an f32, and the addition rounds it to the nearest.
     unit[10..].copy_from_slice(&(factor.to_bits() + 0x8000).to_le_bytes()[2..]);
     unit
 }
@@ -70,6 +73,7 @@ struct Filter(Vec<u64>);
 
 impl Filter {
     fn new(keys: impl ExactSizeIterator<Item = u64>) -> Result<Self> {
+        // Sixteen bits a key let about one unknown key in fifty through.
         let mut filter = Self(zeros(keys.len() / 4 + 1)?);
         for key in keys {
             let (word, bits) = filter.place(key);
@@ -92,18 +96,18 @@ impl Filter {
     }
 }
 
-pub struct WeightTable {
+pub struct PhraseTable {
     units: Vec<Unit>,
     /// The position of each key's header.
     headers: FxHashMap<u64, u32>,
     filter: Filter,
     classes: usize,
-    title_weight: f32,
+    start_boost: f32,
 }
 
-impl WeightTable {
+impl PhraseTable {
     /// Checks `bytes`, which may come from a damaged file.
-    pub fn new(bytes: &[u8], classes: usize, title_weight: f32) -> Result<Self> {
+    pub fn new(bytes: &[u8], classes: usize, start_boost: f32) -> Result<Self> {
         let damaged = || Error::Invalid("the saved phrase weights are damaged".into());
         let (units, rest) = bytes.as_chunks::<UNIT_BYTES>();
         let in_range = |unit: &Unit| (0.0..MAX_FACTOR).contains(&factor(unit));
@@ -116,13 +120,13 @@ impl WeightTable {
         headers.try_reserve(starts().count()).map_err(out_of_memory)?;
         for at in starts() {
             let blocks = units[at + 1..].get(..number(&units[at])).ok_or_else(damaged)?;
-            if blocks.iter().any(|block| number(block) * LANES >= classes) {
+            if blocks.iter().any(|block| number(block) * BLOCK_CLASSES >= classes) {
                 return Err(damaged());
             }
             headers.insert(u64::from_le_bytes(from_fn(|byte| units[at][byte])), at as u32);
         }
         let filter = Filter::new(headers.keys().copied())?;
-        Ok(Self { units: units.to_vec(), headers, filter, classes, title_weight })
+        Ok(Self { units: units.to_vec(), headers, filter, classes, start_boost })
     }
 
     pub fn as_bytes(&self) -> &[u8] {
@@ -136,15 +140,15 @@ impl WeightTable {
         let tasks = texts.chunks(TEXTS_PER_TASK).zip(cells.chunks_mut(TEXTS_PER_TASK * width));
         let cost_ns = total_bytes(texts) * (20 + self.classes as u64 / 8);
         run.for_each(cost_ns, tasks, |(texts, rows)| {
-            let (mut reader, mut sums) = (Reader::new(self.title_weight), Sums::new(self));
+            let (mut reader, mut sums) = (PhraseReader::new(self.start_boost), Sums::new(self));
             for (text, row) in texts.iter().zip(rows.chunks_mut(width)) {
                 let size = reader.read(text, run, &mut sums)?;
                 sums.flush();
                 for (cell, sum) in row.iter_mut().zip(sums.scores.as_flattened()) {
                     *cell = f64::from(sum / size.norm);
                 }
-                row[self.classes] = f64::from(sums.familiarity / size.mass);
-                sums.scores.fill([0.0; LANES]);
+                row[self.classes] = f64::from(sums.familiarity / size.weighted_bytes);
+                sums.scores.fill([0.0; BLOCK_CLASSES]);
                 sums.familiarity = 0.0;
             }
             Ok(())
@@ -156,7 +160,7 @@ impl WeightTable {
     pub fn byte_scores(&self, text: &[u8], run: &Run) -> Result<Vec<f64>> {
         let mut visitor = ByteScores { table: self, cells: zeros(text.len() * self.classes)? };
         if !text.is_empty() {
-            let size = Reader::new(self.title_weight).read(text, run, &mut visitor)?;
+            let size = PhraseReader::new(self.start_boost).read(text, run, &mut visitor)?;
             visitor.cells.iter_mut().for_each(|cell| *cell /= f64::from(size.norm));
         }
         Ok(visitor.cells)
@@ -165,7 +169,7 @@ impl WeightTable {
     /// Calls `add(block, weights)` for each block under the header at `at`, with the weights
     /// multiplied by `times`.
     #[inline(always)]
-    fn blocks(&self, at: u32, times: f32, mut add: impl FnMut(usize, Lanes)) {
+    fn blocks(&self, at: u32, times: f32, mut add: impl FnMut(usize, PerClass)) {
         let at = at as usize;
         for unit in &self.units[at + 1..][..number(&self.units[at])] {
             let scale = times * factor(unit);
@@ -179,26 +183,26 @@ impl WeightTable {
 /// Keys wait in a batch, which then takes one loop for each step of a look-up. No loop has a branch
 /// that is hard to predict, and so the cache misses within each loop overlap.
 struct Sums<'a> {
-    table: &'a WeightTable,
+    table: &'a PhraseTable,
     level: Level,
     /// The first `waiting` of these are keys with their weights.
     batch: Box<[(u64, f32); BATCH]>,
     waiting: usize,
     /// The positions of headers, with their weights.
     found: Vec<(u32, f32)>,
-    scores: Vec<Lanes>,
+    scores: Vec<PerClass>,
     familiarity: f32,
 }
 
 impl<'a> Sums<'a> {
-    fn new(table: &'a WeightTable) -> Self {
+    fn new(table: &'a PhraseTable) -> Self {
         Self {
             table,
             level: Level::new(),
             batch: Box::new([(0, 0.0); BATCH]),
             waiting: 0,
             found: Vec::with_capacity(2 * BATCH),
-            scores: vec![[0.0; LANES]; table.classes.div_ceil(LANES)],
+            scores: vec![[0.0; BLOCK_CLASSES]; table.classes.div_ceil(BLOCK_CLASSES)],
             familiarity: 0.0,
         }
     }
@@ -244,7 +248,7 @@ impl<'a> Sums<'a> {
 
 impl Visitor for Sums<'_> {
     #[inline(always)]
-    fn token(&mut self, token: &Token, weight: f32) -> Result<()> {
+    fn token(&mut self, token: &TextToken, weight: f32) -> Result<()> {
         match self.table.headers.get(&token.key) {
             Some(&header) => self.found.push((header, weight)),
             None => token.phrases(|phrase| self.phrase(phrase, weight)),
@@ -266,12 +270,12 @@ impl Visitor for Sums<'_> {
 }
 
 struct ByteScores<'a> {
-    table: &'a WeightTable,
+    table: &'a PhraseTable,
     cells: Vec<f64>,
 }
 
 impl Visitor for ByteScores<'_> {
-    fn token(&mut self, token: &Token, weight: f32) -> Result<()> {
+    fn token(&mut self, token: &TextToken, weight: f32) -> Result<()> {
         match self.table.headers.get(&token.key) {
             Some(&header) => self.spread(header, weight, token.span.clone()),
             None => token.phrases(|phrase| self.phrase(phrase, weight)),
@@ -293,7 +297,7 @@ impl ByteScores<'_> {
         self.table.blocks(header, weight / span.len() as f32, |block, weights| {
             // The spaces that the reader puts around a text stand for its first and last byte.
             for byte in span.clone().map(|at| at.clamp(1, length) - 1) {
-                let row = &mut self.cells[byte * classes..][block * LANES..classes];
+                let row = &mut self.cells[byte * classes..][block * BLOCK_CLASSES..classes];
                 row.iter_mut().zip(weights).for_each(|(cell, weight)| *cell += f64::from(weight));
             }
         });
