@@ -55,10 +55,12 @@ def distances(queries, references):
 
 
 def search(references, queries):
+    import numpy as np
+
     return [
         (row, match, found[match], references[match])
         for row, found in enumerate(distances(queries, references))
-        for match in sorted(range(len(found)), key=found.__getitem__)[:5]
+        for match in np.argsort(found, kind="stable")[:5]
     ]
 
 

@@ -15,15 +15,15 @@ from fastncd.distance.options import DistanceOptions
 from fastncd.methods import OptionError, find_method
 from fastncd.neighbors.classifier import NCDClassifier
 
-#: The methods that are compared by default, the cheapest first.
+#: The methods that are compared by default, the cheapest on large data first.
 DEFAULT_METHODS = (
     "counts-nb",
     "ppm",
     "tfidf-svm",
-    "tfidf-logistic",
     "mixture",
     "lz77",
     "ncd",
+    "tfidf-logistic",
     "char-svm",
     "wordchar-svm",
 )
