@@ -7,6 +7,7 @@
 //! one pruned [`phrase_table`], which is all that prediction needs.
 
 mod hashing;
+mod key_index;
 mod matrix;
 mod merging;
 mod ngram_model;

@@ -16,11 +16,11 @@ use std::array::from_fn;
 use std::ops::Range;
 
 use fearless_simd::{Level, dispatch};
-use rustc_hash::FxHashMap;
 
+use super::key_index::KeyIndex;
 use super::phrases::{Phrase, PhraseReader, TextToken, Visitor};
 use super::svm::{BLOCK_CLASSES, PerClass, add};
-use crate::class_models::{out_of_memory, total_bytes, zeros};
+use crate::class_models::{total_bytes, zeros};
 use crate::error::{Error, Result};
 use crate::threads::Run;
 
@@ -67,40 +67,10 @@ fn factor(unit: &Unit) -> f32 {
     f32::from_le_bytes([0, 0, unit[10], unit[11]])
 }
 
-/// A Bloom filter of the table's keys. Many phrases of a text are not in the table, and the filter
-/// drops nearly all of those without a branch.
-struct Filter(Vec<u64>);
-
-impl Filter {
-    fn new(keys: impl ExactSizeIterator<Item = u64>) -> Result<Self> {
-        // Sixteen bits a key let about one unknown key in fifty through.
-        let mut filter = Self(zeros(keys.len() / 4 + 1)?);
-        for key in keys {
-            let (word, bits) = filter.place(key);
-            filter.0[word] |= bits;
-        }
-        Ok(filter)
-    }
-
-    /// A key's word, and its two bits there.
-    #[inline(always)]
-    fn place(&self, key: u64) -> (usize, u64) {
-        let word = ((key >> 32) * self.0.len() as u64) >> 32;
-        (word as usize, 1 << (key & 63) | 1 << (key >> 6 & 63))
-    }
-
-    #[inline(always)]
-    fn may_have(&self, key: u64) -> bool {
-        let (word, bits) = self.place(key);
-        self.0[word] & bits == bits
-    }
-}
-
 pub struct PhraseTable {
     units: Vec<Unit>,
     /// The position of each key's header.
-    headers: FxHashMap<u64, u32>,
-    filter: Filter,
+    headers: KeyIndex,
     classes: usize,
     start_boost: f32,
 }
@@ -111,22 +81,20 @@ impl PhraseTable {
         let damaged = || Error::Invalid("the saved phrase weights are damaged".into());
         let (units, rest) = bytes.as_chunks::<UNIT_BYTES>();
         let in_range = |unit: &Unit| (0.0..MAX_FACTOR).contains(&factor(unit));
-        if !rest.is_empty() || units.len() > u32::MAX as usize || !units.iter().all(in_range) {
+        if !rest.is_empty() || units.len() > i32::MAX as usize || !units.iter().all(in_range) {
             return Err(damaged());
         }
         let next = |&at: &usize| units.get(at).map(|header| at + 1 + number(header));
         let starts = || std::iter::successors(Some(0), next).take_while(|&at| at < units.len());
-        let mut headers = FxHashMap::default();
-        headers.try_reserve(starts().count()).map_err(out_of_memory)?;
+        let mut headers = KeyIndex::with_capacity(starts().count())?;
         for at in starts() {
             let blocks = units[at + 1..].get(..number(&units[at])).ok_or_else(damaged)?;
             if blocks.iter().any(|block| number(block) * BLOCK_CLASSES >= classes) {
                 return Err(damaged());
             }
-            headers.insert(u64::from_le_bytes(from_fn(|byte| units[at][byte])), at as u32);
+            headers.insert(u64::from_le_bytes(from_fn(|byte| units[at][byte])), at as u32)?;
         }
-        let filter = Filter::new(headers.keys().copied())?;
-        Ok(Self { units: units.to_vec(), headers, filter, classes, start_boost })
+        Ok(Self { units: units.to_vec(), headers, classes, start_boost })
     }
 
     pub fn as_bytes(&self) -> &[u8] {
@@ -180,8 +148,7 @@ impl PhraseTable {
 
 /// The running totals of one text.
 ///
-/// Keys wait in a batch, which then takes one loop for each step of a look-up. No loop has a branch
-/// that is hard to predict, and so the cache misses within each loop overlap.
+/// The keys of phrases wait in a batch, and are looked up together.
 struct Sums<'a> {
     table: &'a PhraseTable,
     level: Level,
@@ -214,17 +181,9 @@ impl<'a> Sums<'a> {
 
     #[inline(always)]
     fn add_batch(&mut self) {
-        let (table, mut passed) = (self.table, 0);
-        for at in 0..std::mem::take(&mut self.waiting) {
-            let entry = self.batch[at];
-            self.batch[passed] = entry;
-            passed += usize::from(table.filter.may_have(entry.0));
-        }
-        for &(key, weight) in &self.batch[..passed] {
-            if let Some(&header) = table.headers.get(&key) {
-                self.found.push((header, weight));
-            }
-        }
+        let (table, waiting) = (self.table, std::mem::take(&mut self.waiting));
+        table.headers.get_all(&mut self.batch[..waiting], &mut self.found);
+        // This first pass over the headers brings them into the cache together.
         let familiarity = |&(at, weight): &(u32, f32)| weight * factor(&table.units[at as usize]);
         self.familiarity += self.found.iter().map(familiarity).sum::<f32>();
         if let [only] = &mut self.scores[..] {
@@ -249,8 +208,8 @@ impl<'a> Sums<'a> {
 impl Visitor for Sums<'_> {
     #[inline(always)]
     fn token(&mut self, token: &TextToken, weight: f32) -> Result<()> {
-        match self.table.headers.get(&token.key) {
-            Some(&header) => self.found.push((header, weight)),
+        match self.table.headers.get(token.key) {
+            Some(header) => self.found.push((header, weight)),
             None => token.phrases(|phrase| self.phrase(phrase, weight)),
         }
         if self.found.len() >= BATCH {
@@ -276,15 +235,15 @@ struct ByteScores<'a> {
 
 impl Visitor for ByteScores<'_> {
     fn token(&mut self, token: &TextToken, weight: f32) -> Result<()> {
-        match self.table.headers.get(&token.key) {
-            Some(&header) => self.spread(header, weight, token.span.clone()),
+        match self.table.headers.get(token.key) {
+            Some(header) => self.spread(header, weight, token.span.clone()),
             None => token.phrases(|phrase| self.phrase(phrase, weight)),
         }
         Ok(())
     }
 
     fn phrase(&mut self, phrase: Phrase, weight: f32) {
-        if let Some(&header) = self.table.headers.get(&phrase.key) {
+        if let Some(header) = self.table.headers.get(phrase.key) {
             self.spread(header, weight, phrase.span);
         }
     }
