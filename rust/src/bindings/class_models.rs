@@ -1,7 +1,5 @@
 //! Bindings of the models with one compressor for each class. The Python layer checks the arguments.
 
-use std::sync::{PoisonError, RwLock, RwLockReadGuard};
-
 use numpy::PyArray1;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
@@ -22,21 +20,21 @@ pub fn cells<T: numpy::Element>(
     Ok(PyArray1::from_vec(py, detached(py, threads, None, job)?))
 }
 
-/// Lock it without the GIL: the thread that holds the lock may be waiting for the GIL.
-#[pyclass(frozen, module = "fastncd._native")]
-struct Ppm(RwLock<ppm::Ppm>);
+/// The Python estimator's lock keeps readers away while `learn` runs.
+#[pyclass(module = "fastncd._native")]
+struct Ppm(ppm::Ppm);
 
 #[pymethods]
 impl Ppm {
     #[new]
     fn new() -> Self {
-        Self(RwLock::default())
+        Self(ppm::Ppm::default())
     }
 
     /// The old class `c` becomes `numbers[c]`, one of `classes`; then the texts are counted.
     #[expect(clippy::too_many_arguments, reason = "these are the Python method's arguments")]
     fn learn(
-        &self,
+        &mut self,
         py: Python<'_>,
         texts: Vec<PyBackedBytes>,
         labels: Vec<Class>,
@@ -46,14 +44,13 @@ impl Ppm {
         threads: usize,
     ) -> PyResult<()> {
         detached(py, threads, None, |run| {
-            let mut model = self.0.write().unwrap_or_else(PoisonError::into_inner);
-            model.renumber(&numbers, classes, run)?;
-            model.learn(&slices(&texts), &labels, &copies, run)
+            self.0.renumber(&numbers, classes, run)?;
+            self.0.learn(&slices(&texts), &labels, &copies, run)
         })
     }
 
-    fn byte_entropy(&self, py: Python<'_>) -> f64 {
-        py.detach(|| self.read().byte_entropy())
+    fn byte_entropy(&self) -> f64 {
+        self.0.byte_entropy()
     }
 
     fn code_lengths<'py>(
@@ -62,17 +59,11 @@ impl Ppm {
         texts: Vec<PyBackedBytes>,
         threads: usize,
     ) -> PyResult<Cells<'py>> {
-        cells(py, threads, |run| self.read().code_lengths(&slices(&texts), run))
+        cells(py, threads, |run| self.0.code_lengths(&slices(&texts), run))
     }
 
     fn byte_costs<'py>(&self, py: Python<'py>, text: &[u8]) -> PyResult<Cells<'py>> {
-        cells(py, 1, |run| self.read().byte_costs(text, run))
-    }
-}
-
-impl Ppm {
-    fn read(&self) -> RwLockReadGuard<'_, ppm::Ppm> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner)
+        cells(py, 1, |run| self.0.byte_costs(text, run))
     }
 }
 
