@@ -94,8 +94,9 @@ def test_fit_and_predict(race, dataset, name):
     race(name, {k: lambda m=m: m.fit(texts, labels).predict(queries) for k, m in models.items()})
 
 
+@pytest.mark.parametrize("size", [10, 1_000, 100_000])
 @pytest.mark.parametrize("name", ["sample", "banking77"])
-def test_batches(race, dataset, name):
+def test_batches(race, dataset, name, size):
     """benches/against_fasttext.py times the same models beside fastText."""
     texts, labels, queries, _ = dataset(name)
     models = {
@@ -104,10 +105,9 @@ def test_batches(race, dataset, name):
         "compact": MixtureClassifier(compact=True, n_jobs=1),
     }
     predictors = {key: model.fit(texts, labels).predict for key, model in models.items()}
-    for size in 10, 1_000, 100_000:
-        # A test set with fewer rows is repeated. No model remembers a text from row to row.
-        batch = list(itertools.islice(itertools.cycle(queries), size))
-        race_predictions(race, name, predictors, batch)
+    # A test set with fewer rows is repeated. No model remembers a text from row to row.
+    batch = list(itertools.islice(itertools.cycle(queries), size))
+    race_predictions(race, name, predictors, batch)
 
 
 @pytest.mark.parametrize("job", ["one text", "load"])
