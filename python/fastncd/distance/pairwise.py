@@ -91,9 +91,9 @@ def cdist(
         Lists, iterables, or NumPy, pandas, Polars or Arrow columns, taken by position. Without
         `references`, the queries are measured against themselves.
     compressor : str or callable
-        "auto" gives gzip's exact number for a pair that fits gzip's 32 KiB window, and goes on in
-        the same way with no window for a longer pair. "gzip" always gives gzip's own number.
-        "lz77" is faster than gzip and usually classifies better. The others are "gzip", "zlib",
+        "auto" gives gzip's exact number for a pair that fits gzip's window of 32,506 bytes, and
+        goes on in the same way with no window for a longer pair. "gzip" always gives gzip's own
+        number. "lz77" is faster than gzip and usually classifies better. The others are "zlib",
         "deflate", "zstd", "lz4", "bz2", "lzma", and a function from bytes to a length.
     level : int, optional
         The default is that of the compressor's Python module. For "auto" it is gzip's 9.
@@ -102,8 +102,9 @@ def cdist(
         What stands between the two texts.
     order : {"query-first", "reference-first", "symmetric"}
         Which text comes first; "symmetric" takes the smaller of the two distances.
-    engine : {"auto", "flate2"}
-        "flate2" compresses every pair for real. The numbers are the same.
+    engine : {"auto", "flate2", "avx512", "avx2", "sse4.2", "portable"}
+        "flate2" compresses every pair for real, and the last four pin the kernel's instructions.
+        All give the same numbers.
     n_jobs : int
         Threads; -1 is every core. A callable gets one thread unless you name a number.
     dtype : float64 or float32

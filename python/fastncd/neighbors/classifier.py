@@ -53,7 +53,7 @@ class NCDClassifier(NeighborsBase, Classifier):
     n_neighbors : int or "auto", default="auto"
         How many neighbours vote. Texts that tie with the last of them share its place. ``"auto"``
         chooses by leave-one-out on accuracy and macro F1 together, from a sample that takes a few
-        seconds at most. A number costs nothing at fit.
+        seconds at most. Given a number, `fit` does not search.
     weights : {"linear", "uniform", "distance"}, default="linear"
         A neighbour at distance d weighs ``d[k+1] - d``, 1, or ``1 / d``. Weights that are undefined
         or all zero become uniform. Except under ``"uniform"``, training texts that are identical to

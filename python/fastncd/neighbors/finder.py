@@ -18,7 +18,7 @@ class NearestNeighbors(NeighborsBase):
     n_neighbors : int, default=5
         How many neighbours `kneighbors` returns.
     search : {"exact", "index"}, default="exact"
-        ``"index"`` ranks the training texts by shared n-grams and measures only the likely ones.
+        ``"index"`` predicts which training texts are near, and measures only those.
         Every distance is still exact, but a neighbour may be missed; `recall` says how often.
     candidates : int, optional
         How many distinct texts the index measures for a query. More are slower and miss fewer

@@ -26,9 +26,9 @@ class MixtureClassifier(ClassModelClassifier):
     compared with the nearest training texts under ``lz77``. How much each source counts is learned
     on held-out training texts. There is nothing to tune, and one text a class is enough.
 
-    The probabilities are calibrated. A text unlike any training text gets no more confidence than
-    the largest class's share, and a text that training saw many times gets about the shares of its
-    labels. The result depends neither on the order of the training rows nor on the threads.
+    The probabilities are calibrated. A text unlike the training texts gets a low confidence, and
+    a text that training saw many times gets about the shares of its labels. The result depends
+    neither on the order of the training rows nor on the threads.
 
     Parameters
     ----------

@@ -30,8 +30,8 @@ def save(model: Any, path: PathLike, *, training_rows: ArrayLike | None = None) 
     """Write a fitted model to one file. If this fails, an earlier file of that name is kept.
 
     This is the way to keep a model: later releases open the file, while a pickle is for the release
-    that wrote it only. The file of a neighbour model, or of any class model but the compact
-    mixture, contains the training texts.
+    that wrote it only. The file of a neighbour model or a `CrossEntropyClassifier` contains the
+    training texts, and that of a mixture contains their starts unless it is compact.
 
     Parameters
     ----------
