@@ -1,68 +1,95 @@
 //! Finding the keys of the phrase table.
 //!
 //! The speed of a look-up is that of memory. A general hash map makes each look-up wait for its own
-//! cache misses, whereas this index can start those of a whole batch at once.
+//! cache misses, whereas this index tests a whole batch against its filter at once, and then reads
+//! one line of the cache for each key that passes.
 
-use std::hint::black_box;
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u32x8};
 
 use crate::class_models::zeros;
 use crate::error::{Error, Result};
 
-/// Keys are hashes, so a longer run of full slots occurs only in a file that was made to be slow.
-const MAX_PROBES: usize = 1000;
+/// Keys are hashes, so a longer run of full buckets occurs only in a file that was made to be slow.
+const MAX_PROBES: usize = 100;
+
+/// The slots of a bucket, which is one line of the cache.
+const SLOTS: usize = 8;
+
+/// The mean number of keys in a bucket. At three, about one bucket in a hundred is full.
+const BUCKET_LOAD: usize = 3;
+
+/// A slot holds the lower half of a key, and one more than its position. Zero is empty.
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+struct Bucket {
+    halves: [u32; SLOTS],
+    positions: [u32; SLOTS],
+}
 
 /// A map from keys, which are hashes, to positions.
 pub struct KeyIndex {
     /// A Bloom filter with two bits a key in one word. It stops most keys that the index lacks.
     filter: Vec<u64>,
-    /// A hash table with linear probing, at most half full. The upper half of a key picks its first
-    /// slot. A slot holds the key's lower half, and one more than its position; zero is empty.
-    slots: Vec<[u32; 2]>,
-    first_slots: usize,
+    /// The upper half of a key picks its first bucket. Keys that find it full go to the next.
+    buckets: Vec<Bucket>,
+    first_buckets: usize,
 }
 
 impl KeyIndex {
     pub fn with_capacity(keys: usize) -> Result<Self> {
-        let first_slots = 2 * keys + 1;
+        let first_buckets = keys / BUCKET_LOAD + 1;
         // Sixteen bits a key let about one unknown key in fifty through the filter.
         let filter = zeros(keys / 4 + 1)?;
-        Ok(Self { filter, slots: zeros(first_slots + MAX_PROBES)?, first_slots })
+        Ok(Self { filter, buckets: zeros(first_buckets + MAX_PROBES)?, first_buckets })
     }
 
     pub fn insert(&mut self, key: u64, position: u32) -> Result<()> {
         let (word, bits) = self.filter_bits(key);
         self.filter[word] |= bits;
-        let slots = &mut self.slots[scale(key, self.first_slots)..][..MAX_PROBES];
-        let empty = slots.iter_mut().find(|slot| slot[1] == 0);
-        *empty.ok_or_else(|| Error::Invalid("the saved phrase keys are damaged".into()))? =
-            [key as u32, position + 1];
+        let buckets = &mut self.buckets[scale(key, self.first_buckets)..][..MAX_PROBES - 1];
+        let bucket = buckets.iter_mut().find(|bucket| bucket.positions[SLOTS - 1] == 0);
+        let bucket =
+            bucket.ok_or_else(|| Error::Invalid("the saved phrase keys are damaged".into()))?;
+        let slot = bucket.positions.iter().filter(|&&position| position != 0).count();
+        (bucket.halves[slot], bucket.positions[slot]) = (key as u32, position + 1);
         Ok(())
     }
 
     #[inline(always)]
     pub fn get(&self, key: u64) -> Option<u32> {
-        let slots = self.slots[scale(key, self.first_slots)..].iter().take(MAX_PROBES);
-        let mut full = slots.take_while(|slot| slot[1] != 0);
-        full.find(|slot| slot[0] == key as u32).map(|slot| slot[1] - 1)
+        for Bucket { halves, positions } in
+            &self.buckets[scale(key, self.first_buckets)..][..MAX_PROBES]
+        {
+            // All slots are compared, because which one holds the key cannot be predicted.
+            let equal = dispatch!(Level::baseline(), simd => {
+                u32x8::load_array_ref(simd, halves).simd_eq(key as u32).to_bitmask()
+            });
+            if equal != 0 {
+                return positions[equal.trailing_zeros() as usize % SLOTS].checked_sub(1);
+            } else if positions[SLOTS - 1] == 0 {
+                break;
+            }
+        }
+        None
     }
 
     /// Appends to `found` the position and the value of each pair of `batch` whose key is known.
-    /// The batch is overwritten.
     #[inline(always)]
-    pub fn get_all(&self, batch: &mut [(u64, f32)], found: &mut Vec<(u32, f32)>) {
-        // No branch depends on what the first two loops read, so their cache misses overlap.
-        let mut passed = 0;
-        for at in 0..batch.len() {
-            let pair = batch[at];
-            let (word, bits) = self.filter_bits(pair.0);
-            batch[passed] = pair;
-            passed += usize::from(self.filter[word] & bits == bits);
-        }
-        let first_slot = |&(key, _): &(u64, f32)| self.slots[scale(key, self.first_slots)][0];
-        black_box(batch[..passed].iter().map(first_slot).fold(0, |read, half| read ^ half));
-        for &(key, value) in &batch[..passed] {
-            if let Some(position) = self.get(key) {
-                found.push((position, value));
+    pub fn get_all(&self, batch: &[(u64, f32)], found: &mut Vec<(u32, f32)>) {
+        for batch in batch.chunks(u64::BITS as usize) {
+            // No branch or store depends on what this loop reads, so its cache misses overlap.
+            let mut passed = 0u64;
+            for &(key, _) in batch.iter().rev() {
+                let (word, bits) = self.filter_bits(key);
+                passed = 2 * passed + u64::from(self.filter[word] & bits == bits);
+            }
+            while passed != 0 {
+                let (key, value) = batch[passed.trailing_zeros() as usize];
+                passed &= passed - 1;
+                if let Some(position) = self.get(key) {
+                    found.push((position, value));
+                }
             }
         }
     }
@@ -86,12 +113,12 @@ mod tests {
     #[test]
     fn it_finds_the_keys_that_were_inserted_and_no_others() {
         let mut random = fastrand::Rng::with_seed(4);
-        let mut batch: Vec<_> = (0..20_000).map(|at| (random.u64(..), at as f32)).collect();
+        let batch: Vec<_> = (0..20_000).map(|at| (random.u64(..), at as f32)).collect();
         let (mut index, mut found) = (KeyIndex::with_capacity(5000).unwrap(), Vec::new());
         for (at, &(key, _)) in batch.iter().enumerate().step_by(4) {
             index.insert(key, at as u32).unwrap();
         }
-        index.get_all(&mut batch, &mut found);
+        index.get_all(&batch, &mut found);
         assert!(found.into_iter().eq((0..20_000).step_by(4).map(|at| (at, at as f32))));
     }
 

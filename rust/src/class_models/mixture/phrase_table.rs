@@ -182,7 +182,7 @@ impl<'a> Sums<'a> {
     #[inline(always)]
     fn add_batch(&mut self) {
         let (table, waiting) = (self.table, std::mem::take(&mut self.waiting));
-        table.headers.get_all(&mut self.batch[..waiting], &mut self.found);
+        table.headers.get_all(&self.batch[..waiting], &mut self.found);
         // This first pass over the headers brings them into the cache together.
         let familiarity = |&(at, weight): &(u32, f32)| weight * factor(&table.units[at as usize]);
         self.familiarity += self.found.iter().map(familiarity).sum::<f32>();
