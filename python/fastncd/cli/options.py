@@ -26,8 +26,8 @@ Candidates = Annotated[
     int | None,
     Option(
         metavar="N",
-        help="Texts that the index shortlists for a query: more is slower and misses fewer.  "
-        "[default: adapts to the corpus]",
+        help="Texts that the index measures for a query: more is slower and misses fewer.  "
+        "[default: adapts to each query]",
     ),
 ]
 Vectors = Annotated[

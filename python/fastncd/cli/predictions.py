@@ -34,7 +34,7 @@ class PredictionFlags:
         ),
     ] = 0.0
     neighbors: Annotated[
-        bool, Option("--neighbors", help="Add the rows and distances of the neighbours that voted.")
+        bool, Option("--neighbors", help="Add the rows and distances of the k nearest texts.")
     ] = False
 
     def predictor(self, model: Any, training_rows: Any) -> "Predictor":
