@@ -38,8 +38,8 @@ wheel-test: $(VENV)/tools
 	$(BIN)/python -m build
 	$(PYTHON) -m venv dist/venv
 	dist/venv/$(SCRIPTS)/python -m pip install --quiet dist/*.whl
-	$(BIN)/python -m pip install --quiet --dry-run --target dist/oldest --only-binary :all: \
-		--python-version 3.10 dist/*.whl "numpy<2"
+	$(BIN)/uv pip install --quiet --dry-run --target dist/oldest --only-binary :all: \
+		--python $(BIN)/python --python-version 3.10 dist/*.whl "numpy<2"
 	$(BIN)/python -m zipfile --list dist/*.whl | grep -q THIRD-PARTY-NOTICES
 	mkdir dist/empty
 	cd dist/empty && ../venv/$(SCRIPTS)/fastncd demo && ../venv/$(SCRIPTS)/fastncd compare
