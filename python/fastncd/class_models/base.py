@@ -29,7 +29,8 @@ class ClassModelClassifier(Classifier, ABC):
     def predict(self, X: Texts) -> NDArray[Any]:
         """Return the label of each text."""
         winners = self._in_blocks(X, lambda texts: self._probabilities(texts).argmax(axis=1))
-        return self.classes_.take(winners)
+        labels: NDArray[Any] = self.classes_.take(winners)
+        return labels
 
     @reads
     def predict_proba(self, X: Texts) -> Floats:

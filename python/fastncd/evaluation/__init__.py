@@ -172,7 +172,7 @@ def _calibration(confidence: Floats, right: Mask) -> list[CalibrationBin]:
     bins = np.searchsorted(np.arange(1, _BINS) / _BINS, confidence)
     counts, sums, hits = (np.bincount(bins, x).tolist() for x in (None, confidence, right))
     return [
-        CalibrationBin(i / _BINS, (i + 1) / _BINS, count, sums[i] / count, hits[i] / count)
+        CalibrationBin(i / _BINS, (i + 1) / _BINS, int(count), sums[i] / count, hits[i] / count)
         for i, count in enumerate(counts)
         if count
     ]

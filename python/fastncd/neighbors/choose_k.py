@@ -61,7 +61,7 @@ def best_k(held_out: HeldOutBallots | None, codes: Ints, rules: Rules) -> int:
     sizes = np.sort(np.unique(codes, return_counts=True)[1])
     if len(sizes) == 1:
         return 1
-    usual = int(min(_USUAL_K, sizes[(len(sizes) - 1) // 2]))
+    usual = min(_USUAL_K, int(sizes[(len(sizes) - 1) // 2]))
     if held_out is None:
         return usual
     ballots, truth, weights = held_out
