@@ -11,11 +11,10 @@ import random
 import sysconfig
 import time
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 import psutil
-from inputs import corpus_names, load_dataset
+from inputs import corpus_names, load_dataset, source_paths
 
 from fastncd.distance.corpus import Corpus
 from fastncd.distance.options import DistanceOptions
@@ -56,9 +55,7 @@ def long_posts():
 
 def source_files():
     """The files of Python's standard library, from 100 bytes to 500 kB."""
-    paths = sorted(Path(sysconfig.get_path("stdlib")).rglob("*.py"))
-    paths = [path for path in paths if "site-packages" not in path.parts]
-    files = [path.read_bytes() for path in paths if 100 <= path.stat().st_size <= 500_000]
+    files = [path.read_bytes() for path in source_paths(sysconfig.get_path("stdlib"), ".py")]
     random.Random(0).shuffle(files)
     return files[100:], files[:100]
 

@@ -59,12 +59,17 @@ def _dna(count, size):
     return ["".join(draw.choices("ACGT", k=draw.randint(size // 2, size))) for _ in range(count)]
 
 
-def source_files(folder, suffix, count):
-    """Files of 100 bytes to 500 kB, drawn at random with the sizes that they have."""
+def source_paths(folder, suffix):
+    """The source files of 100 bytes to 500 kB under `folder`, without installed packages."""
     paths = [path for path in Path(folder).rglob(f"*{suffix}") if "site-packages" not in path.parts]
-    paths = sorted(
+    return sorted(
         path for path in paths if path.is_file() and 100 <= path.stat().st_size <= 500_000
     )
+
+
+def source_files(folder, suffix, count):
+    """Source files drawn at random, with the sizes that they have."""
+    paths = source_paths(folder, suffix)
     if len(paths) < count:
         raise FileNotFoundError(folder)
     return [path.read_text("utf-8", "replace") for path in random.Random(0).sample(paths, count)]
