@@ -13,7 +13,7 @@ from fastncd._base.texts import as_bytes
 from fastncd._base.weights import check_sample_weight
 
 #: The version of the model file format that `fastncd.save` writes.
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 
 
 def labelled_state(
