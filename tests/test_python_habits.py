@@ -73,10 +73,10 @@ def test_a_notebook_shows_an_estimator_as_scikit_learn_does():
     assert "NCDClassifier(n_neighbors=3)" in NCDClassifier(3)._repr_html_()
 
 
-def test_several_labels_a_text_are_pointed_to_one_vs_rest():
+def test_a_method_for_one_label_names_those_that_take_several():
     for labels in np.eye(2, dtype=int), [["a", "b"], ["a"]]:
-        with pytest.raises(ValueError, match="OneVsRestClassifier"):
-            NCDClassifier().fit(["x", "y"], labels)
+        with pytest.raises(ValueError, match="one label a text.*MixtureClassifier"):
+            make_method("ppm").fit(["x", "y"], labels)
 
 
 def test_our_classifiers_load_and_predict_without_scikit_learn(tmp_path):

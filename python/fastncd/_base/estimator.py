@@ -12,13 +12,14 @@ import copy
 import functools
 import inspect
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
 
 if TYPE_CHECKING:
     from numpy.typing import ArrayLike, NDArray
     from sklearn.utils import Tags
 
-    from fastncd._base.labels import Classes, Labels
+    from fastncd._base.arrays import Floats
+    from fastncd._base.labels import Classes, LabelForm, Labels
     from fastncd._base.texts import Texts
 
 _Self = TypeVar("_Self", bound="Estimator")
@@ -84,25 +85,42 @@ class Estimator:
 
 
 class Classifier(Estimator):
-    """An estimator that predicts one label a text."""
+    """An estimator that predicts labels."""
 
     classes_: Classes
+    #: How the training labels were given, and so how `predict` answers.
+    label_form_: LabelForm = "single"
+    #: Whether `fit` takes several labels a text.
+    takes_several_labels: ClassVar[bool] = False
 
     if TYPE_CHECKING:
 
-        def predict(self, X: Texts) -> NDArray[Any]: ...
+        def predict(self, X: Texts) -> Any: ...
+
+        def predict_proba(self, X: Texts) -> Floats: ...
+
+    def predict_top(self, X: Texts, k: int) -> tuple[NDArray[Any], Floats]:
+        """Return each text's `k` likeliest labels and their probabilities, the likeliest first.
+
+        Both arrays have a row for each text, and `k` columns or one for each class if that is less.
+        """
+        from fastncd._base.ranking import top_in_blocks
+
+        self.check_fitted()
+        return top_in_blocks(self, X, k)
 
     def score(self, X: Texts, y: Labels, sample_weight: ArrayLike | None = None) -> float:
-        """Return the accuracy on the texts `X`, whose true labels are `y`."""
-        from sklearn.metrics import accuracy_score
+        """Return the share of the texts `X` that get exactly their label, or labels, in `y`."""
+        from fastncd._base.ranking import exact_matches
 
-        return float(accuracy_score(y, self.predict(X), sample_weight=sample_weight))
+        return exact_matches(self, X, y, sample_weight)
 
     def __sklearn_tags__(self) -> Tags:
         from sklearn.utils import ClassifierTags
 
         tags = super().__sklearn_tags__()
-        tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        tags.estimator_type = "classifier"
+        tags.classifier_tags = ClassifierTags(multi_label=self.takes_several_labels)
         tags.target_tags.required = True
         return tags
 

@@ -27,6 +27,14 @@ def prepared(model: Any, texts: Any) -> Any:
     return prepared(model[-1], texts)
 
 
+def is_multilabel(model: Any) -> bool:
+    """Whether a fitted estimator or pipeline, ours or not, gives several labels a text."""
+    final = final_step(model)
+    if hasattr(final, "label_form_"):
+        return bool(final.label_form_ != "single")
+    return bool(getattr(final, "multilabel_", False))
+
+
 def check_fitted(model: Any) -> None:
     """Raise scikit-learn's ``NotFittedError`` unless `model`, ours or not, is fitted."""
     if isinstance(model, Estimator):

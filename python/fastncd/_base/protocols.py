@@ -6,11 +6,10 @@ The protocol of the neighbour classifiers, `fastncd.neighbors.voting.Voter`, is 
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 if TYPE_CHECKING:
     from fastncd._base.arrays import Floats
-    from fastncd._base.saved_state import SavedState
     from fastncd._base.texts import Text, Texts
 
 
@@ -28,14 +27,3 @@ class ByteScorer(Protocol):
 
     def byte_costs(self, text: Text) -> Floats:
         """Return a row for each class, and a column for each byte."""
-
-
-@runtime_checkable
-class Saveable(Protocol):
-    """An estimator that a model file holds as its parameters and a dict of plain data."""
-
-    def saved_state(self) -> dict[str, Any]:
-        """Return what was learned, as numbers, strings, bytes, arrays, lists and dicts."""
-
-    def restore_state(self, state: SavedState) -> None:
-        """Become fitted from what `saved_state` gave in this or an earlier format version."""
