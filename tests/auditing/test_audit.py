@@ -51,28 +51,28 @@ def test_banking77_with_a_twentieth_of_its_labels_flipped(corpus):
     labels, flipped = flip(labels, 500)
     found = audit(texts, labels, corpus("banking77", "test")[0])
     assert sum(finding.position in flipped for finding in found.mislabelled[:500]) >= 465
-    assert sum(leak.score == 1 for leak in found.leaks) == 29
+    assert sum(leak.score == 1 for leak in found.leaks) == 7
 
 
 def test_edited_copies_follow_the_equal_ones():
     edited = TEXTS[3].replace(TEXTS[3].split()[4], "indeed", 1)
     texts = [*TEXTS, edited, f" {TEXTS[9].upper()}!", TEXTS[9]]
     labels = [*LABELS, LABELS[3], "space" if LABELS[9] != "space" else "money", LABELS[9]]
-    queries = [f"{TEXTS[5]} (updated)", *TEST_TEXTS, TEXTS[9].lower(), TEST_TEXTS[0]]
+    queries = [f"{TEXTS[5]} (updated)", *TEST_TEXTS, f" {TEXTS[9]}", TEST_TEXTS[0]]
     found = audit(texts, labels, queries)
     assert pairs(found.duplicates) == [
-        ("train", 241, 9),
         ("train", 242, 9),
         ("test", 62, 1),
+        ("train", 241, 9),
         ("train", 240, 3),
     ]
-    assert [finding.suggestion for finding in found.duplicates] == [LABELS[9], None, None, None]
+    assert [finding.suggestion for finding in found.duplicates] == [None, None, LABELS[9], None]
     assert pairs(found.leaks) == [("test", 61, 9), ("test", 0, 5)]
     assert found.leaks[0].score == 1 > found.leaks[1].score >= 0.8
 
 
 def test_compare_counts_the_rows_that_score_one():
-    texts, labels = [*TEXTS, TEXTS[0].title()], [*LABELS, LABELS[0]]
+    texts, labels = [*TEXTS, f"{TEXTS[0]}\n"], [*LABELS, LABELS[0]]
     tested = [*TEST_TEXTS, TEXTS[1].replace(" ", "  ")], [*TEST_LABELS, LABELS[1]]
     found = audit(texts, None, *tested)
     checks = compare(texts, labels, *tested, methods="counts-nb").audit

@@ -39,14 +39,14 @@ def test_each_kind_is_listed_with_the_rows_of_the_files():
         "test",
         "62",
         "leak",
-        "1.0",
+        "0.99",
         LABELS[9],
         "",
         "11",
         TEXTS[9].lower(),
     ]
     assert f"Listed {len(rows)} findings into out.csv" in out
-    assert "in the training set: 1 equal but for case" in out
+    assert "in the training set: 0. Near-copies: 1." in out
 
 
 def test_rows_go_to_standard_output_and_match_python():

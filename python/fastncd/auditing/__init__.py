@@ -6,21 +6,19 @@ from typing import Any
 import numpy as np
 
 from fastncd._base.arguments import seed_from, thread_count
-from fastncd._base.arrays import Ints
+from fastncd._base.arrays import Floats, Ints
 from fastncd._base.display import counted, listed
 from fastncd._base.labels import Labels, encode_labels
 from fastncd._base.pipelines import final_step
 from fastncd._base.progress import Progress, reporting
 from fastncd._base.protocols import ProbabilisticClassifier
 from fastncd._base.texts import Texts, as_bytes
-from fastncd.auditing.duplicates import DuplicateFinder, Match
 from fastncd.auditing.labels import Suggestions, suggest_labels
 from fastncd.auditing.result import Audit, Finding
 from fastncd.methods import find_method
-from fastncd.reporting.stages import Stages, as_report, equal_parts
+from fastncd.reporting.stages import Stages
 from fastncd.scoring.confusions import Label
-from fastncd.scoring.duplicates import group_duplicates
-from fastncd.scoring.folds import decoded
+from fastncd.scoring.duplicates import CopyFinder, decoded
 
 __all__ = ["MAX_ROWS", "Audit", "Finding", "audit"]
 
@@ -28,7 +26,7 @@ MAX_ROWS = 1_000_000
 # A label is listed only if another is at least this many times as probable.
 _MIN_ODDS = 4
 
-_LABELS, _DUPLICATES, _LEAKS = "Checking labels", "Finding duplicates", "Finding leaks"
+_COPIES, _LABELS = "Finding copies", "Checking labels"
 
 
 def audit(
@@ -74,7 +72,7 @@ def audit(
     >>> texts, labels, test_texts, _ = load_sample()
     >>> result = audit(texts, labels, [*test_texts, texts[7].upper()])
     >>> [(leak.position, leak.other_position, leak.score) for leak in result.leaks]
-    [(60, 7, 1.0)]
+    [(60, 7, 0.99)]
     """
     seed, threads = seed_from(random_state), thread_count(n_jobs)
     _check_method(method)
@@ -87,29 +85,22 @@ def audit(
             test = _LabelledTexts("test", as_bytes(test_texts, "test_texts"), test_labels)
         except ValueError as error:
             raise ValueError(f"in the test set, {error}") from None
-    groups = group_duplicates(train.data + (test.data if test else []))
-    train_groups, test_groups = np.split(groups, [len(train.data)])
-
     mislabelled, leaks, notes = [], [], []
     with reporting(progress, "Auditing") as report:
-        stages = Stages(
-            report, [_LABELS] * bool(train.classes) + [_DUPLICATES] + [_LEAKS] * bool(test)
-        )
-        if train.classes:
-            advance = stages.begin(_LABELS)
-            found = suggest_labels(
-                method, train.data, train.codes, train_groups, seed, threads, advance
-            )
-            mislabelled, notes = train.mislabelled(found), train.unjudged(found)
-
-        finder = DuplicateFinder(train.data, train_groups, threads)
-        matches = finder.within(as_report(stages.begin(_DUPLICATES)))
-        duplicates = train.repeats("duplicate", matches, train)
+        stages = Stages(report, [_COPIES] + [_LABELS] * bool(train.classes))
+        advance = stages.begin(_COPIES)
+        finder = CopyFinder(train.data + (test.data if test else []))
+        first, second = slice(0, len(train.data)), slice(len(train.data), None)
+        duplicates = train.repeats("duplicate", *finder.matches(first, first), train)
         if test:
-            within, across = map(as_report, equal_parts(stages.begin(_LEAKS), 2))
-            test_finder = DuplicateFinder(test.data, test_groups, threads)
-            duplicates += test.repeats("duplicate", test_finder.within(within), test)
-            leaks = test.repeats("leak", finder.repeated_in(test_finder, across), train)
+            others, scores = finder.matches(second, second)
+            duplicates += test.repeats("duplicate", others - len(train.data), scores, test)
+            leaks = test.repeats("leak", *finder.matches(second, first), train)
+        advance(1)
+        if train.classes:
+            groups, advance = finder.groups()[first], stages.begin(_LABELS)
+            found = suggest_labels(method, train.data, train.codes, groups, seed, threads, advance)
+            mislabelled, notes = train.mislabelled(found), train.unjudged(found)
     for findings in duplicates, leaks:
         findings.sort(key=lambda found: (-found.score, found.file != "train", found.position))
     return Audit(mislabelled, duplicates, leaks, notes)
@@ -165,11 +156,16 @@ class _LabelledTexts:
             f"the labels of {rows} were not checked, for lack of other examples or classes: {names}"
         ]
 
-    def repeats(self, kind: str, matches: list[Match], other: "_LabelledTexts") -> list[Finding]:
+    def repeats(
+        self, kind: str, others: Ints, scores: Floats, other: "_LabelledTexts"
+    ) -> list[Finding]:
         """The findings for rows of this set that repeat rows of `other`."""
         return [
             self._finding(row, kind, similarity, other.label(repeated), repeated)
-            for row, repeated, similarity in matches
+            for row, (repeated, similarity) in enumerate(
+                zip(others.tolist(), scores.tolist(), strict=True)
+            )
+            if similarity
         ]
 
     def label(self, row: int) -> Label | None:

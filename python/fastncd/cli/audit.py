@@ -88,10 +88,7 @@ def _cells(finding: "Finding", rows: dict[str, list[int]]) -> dict[str, Any]:
 def _summary(result: "Audit", labelled: bool, tested: bool) -> list[str]:
     def repeats(findings: list["Finding"]) -> str:
         equal = sum(finding.score == 1 for finding in findings)
-        return (
-            f"{equal:,} equal but for case, spacing or punctuation, and "
-            f"{len(findings) - equal:,} more with small edits."
-        )
+        return f"{equal:,}. Near-copies: {len(findings) - equal:,}."
 
     return [
         *[f"Likely wrong labels: {len(result.mislabelled):,}."] * labelled,
