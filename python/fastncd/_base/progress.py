@@ -9,8 +9,6 @@ from fastncd._base.printable import safe
 Report = Callable[..., object]
 Progress = Report | bool | None
 
-_BAR = "{l_bar}{bar}| {elapsed}, {remaining} left"
-
 
 @contextmanager
 def reporting(progress: Progress, description: str) -> Iterator[Report | None]:
@@ -22,18 +20,40 @@ def reporting(progress: Progress, description: str) -> Iterator[Report | None]:
     """
     if callable(progress) or not progress:
         yield progress or None
-        return
-    if progress is not True:
+    elif progress is True:
+        with bar(description, transient=False) as report:
+            yield report
+    else:
         raise TypeError(f"progress must be True, False or a function, not {progress!r}")
 
-    # A text bar on standard error shows in terminals and notebooks alike, and needs no widgets.
-    from tqdm import tqdm
 
-    with tqdm(desc=description, total=1, bar_format=_BAR, miniters=0) as bar:
+@contextmanager
+def bar(description: str, *, transient: bool) -> Iterator[Callable[..., None]]:
+    """Draw a bar on standard error, and yield ``update(done, total, stage=None)``.
 
-        def report(done: int, total: int, stage: str | None = None) -> None:
-            if stage is not None:
-                bar.set_description_str(safe(stage), refresh=False)
-            bar.update((min(done / total, 1) if total else 1) - bar.n)
+    The bar pulses until it is given a total. A `transient` bar is erased at the end.
+    """
+    from rich import progress
+    from rich.console import Console
 
-        yield report
+    # Rich's notebook mode needs ipywidgets. A notebook also shows a bar drawn as for a terminal.
+    in_notebook = Console().is_jupyter
+    with progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+        progress.TimeRemainingColumn(),
+        progress.TextColumn("left"),
+        console=Console(stderr=True, force_jupyter=False, force_terminal=in_notebook or None),
+        transient=transient,
+        redirect_stdout=False,
+        refresh_per_second=4,
+    ) as display:
+        task = display.add_task(safe(description), total=None)
+
+        def update(done: float, total: float | None, stage: str | None = None) -> None:
+            if total == 0:
+                done = total = 1
+            display.update(task, completed=done, total=total, description=stage and safe(stage))
+
+        yield update

@@ -2,10 +2,11 @@
 
 import sys
 import time
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 
 from fastncd._base.printable import safe
+from fastncd._base.progress import bar
 
 _SLOW_SECONDS = 180
 
@@ -20,38 +21,13 @@ def note(message: str) -> None:
     say(message, stderr=True)
 
 
-@contextmanager
-def progress_bar(description: str, *, hidden: bool = False) -> Iterator[Callable[..., None]]:
-    """Show a bar with the time left; yield ``update(done, total, description=None)``.
-
-    The bar pulses until it is given a total.
-    """
+def progress_bar(
+    description: str, *, hidden: bool = False
+) -> AbstractContextManager[Callable[..., None]]:
+    """Show a bar with the time left, if on a terminal; yield ``update(done, total, stage)``."""
     if hidden or not sys.stderr.isatty():
-        yield lambda *_, **__: None
-        return
-
-    from rich import progress
-    from rich.console import Console
-
-    with progress.Progress(
-        progress.TextColumn("{task.description}", markup=False),
-        progress.BarColumn(),
-        progress.TaskProgressColumn(),
-        progress.TimeRemainingColumn(),
-        progress.TextColumn("left"),
-        console=Console(stderr=True, markup=False, emoji=False, highlight=False),
-        transient=True,
-        redirect_stdout=False,
-        refresh_per_second=4,
-    ) as bar:
-        task = bar.add_task(safe(description), total=None)
-
-        def update(done: float, total: float | None, description: str | None = None) -> None:
-            bar.update(
-                task, completed=done, total=total, description=description and safe(description)
-            )
-
-        yield update
+        return nullcontext(lambda *_, **__: None)
+    return bar(description, transient=True)
 
 
 def warn_if_slow(update: Callable[..., None], advice: str | None) -> Callable[..., None]:
