@@ -3,7 +3,9 @@ import os
 import subprocess
 import sys
 
-from fastncd._base.atomic import atomic_path
+import pytest
+
+from fastncd._base.atomic import atomic_path, check_output
 from fastncd.batch.checkpoint import checkpoint
 
 DIES_WHILE_WRITING = """
@@ -51,3 +53,19 @@ def test_writing_where_modes_cannot_be_set(tmp_path, monkeypatch):
             partial.append(b"row", {}, last=True)
         partial.finish(lambda rows: rows)
     assert target.read_text() == "rowrow"
+
+
+def test_a_drive_whose_inodes_are_all_zero_tells_files_apart_by_path(tmp_path, monkeypatch):
+    source, other, real = tmp_path / "in.csv", tmp_path / "out.csv", os.stat
+    source.touch()
+    other.touch()
+
+    def stat(*arguments, **options):
+        mode, _, *rest = real(*arguments, **options)
+        return os.stat_result((mode, 0, *rest))
+
+    monkeypatch.setattr(os, "stat", stat)
+    check_output(other, source)
+    for clash in source, tmp_path:
+        with pytest.raises(ValueError, match="over or into the input"):
+            check_output(source, clash)

@@ -41,6 +41,9 @@ def _is_or_holds(source: PathLike, target: Path) -> bool:
         # A shell can redirect standard input from the very file that is to be written.
         status = os.fstat(0) if os.fspath(source) == "-" else os.stat(source)
         places = [place for place in (target, *target.parents) if place.exists()]
+        if not status.st_ino:
+            # Some network and virtual drives on Windows give every file the inode 0.
+            return Path(os.path.realpath(source)) in places
         return any(os.path.samestat(status, place.stat()) for place in places)
     return False
 
