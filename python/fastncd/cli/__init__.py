@@ -89,7 +89,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: note(as_flags(f"Warning: {message}"))
         try:
-            _root.main(arguments, prog_name="fastncd")
+            # On Windows, Click would expand ~, $ and wildcards in every argument, texts included.
+            _root.main(arguments, prog_name="fastncd", windows_expand_args=False)
         except Exception as error:
             if os.environ.get("FASTNCD_TRACEBACK"):
                 raise

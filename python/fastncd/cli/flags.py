@@ -5,23 +5,16 @@ The library's messages name Python arguments in backticks, and know nothing of f
 
 import re
 
-_SPELLINGS = {
-    "n_neighbors": "-k",
-    "n_jobs": "--jobs",
-    "random_state": "--seed",
-    "header=False": "--no-header",
-}
+_SPELLINGS = {"header=False": "--no-header"}
 _QUOTED_ARGUMENT = re.compile(r"`(\w+)(?:=([^`]+))?`")
 
-#: The Python name of every option of the command that is running.
-OPTION_NAMES: set[str] = set()
+#: The flag of each option of the command that is running, by the option's Python name.
+FLAGS: dict[str, str] = {}
 
 
 def flag_of(parameter: str) -> str:
     """How to give an estimator's parameter on the command line."""
-    if parameter not in OPTION_NAMES:
-        return f"--param {parameter}"
-    return _SPELLINGS.get(parameter, "--" + parameter.replace("_", "-"))
+    return FLAGS.get(parameter, f"--param {parameter}")
 
 
 def as_flags(message: str) -> str:
@@ -33,10 +26,12 @@ def as_flags(message: str) -> str:
 
     def spelled(match: re.Match[str]) -> str:
         name, value = match.groups()
-        if name not in OPTION_NAMES:
+        if name not in FLAGS:
             return _SPELLINGS.get(match[0].strip("`"), match[0])
         if value in (None, "True"):
             return flag_of(name)
-        return flag_of(name) + " " + value.strip("'\"")
+        # Double quotes work in cmd.exe too.
+        value = value.strip("'\"")
+        return f"{flag_of(name)} " + (value if re.fullmatch(r"[\w.-]+", value) else f'"{value}"')
 
     return _QUOTED_ARGUMENT.sub(spelled, message)

@@ -13,12 +13,12 @@ from typing import Any, get_args, get_origin
 
 import click
 
-from fastncd.cli.flags import OPTION_NAMES
+from fastncd.cli.flags import FLAGS
 
 
 @dataclass(frozen=True)
 class Argument:
-    """A positional parameter. It is required unless it has a default."""
+    """A positional parameter. It is required unless it has a default. A list takes several."""
 
     metavar: str
     help: str
@@ -27,18 +27,28 @@ class Argument:
 class Option:
     """A named parameter. Without `flags`, ``text_column`` is spelled ``--text-column``.
 
-    A bool is a switch, a list may be repeated, and `min` is the least value of an int.
+    A bool is a switch, a list may be repeated, and `min` is the least value of an int. The help
+    lists a `common` option of a `FlagGroup` in its first section.
     """
 
     def __init__(
-        self, *flags: str, help: str, metavar: str | None = None, min: int | None = None
+        self,
+        *flags: str,
+        help: str,
+        metavar: str | None = None,
+        min: int | None = None,
+        common: bool = False,
     ) -> None:
-        self.flags, self.help, self.metavar, self.min = flags, help, metavar, min
+        self.flags, self.help, self.metavar = flags, help, metavar
+        self.min, self.common = min, common
 
 
 @dataclass(frozen=True)
 class FlagGroup:
-    """Options that a command takes together. None stands for an option that was not given."""
+    """Options that a command takes together. None stands for an option that was not given.
+
+    The first line of a subclass's docstring heads its section of the help.
+    """
 
     def given(self) -> dict[str, Any]:
         """The options that the user set; the library's defaults stand for the rest."""
@@ -46,39 +56,48 @@ class FlagGroup:
 
 
 class _Command(click.Command):
-    """A command whose help describes its arguments as well as its options."""
+    """A command whose help lists its arguments, its common options, and then each group."""
 
-    arguments: list[Argument]
+    #: Each parameter's mark and the heading of its group, by the parameter's name.
+    marks: dict[str | None, tuple[Argument | Option, str]]
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        if self.arguments:
-            with formatter.section("Arguments"):
-                formatter.write_dl([(item.metavar, item.help) for item in self.arguments])
-        super().format_options(ctx, formatter)
+        sections: dict[str, list[Any]] = {"Arguments": [], "Options": []}
+        for parameter in self.get_params(ctx):
+            mark, heading = self.marks.get(parameter.name, (None, "Options"))
+            if isinstance(mark, Argument):
+                sections["Arguments"].append((mark.metavar, mark.help))
+            else:
+                heading = "Options" if mark and mark.common else heading
+                sections.setdefault(heading, []).append(parameter.get_help_record(ctx))
+        for heading, rows in sections.items():
+            if rows:
+                with formatter.section(heading):
+                    formatter.write_dl(rows)
 
 
 def make_command(name: str, function: Callable[..., None]) -> click.Command:
     """The command that parses the parameters of `function` and calls it."""
     declared = inspect.signature(function).parameters.values()
     groups: dict[str, Any] = {p.name: p.annotation for p in declared if is_dataclass(p.annotation)}
-    parameters = [p for p in declared if p.name not in groups]
+    headings = [(p, "Options") for p in declared if p.name not in groups]
     for group in groups.values():
-        parameters += inspect.signature(group).parameters.values()
+        title = group.__doc__.splitlines()[0].rstrip(".")
+        heading = title if issubclass(group, FlagGroup) else "Options"
+        headings += [(p, heading) for p in inspect.signature(group).parameters.values()]
 
     def run(**parsed: Any) -> None:
         # Click gives a repeatable option as a tuple, which is empty if the option was not given.
         values = {k: (list(v) or None) if type(v) is tuple else v for k, v in parsed.items()}
         for key, group in groups.items():
             values[key] = group(**{field.name: values.pop(field.name) for field in fields(group)})
-        OPTION_NAMES.clear()
-        OPTION_NAMES.update(p.name or "" for p in command.params if isinstance(p, click.Option))
+        FLAGS.clear()
+        FLAGS.update((p.name or "", p.opts[0]) for p in params if isinstance(p, click.Option))
         function(**values)
 
-    command = _Command(
-        name, callback=run, params=list(map(_parameter, parameters)), help=function.__doc__
-    )
-    marks = (get_args(parameter.annotation)[1] for parameter in parameters)
-    command.arguments = [mark for mark in marks if isinstance(mark, Argument)]
+    params = [_parameter(parameter) for parameter, _ in headings]
+    command = _Command(name, callback=run, params=params, help=function.__doc__)
+    command.marks = {p.name: (get_args(p.annotation)[1], heading) for p, heading in headings}
     return command
 
 
@@ -92,13 +111,15 @@ def _parameter(parameter: inspect.Parameter) -> click.Parameter:
     }
     if parameter.default not in (parameter.empty, None):
         common["default"] = parameter.default
+    several = get_origin(kind) is list
+    [kind] = get_args(kind) if several else [kind]
     if isinstance(mark, Argument):
-        return click.Argument([parameter.name], type=kind, **common)
+        return click.Argument([parameter.name], type=kind, nargs=-1 if several else 1, **common)
 
     if kind is bool:
         common["is_flag"] = True
-    elif get_origin(kind) is list:
-        common |= {"multiple": True, "type": get_args(kind)[0]}
+    elif several:
+        common |= {"multiple": True, "type": kind}
     else:
         common["type"] = kind if mark.min is None else click.IntRange(min=mark.min)
         common["show_default"] = "[default:" not in mark.help
