@@ -6,8 +6,9 @@ import random
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from xopen import xopen
 
-from fastncd.io.tables.writers import make_writer, spreadsheet_text, write_table
+from fastncd.io.tables.writers import make_writer, output_format, spreadsheet_text, write_table
 
 SCHEMA = {"row": "int", '100% "odd", name': "text", "share": "float", "flag": "bool"}
 
@@ -63,3 +64,30 @@ CATEGORY = pa.dictionary(pa.int32(), pa.string())
 def test_nested_columns_reach_parquet(tmp_path, kind, cell):
     write_table(tmp_path / "out", "parquet", {"kept": kind}, [[cell, cell]])
     assert pq.read_table(tmp_path / "out").to_pydict() == {"kept": [cell, cell]}
+
+
+def test_parquet_finds_the_type_of_json_values_over_all_row_groups(tmp_path, monkeypatch):
+    parquet = pytest.importorskip("pyarrow.parquet")
+    monkeypatch.setattr("fastncd.io.tables.writers._ROW_GROUP", 1)
+    columns = {
+        "id": [None, 2**60],
+        "score": [1, 0.5],
+        "meta": [{"tags": []}, {"tags": ["é"], "n": 1}],
+        "mixed": [1, "one"],
+        "empty": [{}, None],
+    }
+    write_table(tmp_path / "out", "parquet", dict.fromkeys(columns, "any"), [*columns.values()])
+    assert parquet.read_table(tmp_path / "out").to_pydict() == columns | {
+        "meta": [{"tags": [], "n": None}, {"tags": ["é"], "n": 1}],
+        "mixed": ["1", "one"],
+        "empty": ["{}", None],
+    }
+
+
+@pytest.mark.parametrize("compression", ["gz", "zst", "xz", "bz2"])
+def test_the_extension_chooses_the_compression(tmp_path, compression):
+    path = tmp_path / f"out.csv.{compression}"
+    write_table(path, output_format(path), {"text": "text"}, [["a", "", "b"]])
+    assert not path.read_bytes().startswith(b"text")
+    with xopen(path) as file:
+        assert file.read() == 'text\na\n""\nb\n'

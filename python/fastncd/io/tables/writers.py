@@ -1,47 +1,65 @@
 """Output formats. Each turns a batch of columns into bytes that can be appended to a file."""
 
-import gzip
 import json
 import math
 import os
 import re
 import shutil
 import tempfile
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
+
+from xopen import xopen
 
 from fastncd._base.atomic import PathLike, atomic_path, is_stream
 from fastncd._base.extras import require
 from fastncd.io.tables.cells import cell_text
 
-#: Each column's name and kind: "int", "float", "bool", "text", "ints", "floats" or an Arrow type.
+#: Each column's name and kind. A kind is an Arrow type or one of these:
+#: "int", "float", "bool", "text"; "any", whose values keep the types that JSON gives them;
+#: "ints" and "floats", lists that CSV joins by spaces; "labels" and "shares", joined by bars.
 Schema = Mapping[str, Any]
 
-_FORMATS = {"": "csv", "txt": "csv", "ndjson": "jsonl"} | {
-    name: name for name in ("csv", "tsv", "jsonl", "parquet")
-}
+#: The formats that columns can be written in.
+TABLE_FORMATS = ("csv", "tsv", "jsonl", "parquet")
+
+_ALIASES = {"": "csv", "txt": "csv", "ndjson": "jsonl"}
+_COMPRESSIONS = (".gz", ".zst", ".xz", ".bz2")
 _FORMULA = re.compile(r"[\t\r\n]|\s*[-+=@＝＋－＠]")
 _NUMBER = re.compile(r"[-+]([0-9]+[.,]?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _ROW_GROUP = 16_384
 
 
+def extensions(path: PathLike) -> tuple[str, str]:
+    """A file's extension, and that of its compression.
+
+    >>> extensions("out.JSONL.gz"), extensions("out")
+    (('jsonl', '.gz'), ('', ''))
+    """
+    name = "" if is_stream(path) else os.path.basename(path).lower()
+    compression = next(filter(name.endswith, _COMPRESSIONS), "")
+    return Path(name.removesuffix(compression)).suffix[1:], compression
+
+
 def output_format(path: PathLike, chosen: str | None = None) -> str:
     """The format that `path` asks for by its extension, such as ``"csv"`` or ``"jsonl.gz"``."""
-    name = "" if is_stream(path) else os.path.basename(path).lower()
-    asked = chosen.lower() if chosen else Path(name.removesuffix(".gz")).suffix[1:]
-    found = _FORMATS.get(asked)
-    if found is None:
+    extension, compression = extensions(path)
+    asked = chosen.lower() if chosen else extension
+    if (found := _ALIASES.get(asked, asked)) not in TABLE_FORMATS:
         raise ValueError(f"cannot write {asked!r}: the formats are csv, tsv, jsonl and parquet")
     if found == "parquet":
         require("pyarrow", "parquet", "Writing Parquet")
         if is_stream(path):
             raise ValueError("Parquet needs a file: name one with `output`")
-    return found + ".gz" * name.endswith(".gz")
+    return found + compression
 
 
 class Writer:
-    """Turns batches into bytes. The finished file is the same wherever the batches were cut."""
+    """Turns batches into bytes. The finished file is the same wherever the batches were cut.
+
+    This class writes the format ``"verbatim"``: one column of records, each as it is, on its lines.
+    """
 
     def __init__(self, format: str, schema: Schema) -> None:
         self.format, self.schema = format, schema
@@ -53,26 +71,23 @@ class Writer:
 
     def encode(self, columns: Sequence[Sequence[Any]]) -> bytes:
         """The bytes of a batch."""
-        raise NotImplementedError
+        return _utf8("\n".join([*columns[0], ""]))
 
     def finish(self, appended: Path) -> Path:
         """Turn the appended batches into the finished file, in the same folder."""
-        if not self.format.endswith(".gz"):
+        if not (compression := Path(self.format).suffix):
             return appended
-        packed = appended.with_suffix(".gz")
-        with (
-            appended.open("rb") as source,
-            packed.open("wb") as file,
-            gzip.GzipFile("", "wb", 6, file, mtime=0) as target,
-        ):
-            shutil.copyfileobj(source, target)
+        packed = appended.with_suffix(compression)
+        with appended.open("rb") as source, xopen(packed, "wb", threads=0) as target:
+            shutil.copyfileobj(source, target, 1 << 20)
         return packed
 
 
-def make_writer(format: str, schema: Schema) -> Writer:
-    """The writer of a format that `output_format` named."""
-    kinds = {"csv": _Delimited, "tsv": _Delimited, "jsonl": _JsonLines, "parquet": _Parquet}
-    return kinds[format.removesuffix(".gz")](format, schema)
+def make_writer(format: str, schema: Schema, *, guard_formulas: bool = True) -> Writer:
+    """The writer of a format that `output_format` named. See `spreadsheet_text` for the guard."""
+    if (name := Path(format).stem) in ("csv", "tsv"):
+        return _Delimited(format, schema, spreadsheet_text if guard_formulas else str)
+    return {"jsonl": _JsonLines, "parquet": _Parquet, "verbatim": Writer}[name](format, schema)
 
 
 def write_table(
@@ -104,6 +119,9 @@ def _text(cell: Any) -> str:
     return cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else cell_text(cell)
 
 
+_dump = json.JSONEncoder(ensure_ascii=False, default=_text).encode
+
+
 def _is_ascii(cells: Sequence[Any]) -> bool:
     return set(map(type, cells)) == {str} and all(map(str.isascii, cells))
 
@@ -121,9 +139,9 @@ def _formatted(kind: str, cells: Sequence[Any], format: Callable[[Any], str]) ->
 class _Delimited(Writer):
     """Cells are quoted by column, which is several times quicker than the csv module's rows."""
 
-    def __init__(self, format: str, schema: Schema) -> None:
+    def __init__(self, format: str, schema: Schema, guard: Callable[[str], str]) -> None:
         super().__init__(format, schema)
-        self._separator = "\t" if format.startswith("tsv") else ","
+        self._separator, self._guard = "\t" if format.startswith("tsv") else ",", guard
         self._needs_quotes = re.compile(f'[{self._separator}"\r\n]').search
 
     def start(self) -> bytes:
@@ -133,22 +151,25 @@ class _Delimited(Writer):
         formats: dict[str, Callable[[Any], str]] = {
             **dict.fromkeys(("int", "float"), lambda cell: "" if cell is None else str(cell)),
             **dict.fromkeys(("ints", "floats"), lambda cell: " ".join(map(str, cell or ()))),
+            "labels": lambda cell: self._text("|".join(map(_text, cell or ()))),
+            "shares": lambda cell: "|".join(map(str, cell or ())),
         }
         pairs = zip(self._kinds, columns, strict=True)
         cells = (_formatted(kind, column, formats.get(kind, self._text)) for kind, column in pairs)
-        return _utf8("\n".join([*map(self._separator.join, zip(*cells, strict=True)), ""]))
+        lines = map(self._separator.join, zip(*cells, strict=True))
+        # Readers skip a blank line, so a row of one empty cell is quoted.
+        return super().encode([[line or '""' for line in lines]])
 
     def _text(self, cell: Any) -> str:
-        text = spreadsheet_text(_text(cell))
+        text = self._guard(_text(cell))
         return '"' + text.replace('"', '""') + '"' if self._needs_quotes(text) else text
 
 
 class _JsonLines(Writer):
     def encode(self, columns: Sequence[Sequence[Any]]) -> bytes:
-        dump = json.JSONEncoder(ensure_ascii=False, default=_text).encode
-        line = "{" + ", ".join(dump(name).replace("%", "%%") + ": %s" for name in self.schema)
+        line = "{" + ", ".join(_dump(name).replace("%", "%%") + ": %s" for name in self.schema)
         cells = (
-            _formatted(kind, column, lambda cell: dump(_finite(cell)))
+            _formatted(kind, column, lambda cell: _dump(_finite(cell)))
             for kind, column in zip(self._kinds, columns, strict=True)
         )
         return _utf8("".join(map((line + "}\n").__mod__, zip(*cells, strict=True))))
@@ -178,46 +199,83 @@ def _without_dictionaries(kind: Any) -> Any:
     return kind
 
 
+def _strings(cells: Sequence[Any]) -> Sequence[Any]:
+    """Cells as Arrow takes them for a column of strings."""
+    return cells if _is_ascii(cells) else [c if c is None else _utf8(_text(c)) for c in cells]
+
+
+def _common_type(groups: Iterable[list[Any]]) -> Any:
+    """The Arrow type that holds all these values, or string where Parquet has none."""
+    import pyarrow as pa
+
+    try:
+        schemas = [pa.schema({"": pa.array(values).type}) for values in groups]
+        [found] = pa.unify_schemas(schemas, promote_options="permissive").types
+    except (ValueError, TypeError, OverflowError):
+        return pa.string()
+    return pa.string() if "struct<>" in str(found) else found
+
+
 class _Parquet(Writer):
-    """Parquet cannot be appended to, so batches wait as Arrow messages until the end."""
+    """Parquet cannot be appended to, so batches wait as Arrow messages until the end.
+
+    A column of the kind "any" waits as JSON, because its type is known only after the last row.
+    """
 
     def __init__(self, format: str, schema: Schema) -> None:
         import pyarrow as pa
 
         super().__init__(format, schema)
-        named = {"int": pa.int64(), "float": pa.float64(), "bool": pa.bool_(), "text": pa.string()}
-        named |= {"ints": pa.list_(pa.int64()), "floats": pa.list_(pa.float64())}
+        named = {"int": pa.int64(), "float": pa.float64(), "bool": pa.bool_()}
+        named |= dict.fromkeys(("text", "any"), pa.string()) | {"labels": pa.list_(pa.string())}
+        named |= dict.fromkeys(("floats", "shares"), pa.list_(pa.float64()))
+        named["ints"] = pa.list_(pa.int64())
         types: list[Any] = list(map(named.get, self._kinds, schema.values()))
         self._arrow = pa.schema(zip(schema, map(_without_dictionaries, types), strict=True))
 
     def encode(self, columns: Sequence[Sequence[Any]]) -> bytes:
         import pyarrow as pa
 
-        arrays = [
-            [None if cell is None else _utf8(_text(cell)) for cell in cells]
-            if kind == "text" and not _is_ascii(cells)
-            else cells
-            for kind, cells in zip(self._kinds, columns, strict=True)
-        ]
+        prepare: dict[str, Callable[[Sequence[Any]], Sequence[Any]]] = {
+            "text": _strings,
+            "any": lambda cells: _strings(list(map(_dump, cells))),
+            "labels": lambda cells: [cell and _strings(cell) for cell in cells],
+        }
+        arrays = [prepare.get(k, list)(c) for k, c in zip(self._kinds, columns, strict=True)]
         return bytes(pa.record_batch(arrays, schema=self._arrow).serialize())
 
     def finish(self, appended: Path) -> Path:
         import pyarrow as pa
         from pyarrow import parquet
 
-        finished = appended.with_name("parquet")
+        def values(group: Any, column: int) -> list[Any]:
+            return list(map(json.loads, group[column].to_pylist()))
+
+        untyped = [column for column, kind in enumerate(self._kinds) if kind == "any"]
+        schema, finished = self._arrow, appended.with_name("parquet")
+        for column in untyped:
+            found = _common_type(values(group, column) for group in self._groups(appended))
+            schema = schema.set(column, schema[column].with_type(found))
+        with finished.open("wb") as file, parquet.ParquetWriter(file, schema) as target:
+            for group in self._groups(appended):
+                arrays = group.columns
+                for column in untyped:
+                    cells = values(group, column)
+                    arrays[column] = _strings(cells) if schema.types[column] == "string" else cells
+                target.write_table(pa.table(arrays, schema=schema))
+        return super().finish(finished)
+
+    def _groups(self, appended: Path) -> Iterator[Any]:
+        """The appended rows, in tables of `_ROW_GROUP` rows."""
+        import pyarrow as pa
+
         waiting = self._arrow.empty_table()
-        with (
-            appended.open("rb") as source,
-            finished.open("wb") as file,
-            parquet.ParquetWriter(file, self._arrow) as target,
-        ):
+        with appended.open("rb") as source:
             for message in pa.ipc.MessageReader.open_stream(source):
                 batch = pa.ipc.read_record_batch(message, self._arrow)
                 waiting = pa.concat_tables([waiting, pa.table(batch)])
                 while len(waiting) >= _ROW_GROUP:
-                    target.write_table(waiting[:_ROW_GROUP].combine_chunks())
+                    yield waiting[:_ROW_GROUP].combine_chunks()
                     waiting = waiting[_ROW_GROUP:]
-            if len(waiting):
-                target.write_table(waiting.combine_chunks())
-        return super().finish(finished)
+        if len(waiting):
+            yield waiting.combine_chunks()
