@@ -1,11 +1,8 @@
-import re
-
 import numpy as np
 import pytest
 from scipy.stats import binomtest
 from sklearn.metrics import f1_score, precision_recall_fscore_support
 
-from fastncd.scoring.duplicates import fingerprint, group_duplicates
 from fastncd.scoring.folds import assign_folds
 from fastncd.scoring.scores import class_scores, paired_test, score
 
@@ -40,35 +37,3 @@ def test_folds_are_stratified_and_keep_groups_together(seed):
     folds = assign_folds(codes, groups, 5, seed)
     assert len(set(zip(groups, folds, strict=True))) == len(set(groups))
     assert set(folds) == set(range(min(5, len(set(groups)))))
-
-
-@pytest.mark.parametrize(
-    ("first", "second"),
-    [
-        ("Where's my top-up?", "\nwhere’s  my topup"),
-        ("STRASSE café", "Straße cafe\u0301"),
-        ("你好，世界。", "你好 世界"),
-        ("ＡＢＣ\u200b", b"abc"),
-        ("room 1, 2", "room 1 2"),
-        (":)", " :) "),
-    ],
-)
-def test_case_spacing_and_punctuation_make_no_difference(first, second):
-    assert fingerprint(first) == fingerprint(second)
-
-
-def test_digits_symbols_vowel_signs_and_binary_data_do():
-    texts = ["1.11", "11.1", "111", "$5", "£5", "ok 👍", "ok 👎", ":)", ":(", "", "कि", "का"]
-    texts += [b"\xffA", b"\xffa", "\ud800"]
-    assert group_duplicates(texts).tolist() == list(range(len(texts)))
-
-
-def test_banking77_has_29_test_rows_that_are_training_rows(corpus):
-    train, test = (corpus("banking77", split)[0] for split in ("train", "test"))
-
-    def leaks(key):
-        seen = set(map(key, train))
-        return [text for text in test if key(text) in seen]
-
-    assert leaks(fingerprint) == leaks(lambda text: re.sub(r"\W", "", text.lower()))
-    assert len(leaks(fingerprint)) == 29

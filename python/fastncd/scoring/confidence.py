@@ -15,15 +15,10 @@ MAX_PROBABILITIES = 1 << 22
 
 
 def check_classifier(model: Any) -> None:
-    """Refuse a model that does not give each text one label, with probabilities."""
+    """Refuse a model that is not a classifier with probabilities."""
     final = final_step(model)
     if not isinstance(final, ProbabilisticClassifier):
         raise TypeError(f"{type(final).__name__} is not a classifier with probabilities")
-    if getattr(final, "multilabel_", False):
-        raise ValueError(
-            "the model gives each text several labels, and this job needs a model that gives one. "
-            "The manual's recipes show how to predict with it and score it from Python"
-        )
 
 
 def as_confidence(probabilities: Floats) -> Floats:
