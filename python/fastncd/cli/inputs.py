@@ -1,10 +1,10 @@
 """The input files of the commands, and the options that say how to read them."""
 
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from itertools import compress
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, cast
 
@@ -76,9 +76,16 @@ class InputFlags(FlagGroup):
     sheet: Annotated[
         str | None, Option(metavar="NAME", help="Sheet of a workbook.  [default: the table's]")
     ] = None
+    label_separator: Annotated[
+        str | None,
+        Option(metavar="SEP", help="What joins several labels in one cell, such as '|'."),
+    ] = None
+    skip_unlabelled: Annotated[
+        bool, Option("--skip-unlabelled", help="Learn from the rows that have a label.")
+    ] = False
     exact_labels: Annotated[
         bool,
-        Option("--exact-labels", help="Keep labels apart that differ only as Spam and spam do."),
+        Option("--exact-labels", help="Take each distinct label for a class, without checks."),
     ] = False
 
     def keywords(self) -> dict[str, Any]:
@@ -116,51 +123,48 @@ class InputFlags(FlagGroup):
         return table
 
     def training(self, path: Path) -> "Table":
-        """Read a file in which every text must have a label."""
-        return self.read(path, require_labels=True)
+        """Read a file to learn from, and refuse labels from which nothing can be learned."""
+        table = self.read(path, require_labels=True)
+        labels = table.labels or []
+        several = isinstance(labels[0], list)
+        counts = Counter(chain.from_iterable(labels) if several else labels)
+        if self.exact_labels:
+            return table
+        if len(counts) == 1 and all(labels):
+            raise ValueError(
+                f"every text from row {table.rows[0]} on has the label {next(iter(counts))!r:.80}, "
+                "and a model needs two classes. Choose another column with `label_column`, or "
+                "pass `exact_labels=True` if one class is meant"
+            )
+        if len(counts) > max(0.9 * len(labels), 10) and not several:
+            note(
+                f"Note: {len(labels):,} rows have {len(counts):,} classes. If the labels are not "
+                "meant to be nearly all different, choose another column with --label-column."
+            )
+        return table
 
     def labelled(
         self,
         path: Path,
         classes: Iterable[Any],
         *,
+        several: bool = False,
         unlabelled: bool = False,
         max_rows: int | None = None,
-    ) -> tuple[list[int], list[str], list[str]]:
+    ) -> tuple[list[int], list[str], list[Any]]:
         """The rows, texts and labels of a test file. A label is spelled as its class is.
 
-        A row with no text is left out, and so is one with no label unless `unlabelled`. A file
-        with more than `max_rows` such rows is refused.
+        With `several`, each row has a list of labels, which may be empty. Otherwise a row with no
+        label is left out, unless `unlabelled`. A file with more than `max_rows` rows is refused.
         """
-        from fastncd.io.tables import class_finder
+        from fastncd.io.tables.table import collect, match_labels
 
         classes = list(dict.fromkeys(classes))
-        class_of = class_finder(classes)
-        rows: list[int] = []
-        texts: list[str] = []
-        labels: list[str] = []
-        total = 0
+        skip = not unlabelled and (self.skip_unlabelled or not several)
         with self.open(path, classes=classes) as reader:
-            if not (reader.has_labels or unlabelled):
+            table = collect(reader, skip, max_rows)
+            if not (table and (table.labels or unlabelled)):
                 raise ValueError(reader.why_no_labels())
-            for batch in reader.batches():
-                pairs = zip(batch.texts, batch.labels, strict=True)
-                usable = [text and (label or unlabelled) for text, label in pairs]
-                rows += compress(batch.rows, usable)
-                texts += compress(batch.texts, usable)
-                labels += compress(batch.labels, usable)
-                total += len(batch)
-                if max_rows is not None and len(rows) > max_rows:
-                    raise ValueError(
-                        f"{reader.name} has over {max_rows:,} labelled rows: use a sample"
-                    )
-        needed = "a text" if unlabelled else "both a text and a label"
-        if not rows:
-            raise ValueError(f"{reader.name} has no row with {needed}")
-        if left_out := total - len(rows):
-            reader.notes.append(f"{reader.name}: rows without {needed}, left out: {left_out:,}")
-        show_notes(reader.notes)
-        spelled = {
-            name: name if (found := class_of(name)) is None else str(found) for name in set(labels)
-        }
-        return rows, texts, [spelled[name] for name in labels]
+            labels = match_labels(reader, table, classes, several, self.exact_labels)
+        show_notes(table.notes)
+        return table.rows, table.texts, labels

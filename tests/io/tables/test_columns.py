@@ -58,7 +58,6 @@ def test_empty_rows_are_dropped_from_training_data_only(write):
     ("name", "content", "note"),
     [
         ("t.csv", "label,text\na|b,one\nc,two\n", "'a|b' is taken as one class"),
-        ("t.csv", 'label,text\na,one\nb,two\n"a, b",three\n', "'a, b' is taken as one class"),
         ("t.csv", 'label, text\na, "Stop\nb, two\nc, 5"\nd, four\n', "stray quote"),
     ],
 )

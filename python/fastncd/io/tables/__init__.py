@@ -6,7 +6,7 @@ the text and label columns. `table` collects and checks a whole file, and `write
 
 from fastncd.io.tables.cells import joined_text
 from fastncd.io.tables.folder import folder_files
-from fastncd.io.tables.labels import class_finder
+from fastncd.io.tables.labels import class_finder, label_list
 from fastncd.io.tables.reader import Batch, Reader, Record, open_table
 from fastncd.io.tables.source import digest_files
 from fastncd.io.tables.table import Table, read_table
@@ -20,6 +20,7 @@ __all__ = [
     "digest_files",
     "folder_files",
     "joined_text",
+    "label_list",
     "open_table",
     "read_table",
 ]

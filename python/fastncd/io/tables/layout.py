@@ -63,6 +63,8 @@ class Request:
     training: bool = False
     #: Whether each line of a text file is one text, whatever it holds.
     lines: bool = False
+    label_separator: str | None = None
+    skip_unlabelled: bool = False
 
     def names_in(self, cells: Iterable[Any]) -> int:
         """How many of the two columns a row names: one for the text, one for the label."""

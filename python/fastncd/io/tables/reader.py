@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from fastncd._base.atomic import PathLike, is_stream
-from fastncd._base.display import listed
 from fastncd._base.texts import MAX_TEXT_BYTES
 from fastncd.io.tables.cells import joined_text
 from fastncd.io.tables.folder import folder_files
 from fastncd.io.tables.formats import open_raw
-from fastncd.io.tables.labels import class_finder, label_text
+from fastncd.io.tables.labels import class_finder, label_text, row_label
 from fastncd.io.tables.layout import NOT_LABELS_FIRST, Columns, Request
 from fastncd.io.tables.source import Source, digest_files, stored_copy
 
@@ -39,7 +38,7 @@ class Batch:
 
     rows: range
     texts: list[str]
-    labels: list[str]
+    labels: list[Any]
     names: list[str] | None = None
     kept: Sequence[Sequence[Any]] = ()
 
@@ -118,7 +117,7 @@ class Reader:
             return f"{self.name} has no labels: {self._raw.hint}"
         if not self.has_labels:
             return self._columns.missing("label", "label_column")
-        return f"{self.name} has no labels: the label column is empty"
+        return f"{self.name} has no labels: no row has both a text and a label"
 
     def _texts(self, rows: range, columns: list[list[Any]]) -> list[str]:
         texts = columns[0]
@@ -143,22 +142,13 @@ class Reader:
             raise ValueError(f"{self.where(row)}: the text is over {MAX_TEXT_BYTES >> 20} MiB")
         return text
 
-    def _labels(self, rows: range, cells: list[Any]) -> list[str]:
-        if {*map(type, cells)} in ({str}, {int}):
+    def _labels(self, rows: range, cells: list[Any]) -> list[Any]:
+        separator = self._request.label_separator
+        if {*map(type, cells)} in ({str}, {int}) and not separator:
             return list(map({cell: label_text(cell) for cell in set(cells)}.__getitem__, cells))
-        return self._convert(self._label, rows, cells)
+        return self._convert(lambda cell: row_label(cell, separator), rows, cells)
 
-    def _label(self, cell: Any) -> str:
-        # Annotation tools and fastText give each text a list of labels.
-        labels = dict.fromkeys(map(label_text, cell if isinstance(cell, list) else [cell]))
-        if len(labels) > 1 and self._request.training:
-            raise ValueError(
-                f"it has a list of several labels ({listed(labels)}), and a model learns one a "
-                "text. Keep one, or join them as a|b to make each combination a class"
-            )
-        return "|".join(labels)
-
-    def _convert(self, convert: Callable[[Any], str], rows: range, cells: Any) -> list[str]:
+    def _convert(self, convert: Callable[[Any], Any], rows: range, cells: Any) -> list[str]:
         done = list[str]()
         try:
             done.extend(map(convert, cells))
@@ -169,7 +159,7 @@ class Reader:
     def _check_order(self) -> None:
         """Refuse a headerless file whose first column is plainly the texts, or row numbers."""
         first = [record for record in islice(self, 1000) if record.text]
-        texts, labels = [record.text for record in first], {record.label for record in first}
+        texts, labels = [record.text for record in first], {str(record.label) for record in first}
         if not first or any(map(self._request.knows, labels)):
             return
         ids_first = len(labels) == len(texts) > 3 and all("\t" in text for text in texts)
