@@ -52,6 +52,11 @@ class Method:
         """Whether the method's estimators follow `protocol`, such as ``Voter``."""
         return issubclass(self.estimator_class, protocol)
 
+    @property
+    def takes_several_labels(self) -> bool:
+        """Whether the method's estimators take several labels a text."""
+        return bool(self.baseline or getattr(self.estimator_class, "takes_several_labels", False))
+
     def accepts(self, option: str) -> bool:
         """Whether `build` has a use for an option of this name."""
         return option in default_parameters(self.estimator_class)

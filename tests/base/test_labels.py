@@ -3,10 +3,12 @@ import pandas as pd
 import polars as pl
 import pyarrow as pa
 import pytest
+from scipy import sparse
 
 from fastncd._base.labels import (
     MAX_CLASSES,
     encode_labels,
+    encode_targets,
     merge_labels,
 )
 from fastncd._base.saved_state import SavedState
@@ -91,3 +93,57 @@ def test_damaged_classes_are_refused(saved):
 def test_damaged_codes_are_refused(saved):
     with pytest.raises(ValueError, match="saved labels"):
         SavedState({"codes": saved}).codes(2, 2)
+
+
+ROWS = [[0, 2], [], [1]]
+BITS = [[1, 0, 1], [0, 0, 0], [0, 1, 0]]
+
+
+@pytest.mark.parametrize(
+    ("y", "form"),
+    [
+        ([[2, 0, 2], (), {1}], "lists"),
+        (iter(ROWS), "lists"),
+        (pd.Series([np.array(row, int) for row in ROWS], index=[2, 0, 1]), "lists"),
+        (pl.Series(ROWS), "lists"),
+        (pa.array(ROWS), "lists"),
+        (BITS, "dense"),
+        (np.array(BITS, bool), "dense"),
+        (np.array(BITS, float), "dense"),
+        (pd.DataFrame(BITS, dtype="Int8"), "dense"),
+        (pl.DataFrame(BITS, orient="row"), "dense"),
+        (sparse.csc_array(BITS), "sparse"),
+        (sparse.csr_matrix(([1, 1, 0, 1], [2, 0, 1, 1], [0, 2, 3, 4])), "sparse"),
+    ],
+)
+def test_every_form_of_several_labels(y, form):
+    targets = encode_targets(y, 3)
+    assert (targets.form, targets.lists(), targets.rows.tolist()) == (form, ROWS, [0, 0, 2])
+    assert targets.matrix().toarray().tolist() == BITS
+    again = encode_targets(targets.decode(), 3)
+    assert (again.form, again.lists()) == (form, ROWS)
+
+
+def test_a_model_fitted_on_lists_takes_no_list_for_a_matrix():
+    assert encode_targets([[0, 1]], 1, like="lists").lists() == [[0, 1]]
+    assert encode_targets([[], []], 2, like="lists").lists() == [[], []]
+
+
+@pytest.mark.parametrize(
+    ("y", "message"),
+    [
+        ([["a"], "b"], r"y\[1\] is 'b', but y\[0\] is a list"),
+        (["a", ["b"]], r"y\[1\] is \['b'\], but y\[0\] is no list"),
+        ([["a"], None], r"y\[1\] is None.*no label is \[\]"),
+        ([["a", "b"], [None]], r"a label in y\[1\] is missing"),
+        ([["a", "b"], [1]], r"a label in y\[1\] is 1 but"),
+        ([[], []], "at least one labelled text"),
+        (np.array([[0, 1], [2, 0]]), r"only 0 and 1, but y\[1, 0\]"),
+        (np.array([[0, 1], [1, np.nan]]), r"only 0 and 1, but y\[1, 1\]"),
+        (np.array([["a", "b"], ["c", "d"]]), "as a list for each text"),
+        (sparse.eye(3), "2 texts but 3 labels"),
+    ],
+)
+def test_faults_in_several_labels_are_named(y, message):
+    with pytest.raises(ValueError, match=message):
+        encode_targets(y, 2)

@@ -2,6 +2,7 @@ import gzip
 import pickle
 import random
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
@@ -12,9 +13,11 @@ from sklearn.model_selection import GridSearchCV, StratifiedKFold, cross_val_sco
 from sklearn.pipeline import make_pipeline
 
 from fastncd import NCDClassifier
+from fastncd._base.labels import encode_targets
 from fastncd._base.saved_state import SavedState
 from fastncd.distance.corpus import Corpus
 from fastncd.neighbors import choose_k, classifier
+from fastncd.neighbors.training_labels import TrainingLabels
 from fastncd.neighbors.voting import TIE_BREAKS, WEIGHTS, SettledBy
 from fastncd.preprocessing import TextCleaner
 from fastncd.sample import load_sample
@@ -206,7 +209,9 @@ class TestAutomaticK:
         truth, predicted, weights = rng.integers(0, 4, 99), rng.integers(0, 4, 99), rng.random(99)
         expected = accuracy_score(truth, predicted, sample_weight=weights)
         expected += f1_score(truth, predicted, average="macro", sample_weight=weights)
-        assert choose_k._score(truth, predicted, weights) == pytest.approx(expected / 2)
+        labels = TrainingLabels(encode_targets(truth, 99), weights)
+        votes = SimpleNamespace(winners=predicted)
+        assert labels.score(votes, truth, weights) == pytest.approx(expected / 2)
 
 
 class TestPartialFit:

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fastncd._base.arrays import Floats, Ints, rank_within_class
-from fastncd._base.weights import class_sizes
 from fastncd.distance.corpus import Corpus
+from fastncd.neighbors.training_labels import TrainingLabels
 from fastncd.neighbors.voting import Ballots, Rules
 
 GRID = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50)
@@ -35,8 +35,9 @@ class HeldOutBallots(NamedTuple):
     weights: Floats
 
 
-def hold_out(corpus: Corpus, codes: Ints, weights: Floats, seed: int) -> HeldOutBallots | None:
+def hold_out(corpus: Corpus, labels: TrainingLabels, seed: int) -> HeldOutBallots | None:
     """Search for a sample of the training texts, unless that is too slow or would tell nothing."""
+    codes, weights = labels.codes, labels.weights
     voting = np.flatnonzero(weights)
     if len(voting) < 3 or np.ptp(codes[voting]) == 0:
         return None
@@ -49,24 +50,23 @@ def hold_out(corpus: Corpus, codes: Ints, weights: Floats, seed: int) -> HeldOut
     ballots = corpus.ballots(texts, codes, weights, most, leave_out_copies=True)
     truth, sampled = codes[rows], weights[rows]
     shares = sampled / np.bincount(truth, sampled)[truth]
-    return HeldOutBallots(ballots, truth, shares * class_sizes(codes, weights)[truth])
+    return HeldOutBallots(ballots, truth, shares * labels.sizes[truth])
 
 
-def best_k(held_out: HeldOutBallots | None, codes: Ints, rules: Rules) -> int:
+def best_k(held_out: HeldOutBallots | None, labels: TrainingLabels, rules: Rules) -> int:
     """The k under which `rules` do best on accuracy and macro F1 together.
 
     Where the evidence is thin, the choice stays near the usual k, or near the size of a typical
-    class if that is smaller. `codes` holds the class of every training text that can vote.
+    class if that is smaller.
     """
-    sizes = np.sort(np.unique(codes, return_counts=True)[1])
-    if len(sizes) == 1:
+    if np.count_nonzero(labels.sizes) == 1:
         return 1
-    usual = min(_USUAL_K, int(sizes[(len(sizes) - 1) // 2]))
+    usual = min(_USUAL_K, labels.typical_class_size())
     if held_out is None:
         return usual
     ballots, truth, weights = held_out
     grid = [k for k in GRID if k <= ballots.max_k]
-    scores = np.array([_score(truth, rules.count(ballots, k).winners, weights) for k in grid])
+    scores = np.array([labels.score(rules.count(ballots, k), truth, weights) for k in grid])
     scores -= _CHANCE * np.abs(np.log(np.divide(grid, usual))) / np.sqrt(len(truth))
     # Rounding hides the order in which the classes were summed, which follows their names.
     return grid[scores.round(10).argmax()]
@@ -93,14 +93,3 @@ def _sample(corpus: Corpus, codes: Ints, weights: Floats, seed: int) -> Ints:
                 break
             chosen[texts[row]] = row
     return np.array(list(chosen.values()), np.intp)
-
-
-def _score(truth: Ints, predicted: Ints, weights: Floats) -> float:
-    """The mean of accuracy and macro F1. Fitting does not import scikit-learn, which has both."""
-    n_classes = int(max(truth.max(), predicted.max())) + 1
-    actual = np.bincount(truth, weights, n_classes)
-    claimed = np.bincount(predicted, weights, n_classes)
-    right = np.bincount(truth, weights * (truth == predicted), n_classes)
-    seen = actual > 0
-    f1 = 2 * right[seen] / (actual + claimed)[seen]
-    return float(right.sum() / actual.sum() + f1.mean()) / 2

@@ -6,24 +6,21 @@ from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from fastncd._base.arguments import seed_from
 from fastncd._base.arrays import Floats, Ints
 from fastncd._base.estimator import Classifier
-from fastncd._base.labels import Classes, Labels, encode_labels, merge_labels
+from fastncd._base.labels import Labels, Targets, encode_targets, extend_targets, saved_form
 from fastncd._base.progress import Progress, Report, reporting
+from fastncd._base.ranking import BLOCK, LabelLists, as_lists, join_entries
 from fastncd._base.rwlock import reads, writes
 from fastncd._base.saved_state import SavedState, labelled_state
 from fastncd._base.texts import Texts, as_bytes
-from fastncd._base.weights import (
-    check_class_weight_keys,
-    check_sample_weight,
-    class_factors,
-    class_sizes,
-)
+from fastncd._base.weights import check_class_weight_keys, check_sample_weight, class_factors
 from fastncd.neighbors.base import NeighborsBase
 from fastncd.neighbors.choose_k import HeldOutBallots, best_k, hold_out
+from fastncd.neighbors.training_labels import TrainingLabels
 from fastncd.neighbors.voting import Ballots, Rules, Votes
 
 _Self = TypeVar("_Self", bound="NCDClassifier")
@@ -33,15 +30,6 @@ _T = TypeVar("_T")
 _BLOCK = 1 << 17
 # partial_fit chooses k again only after this much growth, so small batches stay cheap.
 _REGROWTH = 1.25
-
-
-class _TrainingLabels:
-    """The class number and the sample weight of each training text, and their totals."""
-
-    def __init__(self, classes: Classes, codes: Ints, weights: Floats) -> None:
-        self.classes, self.codes, self.weights = classes, codes, weights
-        self.voting_codes = codes[weights > 0]
-        self.sizes = class_sizes(codes, weights, len(classes))
 
 
 @dataclass(eq=False, repr=False)
@@ -63,7 +51,8 @@ class NCDClassifier(NeighborsBase, Classifier):
         neighbour, the least summed distance or the most training texts; or draw at random. A tie
         that remains goes to the nearer neighbour, then the larger class, then the first label.
     class_weight : "balanced" or dict, optional
-        A factor on the votes for each class. ``"balanced"`` is inverse to the class's size.
+        A factor on the votes for each class, or with several labels a text on each label's odds.
+        ``"balanced"`` is inverse to the class's size.
     search, candidates
         As in `NearestNeighbors`.
     random_state : int, RandomState or None, default=0
@@ -96,25 +85,34 @@ class NCDClassifier(NeighborsBase, Classifier):
     class_weight: str | Mapping[Any, float] | None = None
     random_state: "int | np.random.RandomState | None" = 0
 
+    takes_several_labels = True
+
     @property
     def n_neighbors_(self) -> int:
         """The number of neighbours that vote."""
         self.check_fitted()
         return self._k()
 
+    @property
+    def label_sets_(self) -> list[list[Any]]:
+        """With several labels a text, the labels that each class number of `vote` stands for."""
+        self.check_fitted()
+        return self._labels.sets.lists() if self._labels.several else []
+
     @writes
     def fit(self: _Self, X: Texts, y: Labels, sample_weight: ArrayLike | None = None) -> _Self:
         """Prepare the training texts `X`, whose labels `y` are strings or integers.
 
+        For several labels a text, `y` is a list of labels for each text, or a 0/1 matrix.
         `sample_weight` multiplies each text's vote. A text of weight zero takes no part in a vote.
         """
         texts = as_bytes(X, "X")
-        classes, codes = encode_labels(y, len(texts))
+        targets = encode_targets(y, len(texts))
         weights = check_sample_weight(sample_weight, len(texts))
         if (k := self._given_k()) is not None:
             _check_k(k, int(np.count_nonzero(weights)))
-        check_class_weight_keys(self.class_weight, classes)
-        self._start(texts, _TrainingLabels(classes, codes, weights))
+        check_class_weight_keys(self.class_weight, targets.classes)
+        self._start(texts, TrainingLabels(targets, weights))
         return self
 
     @writes
@@ -131,30 +129,33 @@ class NCDClassifier(NeighborsBase, Classifier):
         ``n_neighbors="auto"``, k is chosen again whenever the training set has grown by a quarter.
         """
         texts = as_bytes(X, "X")
-        fitted = self.__sklearn_is_fitted__()
-        known = self.classes_ if fitted else None
-        merged, moved, codes = merge_labels(known, y, len(texts), classes)
+        old = self._labels if self.__sklearn_is_fitted__() else None
+        targets = extend_targets(old and old.targets, y, len(texts), classes)
         weights = check_sample_weight(sample_weight, len(texts))
-        if not fitted:
-            self._start(texts, _TrainingLabels(merged, codes, weights))
+        if old is None:
+            self._start(texts, TrainingLabels(targets, weights))
             return self
-        codes = np.concatenate([moved[self._labels.codes], codes])
-        labels = _TrainingLabels(merged, codes, np.concatenate([self._labels.weights, weights]))
+        labels = TrainingLabels(targets, np.concatenate([old.weights, weights]))
         rules, corpus = self._rules(labels, self._seed), self.corpus_
         try:
             corpus.extend(texts)
         finally:
             # Ctrl-C may arrive just after the texts were added, and they must not lack labels then.
-            if len(corpus) == len(codes):
+            if len(corpus) == len(labels.codes):
                 self._set_labels(labels)
         if self._given_k() is None and len(corpus) >= _REGROWTH * self._chosen_at:
-            self._chosen_k: int | None = best_k(self.held_out(), labels.voting_codes, rules)
+            self._chosen_k: int | None = best_k(self.held_out(), labels, rules)
             self._chosen_at: int = len(corpus)
         return self
 
     @reads
-    def predict(self, X: Texts, *, progress: Progress = None) -> NDArray[Any]:
-        """Return the label of each text. `progress` is as in `kneighbors`."""
+    def predict(self, X: Texts, *, progress: Progress = None) -> Any:
+        """Return each text's label, or its labels in the form of `y` in `fit`.
+
+        `progress` is as in `kneighbors`.
+        """
+        if self.label_form_ != "single":
+            return join_entries(self, self._in_blocks(X, self._choose, progress))[0].decode()
         winners: Ints = np.concatenate(self._in_blocks(X, lambda votes: votes.winners, progress))
         return self.classes_.take(winners)
 
@@ -162,10 +163,22 @@ class NCDClassifier(NeighborsBase, Classifier):
     def predict_proba(self, X: Texts, *, progress: Progress = None) -> Floats:
         """Return each class's share of the vote, in the order of `classes_`.
 
-        The argmax of a row is the class that `predict` gives, after a tie too.
+        With one label a text, a row's argmax is the class that `predict` gives, after a tie too.
         """
-        tables = self._in_blocks(X, lambda votes: votes.probabilities(len(self.classes_)), progress)
-        return np.concatenate(tables)
+        return np.concatenate(self._in_blocks(X, self.shares_of, progress))
+
+    @reads
+    def predict_labels(self, X: Texts) -> LabelLists:
+        """Return a list of each text's labels, the likeliest first, and a list of their shares."""
+        return as_lists(*join_entries(self, self._in_blocks(X, self._choose, None)))
+
+    def shares_of(self, votes: Votes) -> Floats:
+        """What `predict_proba` gives for the texts whose `vote` is at hand."""
+        return self._labels.shares(votes, self._factors(self._labels))
+
+    def labels_of(self, votes: Votes) -> LabelLists:
+        """What `predict_labels` gives for the texts whose `vote` is at hand."""
+        return as_lists(*join_entries(self, [self._choose(votes)]))
 
     @reads
     def vote(self, X: Texts, *, progress: Progress = None) -> Votes:
@@ -189,7 +202,7 @@ class NCDClassifier(NeighborsBase, Classifier):
     def ballots(self, X: Texts, k: int, *, progress: Progress = None) -> Ballots:
         """Search once for neighbours that `count_votes` can count for any number up to `k`."""
         corpus, labels = self.corpus_, self._labels
-        _check_k(k, len(labels.voting_codes))
+        _check_k(k, labels.n_voters)
         return corpus.ballots(as_bytes(X, "X"), labels.codes, labels.weights, k, progress=progress)
 
     @reads
@@ -200,18 +213,27 @@ class NCDClassifier(NeighborsBase, Classifier):
     @reads
     def held_out(self) -> HeldOutBallots | None:
         """The leave-one-out search from which k is chosen, or None if there can be none."""
-        return hold_out(self.corpus_, self._labels.codes, self._labels.weights, self._seed)
+        return hold_out(self.corpus_, self._labels, self._seed)
 
     @reads
     def choose_k(self, held_out: HeldOutBallots | None, **rules: Any) -> int:
         """The k that ``n_neighbors="auto"`` chooses. `rules` are as in `count_votes`."""
         changed = replace(self._rules(self._labels, self._seed), **rules)
-        return best_k(held_out, self._labels.voting_codes, changed)
+        return best_k(held_out, self._labels, changed)
+
+    def _choose(self, votes: Votes) -> tuple[Ints, Floats, Ints]:
+        if not self._labels.several:
+            return votes.winners, votes.confidence, np.ones_like(votes.winners)
+        return self._labels.choose(votes, self._factors(self._labels))
+
+    def _factors(self, labels: TrainingLabels) -> Floats | None:
+        return class_factors(self.class_weight, labels.targets.classes, labels.label_sizes)
 
     def _in_blocks(self, X: Texts, keep: Callable[[Votes], _T], progress: Progress) -> list[_T]:
         n_texts, k = len(self.corpus_), self._k()
         rules, queries = self._rules(self._labels, self._seed), as_bytes(X, "X")
-        size, total, kept = max(1, _BLOCK // k), len(queries) * n_texts, []
+        size = max(1, min(_BLOCK // k, BLOCK // len(self.classes_)))
+        total, kept = len(queries) * n_texts, []
         with reporting(progress, "Predicting") as report:
             for start in range(0, len(queries) or 1, size):
                 part = report and partial(_report, report, start * n_texts, total)
@@ -219,11 +241,12 @@ class NCDClassifier(NeighborsBase, Classifier):
                 kept.append(keep(rules.count(ballots, k)))
         return kept
 
-    def _rules(self, labels: _TrainingLabels, seed: int) -> Rules:
+    def _rules(self, labels: TrainingLabels, seed: int) -> Rules:
         """The rules of the vote. Making them checks every parameter of the vote."""
         self._given_k()
-        factors = class_factors(self.class_weight, labels.classes, labels.sizes)
-        return Rules(labels.sizes, self.weights, self.tie_break, factors, seed)
+        factors = self._factors(labels)
+        by_class = None if labels.several else factors
+        return Rules(labels.sizes, self.weights, self.tie_break, by_class, seed)
 
     def _given_k(self) -> int | None:
         if not isinstance(self.n_neighbors, str):
@@ -238,28 +261,31 @@ class NCDClassifier(NeighborsBase, Classifier):
             raise ValueError("n_neighbors was set to 'auto' after fitting: call fit again")
         return k
 
-    def _start(self, texts: list[bytes], labels: _TrainingLabels) -> None:
+    def _start(self, texts: list[bytes], labels: TrainingLabels) -> None:
         """Fit afresh. Nothing is stored until all that can fail, or be interrupted, is over."""
         seed = seed_from(self.random_state)
         rules, corpus = self._rules(labels, seed), self._prepare(texts)
         chosen = None
         if self._given_k() is None:
-            held_out = hold_out(corpus, labels.codes, labels.weights, seed)
-            chosen = best_k(held_out, labels.voting_codes, rules)
+            held_out = hold_out(corpus, labels, seed)
+            chosen = best_k(held_out, labels, rules)
         self._seed, self._chosen_k = seed, chosen
         self._chosen_at = len(texts) if chosen else 0
         self._set_labels(labels)
         self._corpus = corpus
 
-    def _set_labels(self, labels: _TrainingLabels) -> None:
-        self._labels, self.classes_ = labels, labels.classes
-        self.class_count_ = np.bincount(labels.codes, minlength=len(labels.classes))
+    def _set_labels(self, labels: TrainingLabels) -> None:
+        classes, codes, _, self.label_form_ = labels.targets
+        self._labels, self.classes_ = labels, classes
+        self.class_count_ = np.bincount(codes, minlength=len(classes))
 
     @reads
     def saved_state(self) -> dict[str, Any]:
         """What a model file holds beside the parameters."""
-        texts, labels = self.corpus_.texts.copy(), self._labels
-        return labelled_state(texts, labels.classes, labels.codes, labels.weights) | {
+        texts, (classes, codes, starts, form) = self.corpus_.texts.copy(), self._labels.targets
+        return labelled_state(texts, classes, codes, self._labels.weights) | {
+            "label_form": form,
+            "label_counts": None if form == "single" else np.diff(starts).astype(np.uint16),
             "seed": self._seed,
             "chosen_k": self._chosen_k,
             "chosen_at": self._chosen_at,
@@ -267,8 +293,13 @@ class NCDClassifier(NeighborsBase, Classifier):
 
     def restore_state(self, state: SavedState) -> None:
         """Become fitted from a model file."""
-        texts, classes, codes = state.labelled_texts()
-        labels = _TrainingLabels(classes, codes, state.sample_weight(len(texts)))
+        texts, classes, form = state.texts(), state.classes(), saved_form(state.get("label_form"))
+        counts = np.ones(len(texts), np.uint16)
+        if form != "single":
+            counts = state.array("label_counts", np.uint16, counts.shape)
+        starts = np.append(0, counts.cumsum(dtype=np.intp))
+        targets = Targets(classes, state.codes(int(starts[-1]), len(classes)), starts, form)
+        labels = TrainingLabels(targets, state.sample_weight(len(texts)))
         seed_from(self.random_state)
         self._seed = state.integer("seed", 0, 2**32 - 1)
         self._rules(labels, self._seed)
@@ -276,7 +307,7 @@ class NCDClassifier(NeighborsBase, Classifier):
         self._chosen_at = state.integer("chosen_at", 0, len(texts))
         self._chosen_k = None
         if "chosen_k" in state or self._given_k() is None:
-            self._chosen_k = state.integer("chosen_k", 1, len(labels.voting_codes))
+            self._chosen_k = state.integer("chosen_k", 1, labels.n_voters)
         self._corpus = self._prepare(texts)
 
 
