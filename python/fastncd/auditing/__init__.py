@@ -7,7 +7,6 @@ import numpy as np
 
 from fastncd._base.arguments import seed_from, thread_count
 from fastncd._base.arrays import Floats, Ints
-from fastncd._base.display import counted, listed
 from fastncd._base.labels import Labels, encode_labels
 from fastncd._base.pipelines import final_step
 from fastncd._base.progress import Progress, reporting
@@ -17,6 +16,7 @@ from fastncd.auditing.labels import Suggestions, suggest_labels
 from fastncd.auditing.result import Audit, Finding
 from fastncd.methods import find_method
 from fastncd.reporting.stages import Stages
+from fastncd.reporting.wording import counted, listed
 from fastncd.scoring.confusions import Label
 from fastncd.scoring.duplicates import CopyFinder, decoded
 

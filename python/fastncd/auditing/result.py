@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from fastncd._base.display import counted, excerpt, html_table
 from fastncd._base.texts import Text
+from fastncd.reporting.elements import Element, Heading, Line, TextTable
+from fastncd.reporting.result import Result
+from fastncd.reporting.wording import counted, excerpt
 from fastncd.scoring.confusions import Label
 
 _ROWS_SHOWN_PER_KIND = 5
@@ -24,7 +26,7 @@ class Finding:
     score : float
         From 0 to 1. For a wrong label, the suggestion's probability as a share of its own and the
         given label's. For a duplicate or a leak, the similarity of the two texts, which is 1 if
-        they differ only in case, spacing or punctuation.
+        they are equal apart from the amount of white space, and less for a near-copy.
     label : label or None
         The label that the row has.
     suggestion : label or None
@@ -46,7 +48,7 @@ class Finding:
 
 
 @dataclass(frozen=True, repr=False)
-class Audit:
+class Audit(Result):
     """The result of `audit`. Iterating over it gives every `Finding`, kind by kind.
 
     ``pandas.DataFrame(result)`` makes a table of them.
@@ -73,7 +75,9 @@ class Audit:
     def __repr__(self) -> str:
         return f"<Audit: {self._counts()}>"
 
-    def _repr_html_(self) -> str:
+    def _elements(self) -> Iterator[Element]:
+        yield Line(f"Found {self._counts()}.", "verdict")
+        yield from map(Line, self.notes)
         columns = "file", "position", "kind", "score", "label", "suggestion", "other_position"
         rows = [[*columns, "text"]]
         for findings in self.mislabelled, self.duplicates, self.leaks:
@@ -81,7 +85,9 @@ class Audit:
                 values = vars(finding) | {"score": f"{finding.score:.3f}"}
                 cells = ("" if values[name] is None else str(values[name]) for name in columns)
                 rows.append([*cells, excerpt(finding.text, 100)])
-        return html_table(rows, [f"The likeliest of {self._counts()}.", *self.notes])
+        if self:
+            yield Heading("The likeliest of each kind")
+            yield TextTable(rows, "<><><<><")
 
     def _counts(self) -> str:
         return (

@@ -3,12 +3,12 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from fastncd._base.display import counted
 from fastncd.cli.inputs import InputFlags, Train, show_notes
 from fastncd.cli.options import Jobs
 from fastncd.cli.output import OutputFlags
 from fastncd.cli.parsing import Argument, Option
 from fastncd.cli.terminal import note, progress_bar
+from fastncd.reporting.wording import counted
 
 if TYPE_CHECKING:
     from fastncd.auditing import Audit, Finding

@@ -1,6 +1,6 @@
 """The ways in which every explanation can be shown."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -8,18 +8,17 @@ from rich.console import Console, ConsoleOptions
 from rich.text import Text
 
 from fastncd._base.arguments import whole_number
-
-from . import page, terminal
-from .layout import Element, Heading, Line
-
-Label = str | int
+from fastncd.reporting import browser, terminal
+from fastncd.reporting.elements import Element, Line
+from fastncd.reporting.result import Result
+from fastncd.scoring.confusions import Label
 
 # The characters of each text that are shown, unless the whole is asked for.
-_TERMINAL_EXCERPT, _HTML_EXCERPT = 400, 3_000
+_EXCERPT, _PAGE_EXCERPT = 400, 3_000
 
 
 @dataclass(frozen=True)
-class Explanation(ABC):
+class Explanation(Result):
     """Why a text got its label. ``print`` and notebooks show it.
 
     The methods that show it take the same options. `detail` adds each LZ77 symbol with its bits,
@@ -44,35 +43,33 @@ class Explanation(ABC):
 
     def to_text(self, *, detail: bool = False, top: int | None = None, full: bool = False) -> str:
         """Return plain text, with brackets around the highlights."""
-        blocks = self._blocks(detail, top, None if full else _TERMINAL_EXCERPT)
-        return "\n".join(line.plain for line in terminal.draw(blocks, color=False))
+        return terminal.plain_text(self._elements(detail, top, None if full else _EXCERPT))
 
     def to_html(self, *, detail: bool = False, top: int | None = None, full: bool = False) -> str:
         """Return a self-contained HTML page."""
-        return page.page(self._blocks(detail, top, None if full else _HTML_EXCERPT))
+        elements = self._elements(detail, top, None if full else _PAGE_EXCERPT)
+        return browser.page("Why the text got its label", elements)
 
     def show(self, *, detail: bool = False, top: int | None = None, full: bool = False) -> None:
         """Print to standard output, in colour on a terminal or in a notebook."""
-        console = Console()
-        if not _has_color(console):
-            print(self.to_text(detail=detail, top=top, full=full))
-            return
-        blocks = self._blocks(detail, top, None if full else _TERMINAL_EXCERPT)
-        console.print(Text("\n").join(terminal.draw(blocks, color=True)))
-
-    def __str__(self) -> str:
-        return self.to_text()
+        console, elements = Console(), self._elements(detail, top, None if full else _EXCERPT)
+        if _has_color(console):
+            console.print(Text("\n").join(terminal.draw(elements, color=True)))
+        else:
+            print(terminal.plain_text(elements))
 
     def __rich_console__(self, console: Console, _: ConsoleOptions) -> Iterator[Text]:
-        return terminal.draw(self._blocks(False, None, _TERMINAL_EXCERPT), _has_color(console))
+        return terminal.draw(self._elements(), _has_color(console))
 
     def _repr_html_(self) -> str:
-        return page.fragment(self._blocks(False, None, _HTML_EXCERPT))
+        return browser.fragment(self._elements(limit=_PAGE_EXCERPT))
 
-    def _blocks(self, detail: bool, top: int | None, limit: int | None) -> Iterator[Element]:
+    def _elements(
+        self, detail: bool = False, top: int | None = None, limit: int | None = _EXCERPT
+    ) -> Iterator[Element]:
         if top is not None:
             top = whole_number("top", top, least=0)
-        yield Heading(f"Prediction: {self.prediction} (confidence {self.confidence:.2f})")
+        yield Line(f"Prediction: {self.prediction} (confidence {self.confidence:.2f})", "verdict")
         yield from map(Line, self.notes)
         yield from self._evidence(detail, top, limit)
 

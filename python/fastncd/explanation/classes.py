@@ -7,9 +7,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .base import Explanation, Label
+from fastncd.reporting.elements import Collapsible, Element, Heading, Line, Marked, TextTable
+from fastncd.scoring.confusions import Label
+
+from .base import Explanation
 from .characters import byte_offsets, can_split, decode
-from .layout import Collapsible, Element, Heading, Line, Mark, Marked, TextTable, marked, merge
+from .highlights import Mark, marked, merge
 
 # `_WORD` matches a word with the space after it. Each Chinese or Japanese character is one word,
 # and any other long run without a space is cut into pieces.
@@ -72,14 +75,14 @@ class ClassExplanation(Explanation):
             ]
         ]
         if rows:
-            yield TextTable(("pull", "toward", "passage"), "><<", rows)
+            yield TextTable([("pull", "toward", "passage"), *rows], "><<")
         if detail:
             words = self.words if limit is None else self.words[:_MAX_WORDS_LISTED]
             rows = [(str(word.start), f"{word.share:+.2%}", _quoted(word.text)) for word in words]
-            blocks: list[Element] = [TextTable(("character", ours, "word"), ">><", rows)]
+            blocks: list[Element] = [TextTable([("character", ours, "word"), *rows], ">><")]
             if len(words) < len(self.words):
                 blocks.append(Line(f"{len(self.words) - len(words):,} more words are not listed."))
-            yield Collapsible("Every word", blocks)
+            yield Collapsible("Every word", blocks, open=True)
 
 
 def explain_classes(model: Any, data: bytes, notes: tuple[str, ...]) -> ClassExplanation:

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from fastncd import _native
 from fastncd.distance.pairwise import compressed_length
+from fastncd.reporting.elements import Element, Line, TextTable
+from fastncd.reporting.wording import counted
 
 from .characters import byte_offsets, can_split, decode
-from .layout import Element, Line, TextTable
 
 #: Each text of a pair is parsed up to this size. Parsing and marking 8 MiB takes a few seconds.
 MAX_PAIR_TEXT = 8 << 20
@@ -152,26 +153,21 @@ class Pair:
             for start, length, distance, code, extra in shown
         ]
         header = "byte", "(distance, length)", "code bits", "extra bits", "text"
-        yield TextTable(header, "><>><", rows)
+        yield TextTable([header, *rows], "><>><")
         if len(shown) < len(tokens):
             yield Line(f"{len(tokens) - len(shown):,} more symbols are counted but not listed.")
         parts = f"{_bits(total - self.overhead_bits)} bits of symbols"
-        if self.block != "lz77":
-            count = len(self._parse.blocks)
-            blocks = f"{self.block} block" if count == 1 else f"{count:,} {self.block} blocks"
-            name = self.compressor
+        overhead = _bits(self.overhead_bits)
+        if self.block == "lz77":
+            name, size = "lz77", f"{_bits(total)} bits"
+            parts += f", each priced by how often it occurs, + {overhead} fixed"
+        else:
+            name, size = self.compressor, f"{_bits(total)} bits = {total / 8:.0f} bytes"
+            blocks = counted(len(self._parse.blocks), f"{self.block} block")
+            parts += f" ({blocks}) + {overhead} of headers and padding"
             if name == "auto" and 8 * compressed_length(data, compressor="gzip") == total:
                 name = "gzip"
-            yield Line(
-                f"{parts} ({blocks}) + {_bits(self.overhead_bits)} of headers and padding"
-                f" = {_bits(total)} bits = {total / 8:.0f} bytes,"
-                f" the pair's {name} length."
-            )
-        else:
-            yield Line(
-                f"{parts}, each priced by how often it occurs, + {_bits(self.overhead_bits)} fixed"
-                f" = {_bits(total)} bits, the pair's lz77 length."
-            )
+        yield Line(f"{parts} = {size}, the pair's {name} length.", "code")
 
 
 def _bits(count: float) -> str:

@@ -6,16 +6,18 @@ from functools import cache
 
 import numpy as np
 
-from fastncd._base.display import counted
 from fastncd._base.texts import text_bytes
 from fastncd.distance.options import DistanceOptions
 from fastncd.neighbors.classifier import NCDClassifier
 from fastncd.neighbors.voting import SettledBy, Votes
+from fastncd.reporting.elements import Collapsible, Element, Heading, Line, Marked, TextTable
+from fastncd.reporting.wording import counted
+from fastncd.scoring.confusions import Label
 
-from .base import Explanation, Label
+from .base import Explanation
 from .characters import decode
 from .copies import MAX_PAIR_TEXT, Pair
-from .layout import Collapsible, Element, Heading, Line, Mark, Marked, TextTable, marked
+from .highlights import Mark, marked
 
 _MAX_SHARES_LISTED = 6
 _WHY_IT_WON = {
@@ -97,7 +99,7 @@ class VoteExplanation(Explanation):
             )
             for rank, near in enumerate(self.neighbors, 1)
         ]
-        yield TextTable(("neighbour", "row", "distance", "weight", "label"), ">>>><", rows)
+        yield TextTable([("neighbour", "row", "distance", "weight", "label"), *rows], ">>>><")
         if self.unlisted:
             rest = dict(self.shares)
             for near in self.neighbors:
@@ -128,7 +130,9 @@ class VoteExplanation(Explanation):
             yield from texts if near.pair.query_first else reversed(texts)
             if detail:
                 yield Collapsible(
-                    "Literals and references", list(near.pair.listing(full=limit is None))
+                    "Literals and references",
+                    list(near.pair.listing(full=limit is None)),
+                    rank == 1,
                 )
 
 

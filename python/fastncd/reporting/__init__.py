@@ -1,1 +1,3 @@
-"""Charts, HTML pages and the progress of jobs that run in stages."""
+"""Showing results. A result describes itself once, as `elements`, which `terminal` draws as text
+and `browser` as a page or a notebook's cell. Both keep users' text as text.
+"""

@@ -7,7 +7,6 @@ from typing import Any
 
 from fastncd._base.extras import require
 from fastncd._base.printable import safe
-from fastncd.scoring.confusions import Confusion, Label
 
 # The cells of a matrix grow as the square of its classes, so a larger one is cut to this many.
 _MAX_CLASSES = 100
@@ -50,15 +49,15 @@ def _printable(value: Any) -> Any:
 class _Matrix:
     """What the page needs to draw a confusion matrix."""
 
-    labels: list[Label]
-    counts: dict[tuple[Label, Label], int]
-    totals: Counter[Label]
+    labels: list[Any]
+    counts: dict[tuple[Any, Any], int]
+    totals: Counter[Any]
 
 
-def _matrix_of(confusions: Sequence[Confusion], classes: Sequence[Label]) -> _Matrix:
+def _matrix_of(confusions: Sequence[Any], classes: Sequence[Any]) -> _Matrix:
     """The matrix of `classes`, or of those with the most mistakes if there are too many."""
-    totals: Counter[Label] = Counter()
-    mistakes: Counter[Label] = Counter()
+    totals: Counter[Any] = Counter()
+    mistakes: Counter[Any] = Counter()
     for cell in confusions:
         totals[cell.label] += cell.count
         if cell.label != cell.prediction:

@@ -1,18 +1,13 @@
-"""What an explanation shows, before it is drawn for a terminal or a browser."""
+"""Highlights in a text, and the stretch of a long text that has the most of them."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from fastncd._base.printable import safe
+from fastncd.reporting.elements import Marked, Tone
 
 from .characters import can_split
-
-Tone = Literal["for", "against"]
-
-_RAW_BYTES = {0xDC00 + byte: f"\\x{byte:x}" for byte in range(0x80, 0x100)}
 
 
 class Mark(NamedTuple):
@@ -21,43 +16,6 @@ class Mark(NamedTuple):
     start: int
     stop: int
     tone: Tone = "for"
-
-
-@dataclass(frozen=True)
-class Heading:
-    text: str
-
-
-@dataclass(frozen=True)
-class Line:
-    text: str
-
-
-@dataclass(frozen=True)
-class TextTable:
-    header: Sequence[str]
-    #: ``<`` or ``>`` for each column.
-    align: str
-    rows: Sequence[Sequence[str]]
-
-
-@dataclass(frozen=True)
-class Marked:
-    """A text under a caption, as runs that are highlighted or not."""
-
-    caption: str
-    runs: Sequence[tuple[str, Tone | None]]
-
-
-@dataclass(frozen=True)
-class Collapsible:
-    """Elements that a browser can hide behind their title."""
-
-    title: str
-    blocks: Sequence["Element"]
-
-
-Element = Heading | Line | TextTable | Marked | Collapsible
 
 
 def marked(caption: str, text: str, marks: Iterable[Mark], limit: int | None) -> Marked:
@@ -88,15 +46,6 @@ def merge(marks: Iterable[Mark]) -> list[Mark]:
         else:
             merged.append(mark)
     return merged
-
-
-def printable(text: str, keep: str = "") -> str:
-    r"""`text` with control characters spelled out, and bytes that are not UTF-8 too.
-
-    >>> print(printable("caf\udce9\x1b"))
-    caf\xe9\x1b
-    """
-    return safe(text.translate(_RAW_BYTES), keep)
 
 
 def _best_window(marks: list[Mark], size: int, limit: int) -> int:
