@@ -1,4 +1,4 @@
-"""The default method, --top, --min-confidence, --lines and the evaluate command."""
+"""The default method, --top, --min-confidence and --lines."""
 
 import csv
 import io
@@ -8,12 +8,10 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
 import pytest
 from running import TEST, TRAIN, read_csv, refusal, run, write_csv
-from sklearn.multiclass import OneVsRestClassifier
 
-from fastncd import MixtureClassifier, NCDClassifier, evaluate, load, save
+from fastncd import MixtureClassifier, load, save
 from fastncd.batch.lines import line_batches
 from fastncd.methods import make_method
 from fastncd.sample import load_sample
@@ -112,10 +110,10 @@ def test_a_bad_option_is_named(flags, message):
 
 
 def test_classify_says_which_scored_rows_it_was_trained_on():
-    rows = [(LABELS[0], TEXTS[0].upper() + "!"), ("", TEXTS[1]), ("other", QUERIES[0])]
+    rows = [(LABELS[0], TEXTS[0].replace(" ", "  ")), ("", TEXTS[1]), ("other", QUERIES[0])]
     write_csv("in.csv", [("label", "text"), *rows])
     summary = run("classify", "train.csv", "in.csv").err
-    assert "also in the training file, apart from case, spacing or punctuation: 1." in summary
+    assert "also in the training file: 1." in summary
     assert "Accuracy without them: 0.0000 (0 of 1 right)" in summary
     assert "wrong: 1 ('other')" in summary
     assert "says nothing about new texts" in run("classify", "train.csv", "train.csv").err
@@ -129,52 +127,14 @@ def test_a_folders_predictions_name_its_files():
     assert (row["prediction"], row["name"]) == (LABELS[0], "note.txt")
 
 
-def test_the_threshold_of_evaluate_gives_its_coverage_in_predict():
-    model = MixtureClassifier().fit(TEXTS[:80], LABELS[:80])
-    save(model, "model")
-    texts, labels = TEXTS[80:] + QUERIES, LABELS[80:] + ["other"] * len(QUERIES)
-    texts[-60:] = [text[::-1][:30] for text in texts[-60:]]
-    write_csv("test.csv", [("label", "text"), *zip(labels, texts, strict=True)])
-    found = json.loads(run("evaluate", "model", "test.csv", "--precision", 0.75, "--json").out)
-    assert found == json.loads(evaluate(model, texts, labels, precision=0.75).to_json())
-    assert 0 < found["coverage"] < 1
-
-    advice = run("evaluate", "model", "test.csv", "--precision", 0.75).out.split()[-2:]
-    predictions = np.array(
-        [r["prediction"] for r in rows_of(run("predict", "model", "test.csv", *advice))]
-    )
-    assert np.mean(predictions != "") == found["coverage"]
-    assert np.mean((predictions == labels)[predictions != ""]) == found["observed_precision"]
-
-
-def test_evaluate_leaves_out_incomplete_rows_and_writes_a_report():
-    save(NCDClassifier(1).fit(["red wine", "green grass"], ["drink", "plant"]), "model")
-    rows = [("", "red"), ("drink", ""), ("Drink", "red wine"), ("drink", "green grass")]
-    write_csv("test.csv", [("label", "text"), *rows])
-    result = run("evaluate", "model", "test.csv", "--json", "--report", "report.html")
-    found = json.loads(result.out)
-    assert (found["n_texts"], found["accuracy"], found["mistakes"][0]["row"]) == (2, 0.5, 4)
-    assert "left out: 2" in result.err
-    page = Path("report.html").read_text("utf-8")
-    assert all(part in page for part in ("Confusion matrix", "coverage", "<svg", "green grass"))
-
-
-def test_evaluate_refuses_what_it_cannot_score(monkeypatch):
+def test_every_unknown_label_is_counted(monkeypatch):
     saved()
-    write_csv("plain.csv", [["text"], ["a"]])
-    assert "label" in refusal("evaluate", "model", "plain.csv")
-    assert "--precision is a share" in refusal("evaluate", "model", TEST, "--precision", 95)
-    assert "refusing to write" in refusal("evaluate", "model", TEST, "--report", "model")
-    monkeypatch.setattr("fastncd.evaluation.MAX_ROWS", 59)
-    assert "over 59 labelled rows" in refusal("evaluate", "model", TEST)
-
-
-def test_a_model_with_several_labels_a_text_is_refused():
-    save(OneVsRestClassifier(NCDClassifier(1)).fit(TEXTS[:3], [[0, 1], [1, 1], [1, 0]]), "model")
-    for command in "predict", "evaluate":
-        assert "several labels" in refusal(command, "model", TEST)
-    with pytest.raises(ValueError, match="several labels"):
-        evaluate(load("model"), TEXTS[:2], [0, 1])
+    write_csv("in.csv", [("label", "text"), *((f"new {n % 50}", "a goal") for n in range(120))])
+    summary = run("predict", "model", "in.csv").err
+    assert "wrong: 120 ('new 0', " in summary
+    assert "'new 7' and 42 more)" in summary
+    monkeypatch.setattr("fastncd.batch.predicting.MAX_UNKNOWN_LABELS", 20)
+    assert "and 12 more, at least)" in run("predict", "model", "in.csv").err
 
 
 LINES = ["text", f"{LABELS[0]}\ta late goal", '"unclosed, café', "", "a\u2028b\x0cc", "last"]

@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import asdict
 from typing import Any
 
 from fastncd._base.atomic import PathLike
@@ -59,8 +58,8 @@ def run_job(
     with checkpoint(output, digest_texts((), job)) as partial:
         summary = Summary(**partial.saved or {})
         summary.resumed = summary.rows
-        run(summary, lambda data: partial.append(data, asdict(summary)), partial.saved is None)
-        partial.append(b"", asdict(summary), last=True)
+        run(summary, lambda data: partial.append(data, vars(summary)), partial.saved is None)
+        partial.append(b"", vars(summary), last=True)
         partial.finish(writer.finish)
     return summary
 

@@ -4,22 +4,19 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from fastncd._base.pipelines import final_step, prepared
+from fastncd._base.pipelines import final_step, is_multilabel, prepared
+from fastncd._base.ranking import BLOCK, predict_labels, predict_top, top_columns
 from fastncd.batch.task import Answer, Schema
 from fastncd.neighbors.voting import Voter
-from fastncd.scoring.confidence import (
-    MAX_PROBABILITIES,
-    as_confidence,
-    check_classifier,
-    top_classes,
-)
+from fastncd.scoring.confidence import as_confidence, check_classifier
 
-#: The most classes to report for a text. Each costs one pass over the probabilities.
+#: The most classes to report for a text.
 MAX_TOP = 100
 
 
@@ -31,16 +28,16 @@ class Predictor:
     neighbors: bool = False
     #: The row of each training text in its file; by default its position, counted from 1.
     training_rows: NDArray[np.integer[Any]] | None = None
-    #: How many classes to report for each text, the prediction included.
-    top: int = 1
-    #: A prediction with a lower confidence is left empty.
+    #: How many of the likeliest classes to report, or None for those that the model predicts.
+    top: int | None = None
+    #: A class with a lower confidence is not predicted.
     min_confidence: float = 0.0
 
     def __post_init__(self) -> None:
         check_classifier(self.model)
         if self.neighbors and not self.votes:
             raise ValueError("`neighbors` applies only to a model fitted by the method ncd or lz77")
-        if not 1 <= self.top <= MAX_TOP:
+        if self.top is not None and not 1 <= self.top <= MAX_TOP:
             raise ValueError(f"`top` takes from 1 to {MAX_TOP} classes, not {self.top:,}")
         if not 0 <= self.min_confidence <= 1:
             raise ValueError(
@@ -52,18 +49,26 @@ class Predictor:
         """The labels that can be predicted."""
         return list(final_step(self.model).classes_.tolist())
 
+    @cached_property
+    def several(self) -> bool:
+        """Whether a prediction is a list of labels."""
+        return is_multilabel(self.model)
+
     @property
     def max_rows(self) -> int:
-        """The most texts to pass at once."""
-        return MAX_PROBABILITIES // len(self.classes)
+        """The most texts to pass at once. Only the neighbours' votes are held for every class."""
+        return BLOCK // (len(self.classes) if self.neighbors else MAX_TOP)
 
     @cached_property
     def schema(self) -> Schema:
         """The name and kind of each column of an answer."""
-        kind = {int: "int", bool: "bool", float: "float"}.get(type(self.classes[0]), "text")
-        schema = {"prediction": kind, "confidence": "float"}
-        for rank in range(2, self.top + 1):
-            schema |= {f"prediction_{rank}": kind, f"confidence_{rank}": "float"}
+        if self.several:
+            schema = {"prediction": "labels", "confidence": "shares"}
+        else:
+            kind = {int: "int", bool: "bool", float: "float"}.get(type(self.classes[0]), "text")
+            schema = {"prediction": kind, "confidence": "float"}
+            for rank in range(2, (self.top or 1) + 1):
+                schema |= {f"prediction_{rank}": kind, f"confidence_{rank}": "float"}
         if self.neighbors:
             schema |= {"neighbor_rows": "ints", "neighbor_distances": "floats"}
         return schema
@@ -84,26 +89,39 @@ class Predictor:
         """Whether the model is a `Voter`. Testing for a protocol is slow, so it is done once."""
         return isinstance(final_step(self.model), Voter)
 
-    @cached_property
-    def _labels(self) -> NDArray[np.object_]:
-        """The classes, followed by None for the class number -1."""
-        return np.array([*self.classes, None], object)
-
     def _columns(self, texts: list[str | bytes]) -> list[list[Any]]:
         final, inputs = final_step(self.model), prepared(self.model, texts)
-        neighbors = []
-        if self.votes:
-            votes = final.vote(inputs)
-            if self.top == 1:
-                codes, confidences = votes.winners[None], as_confidence(votes.confidence)[None]
-            else:
-                codes, confidences = top_classes(votes.probabilities(len(final.classes_)), self.top)
-            if self.neighbors:
-                rows = self.training_rows
-                indices = votes.indices + 1 if rows is None else rows[votes.indices]
-                neighbors = [indices.tolist(), votes.distances.tolist()]
+        votes = final.vote(inputs) if self.neighbors else None
+        if self.several and self.top is None:
+            chosen = final.labels_of(votes) if votes else predict_labels(final, inputs)
+            columns = self._lists(*chosen)
         else:
-            codes, confidences = top_classes(final.predict_proba(inputs), self.top)
-        codes[0, confidences[0] < self.min_confidence] = -1
-        ranks = zip(self._labels[codes].tolist(), confidences.tolist(), strict=True)
-        return [column for rank in ranks for column in rank] + neighbors
+            if votes:
+                codes, shares = top_columns(final.shares_of(votes), self.top or 1)
+                labels = final.classes_[codes]
+            else:
+                labels, shares = predict_top(final, inputs, self.top or 1)
+            # A class with no probability at all, such as one that no neighbour has, is not ranked.
+            labels = np.where(shares > 0, labels.astype(object), None)
+            columns = (self._lists if self.several else self._ranks)(labels, shares)
+        if votes:
+            rows = self.training_rows
+            indices = votes.indices + 1 if rows is None else rows[votes.indices]
+            columns += [indices.tolist(), votes.distances.tolist()]
+        return columns
+
+    def _ranks(self, labels: Any, probabilities: Any) -> list[list[Any]]:
+        """A column of labels and a column of confidences for each rank."""
+        confidences = as_confidence(probabilities)
+        labels[confidences[:, 0] < self.min_confidence, 0] = None
+        ranks = list(zip(labels.T.tolist(), confidences.T.tolist(), strict=True))
+        ranks += [([None] * len(labels), [0.0] * len(labels))] * ((self.top or 1) - len(ranks))
+        return list(chain.from_iterable(ranks))
+
+    def _lists(self, labels: Any, probabilities: Any) -> list[list[Any]]:
+        """A column of lists of labels, and a column of lists of their confidences."""
+        flat = np.fromiter(chain.from_iterable(probabilities), np.float64)
+        confidences, least = iter(as_confidence(flat).tolist()), self.min_confidence
+        pairs = (zip(row, confidences, strict=False) for row in labels)
+        sure = [{label: p for label, p in row if label is not None and p >= least} for row in pairs]
+        return [list(map(list, sure)), [list(row.values()) for row in sure]]

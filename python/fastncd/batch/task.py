@@ -17,17 +17,21 @@ class Summary:
     rows: int = 0
     #: The rows with no text.
     empty: int = 0
-    #: The texts left without a prediction because their confidence is too low.
+    #: The texts that were given no label.
     declined: int = 0
-    #: The labelled texts that got a prediction, and those of them that got their label.
-    scored: int = 0
+    #: The labelled texts that were scored.
+    labelled: int = 0
+    #: The score is `right` over `scored`. For the accuracy, they count texts. For the micro F1,
+    #: they count the labels in the file and in the predictions, and those of them that are in both.
     right: int = 0
-    #: The same two counts for the texts that duplicate a training text.
+    scored: int = 0
+    #: The scored texts that duplicate a training text, and their part of those two counts.
     leaked: int = 0
     leaked_right: int = 0
-    #: The texts with a label that the model lacks, and the first few such labels.
+    leaked_scored: int = 0
+    #: The texts with a label that the model lacks, and such labels in order of appearance.
     unknown: int = 0
-    unknown_labels: list[str] = field(default_factory=list)
+    unknown_labels: dict[str, None] = field(default_factory=dict)
     #: The rows that were already done when this run began.
     resumed: int = 0
     #: The estimated cost of the rows done so far, and of all rows. See `pacing.work`.

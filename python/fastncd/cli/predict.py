@@ -53,6 +53,9 @@ def command(
         _serve(predictor, source, reading.encoding, output)
         return
     keep = output.keep or ()
+    if predictor.several and not any("|" in str(label) for label in predictor.classes):
+        # Labels to score against are read as the predictions are written.
+        reading = replace(reading, label_separator=reading.label_separator or "|")
     with reading.open(source, keep=keep, classes=predictor.classes, lines=lines) as reader:
         model_id = f"{saved.fingerprint} {search.given()}"
         write_predictions(predictor, reader, output, model_id=model_id, scheduler=scheduler)

@@ -19,18 +19,19 @@ class PredictionFlags:
     """What to write for each text."""
 
     top: Annotated[
-        int,
+        int | None,
         Option(
             metavar="N",
-            help="Write the N likeliest classes: prediction_2, confidence_2 and so on.",
+            help="Write the N likeliest classes: as prediction_2, confidence_2 and so on, or, with "
+            "several labels a text, as the prediction.",
         ),
-    ] = 1
+    ] = None
     min_confidence: Annotated[
         float,
         Option(
             metavar="P",
-            help="Leave the prediction empty if its confidence is below P. The command evaluate "
-            "finds the P for a precision.  [default: answer every text]",
+            help="Predict no class whose confidence is below P. The command evaluate finds the P "
+            "for a precision.  [default: answer every text]",
         ),
     ] = 0.0
     neighbors: Annotated[
@@ -61,9 +62,9 @@ def write_predictions(
     if predictor.votes:
         advice = index_advice(final_step(predictor.model).corpus_.options)
     summary = output.write(
-        PredictTask(predictor, training_texts if reader.has_labels else ()),
+        PredictTask(predictor, reader.has_labels, training_texts),
         reader,
-        task_id=f"{model_id} {predictor.min_confidence}",
+        task_id=f"{model_id} {predictor.min_confidence} {predictor.top}",
         description="Predicting",
         advice=advice,
         scheduler=scheduler,
@@ -74,35 +75,38 @@ def write_predictions(
 def show_summary(summary: "Summary", predictor: "Predictor", output: JobOutputFlags) -> None:
     """Print how many rows were predicted, and how well if they had labels."""
     predicted = summary.rows - summary.empty - summary.declined
-    details = list(_details(summary, predictor.min_confidence))
+    details = list(_details(summary, predictor))
     output.summarize(f"Predicted {predicted:,} of {summary.rows:,} rows", details)
 
 
-def _details(summary: "Summary", min_confidence: float) -> Iterator[str]:
-    from fastncd._base.display import listed
+def _details(summary: "Summary", predictor: "Predictor") -> Iterator[str]:
+    from fastncd.batch.predicting import MAX_UNKNOWN_LABELS
+    from fastncd.reporting.wording import listed
 
+    def score(right: int, scored: int) -> str:
+        counts = "" if predictor.several else f" ({right:,} of {scored:,} right)"
+        return f"{right / scored:.4f}{counts}"
+
+    least = predictor.min_confidence
+    name = "Micro F1" if predictor.several else "Precision" if least else "Accuracy"
     if summary.empty:
         yield f"Rows with no text, left with an empty prediction: {summary.empty:,}."
-    if min_confidence:
-        yield f"Rows with a confidence below {min_confidence}, left empty: {summary.declined:,}."
-    name = "Precision" if min_confidence else "Accuracy"
-    if summary.scored:
-        yield f"{name}: {_share(summary.right, summary.scored)}."
+    if predictor.several and summary.declined:
+        yield f"Rows that no label applies to: {summary.declined:,}."
+    elif least and not predictor.several:
+        yield f"Rows with a confidence below {least}, left empty: {summary.declined:,}."
+    if summary.labelled:
+        yield f"{name}: {score(summary.right, summary.scored)}."
     if summary.unknown:
+        at_least = ", at least" * (len(summary.unknown_labels) == MAX_UNKNOWN_LABELS)
+        wrong = ", so any prediction is wrong" * (not predictor.several)
         yield (
-            f"Rows whose label is not a training class, so any prediction is wrong: "
-            f"{summary.unknown:,} ({listed(summary.unknown_labels)})."
+            f"Rows with a label that is not a training class{wrong}: "
+            f"{summary.unknown:,} ({listed(summary.unknown_labels)}{at_least})."
         )
-    if summary.leaked:
-        yield (
-            "Scored rows that are also in the training file, apart from case, spacing or "
-            f"punctuation: {summary.leaked:,}."
-        )
-        if fresh := summary.scored - summary.leaked:
-            yield f"{name} without them: {_share(summary.right - summary.leaked_right, fresh)}."
+    if summary.labelled and summary.leaked:
+        yield f"Scored rows that are also in the training file: {summary.leaked:,}."
+        if fresh := summary.scored - summary.leaked_scored:
+            yield f"{name} without them: {score(summary.right - summary.leaked_right, fresh)}."
         else:
             yield "That is all of them, so this score says nothing about new texts."
-
-
-def _share(right: int, scored: int) -> str:
-    return f"{right / scored:.4f} ({right:,} of {scored:,} right)"
