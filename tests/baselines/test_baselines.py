@@ -4,9 +4,13 @@ import numpy as np
 import pytest
 from sklearn.base import clone
 from sklearn.feature_extraction.text import TfidfVectorizer
+from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.svm import LinearSVC
 
+from fastncd import load, save
 from fastncd.baselines import make_baseline, tuning_grid
 from fastncd.baselines.names import FEATURES, MODELS
 from fastncd.sample import load_sample
@@ -107,8 +111,51 @@ def test_the_grid_starts_at_the_default_and_sets_a_real_parameter(model):
     name, values = tuning_grid("tfidf", model)
 
     def value_in(baseline):
-        found = baseline["model"].get_params()
-        return found.get(name, found.get(f"estimator__{name}"))
+        return baseline["model"].get_params()[name]
 
     assert value_in(make_baseline("tfidf", model)) == values[0]
     assert value_in(make_baseline("tfidf", model, **{name: values[1]})) == values[1]
+
+
+@pytest.mark.filterwarnings("ignore:'C' was deprecated")
+def test_logistic_is_the_plain_scikit_learn_recipe():
+    vectorizer = TfidfVectorizer(sublinear_tf=True, ngram_range=(1, 2))
+    plain = OneVsRestClassifier(LogisticRegression(C=30, tol=1e-9, max_iter=1000))
+    plain = make_pipeline(vectorizer, plain).fit(TEXTS, LABELS)
+    ours = make_baseline("tfidf", "logistic", tol=1e-9).fit(TEXTS, LABELS)
+    tables = (model.predict_proba(TEST_TEXTS) for model in (ours, plain))
+    np.testing.assert_allclose(*tables, atol=1e-4)
+
+
+PAIRS = [f"{a} {b}" for a, b in zip(TEXTS[:40], TEXTS[40:80], strict=True)]
+TAGS = [sorted({a, b, "all"}) for a, b in zip(LABELS[:40], LABELS[40:80], strict=True)]
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_several_labels_are_learned_and_saved_by_name(model, tmp_path):
+    baseline = make_baseline("counts", model).fit(PAIRS, TAGS)
+    save(baseline, tmp_path / "model")
+    loaded = load(tmp_path / "model")
+    assert loaded.classes_.tolist() == sorted({"all", *LABELS[:80]})
+    assert loaded.score(PAIRS, TAGS) > 0.8
+    labels, probabilities = loaded.predict_labels(TEST_TEXTS)
+    assert labels == baseline.predict(TEST_TEXTS)
+    top, top_probabilities = loaded.predict_top(TEST_TEXTS, 1)
+    assert top.tolist() == [own[:1] for own in labels]
+    assert top_probabilities.tolist() == [own[:1] for own in probabilities]
+    assert baseline.fit(TEXTS[:40], LABELS[:40]).predict(["a text"]).shape == (1,)
+
+
+@pytest.mark.filterwarnings("ignore:Label .* is present in all")
+def test_several_labels_are_one_against_the_rest():
+    texts, matrix = [*PAIRS, "nothing"], MultiLabelBinarizer().fit_transform([*TAGS, []])
+    vectorizer = TfidfVectorizer(sublinear_tf=True, ngram_range=(1, 2))
+    plain = make_pipeline(vectorizer, OneVsRestClassifier(LinearSVC(random_state=0)))
+    ours = make_baseline("tfidf", "svm")
+    np.testing.assert_array_equal(*(m.fit(texts, matrix).predict(TEXTS) for m in (ours, plain)))
+
+
+def test_too_many_labels_for_memory_are_refused_at_once(monkeypatch):
+    monkeypatch.setattr("fastncd._native.available_memory", lambda: 1 << 25)
+    with pytest.raises(MemoryError, match="each of 40 labels"):
+        make_baseline("hashing", "svm").fit(PAIRS, [[row] for row in range(40)])

@@ -8,12 +8,17 @@ import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.feature_extraction.text import TfidfTransformer
 from sklearn.linear_model import LogisticRegression
-from sklearn.naive_bayes import GaussianNB, MultinomialNB
 
 from fastncd._base.arguments import check_choice
 from fastncd._base.words import word_character
 from fastncd.baselines.features import HashedTerms, Strings, Terms, WordsAndCharacters, WordVectors
-from fastncd.baselines.models import CosineNeighbors, LinearSVM, OneVsRest
+from fastncd.baselines.models import (
+    CosineNeighbors,
+    CountBayes,
+    GaussianBayes,
+    LinearSVM,
+    OneVsRest,
+)
 from fastncd.baselines.names import FEATURES, MODELS
 from fastncd.baselines.pipeline import Baseline
 
@@ -47,14 +52,15 @@ def make_baseline(
     Returns
     -------
     sklearn.pipeline.Pipeline
-        Its last step is named ``model``, and its ``fit`` takes ``sample_weight``. The argmax of
-        ``predict_proba`` is ``predict``.
+        Its last step is named ``model``, and its ``fit`` takes ``sample_weight``. With one label a
+        text, the argmax of ``predict_proba`` is ``predict``. With several, each label is learned
+        against the rest.
 
     Examples
     --------
     >>> baseline = make_baseline("char", "svm").fit(["green tea", "red wine"], ["hot", "cold"])
     >>> baseline.predict(["black tea"])
-    array(['hot'], dtype='<U4')
+    array(['hot'], dtype=object)
     """
     check_choice("features", features, FEATURES)
     check_choice("model", model, MODELS)
@@ -71,7 +77,9 @@ def make_baseline(
 def set_model_parameters(baseline: Baseline, parameters: Mapping[str, Any]) -> None:
     """Set parameters of a baseline's model by their plain names, such as ``C``."""
     model = baseline[-1]
-    (model.estimator if isinstance(model, OneVsRest) else model).set_params(**parameters)
+    for name, value in parameters.items():
+        is_inner = isinstance(model, OneVsRest) and name not in model.get_params()
+        (model.estimator if is_inner else model).set_params(**{name: value})
 
 
 def option_names(features: str, model: str) -> set[str]:
@@ -143,12 +151,9 @@ def _model(features: str, model: str) -> BaseEstimator:
     setting = {name: default}
     if model == "logistic":
         # The multinomial solver keeps some 25 copies of a (classes, terms) array.
-        binary = LogisticRegression(
-            solver="liblinear", dual=True, max_iter=5000, random_state=0, **setting
-        )
-        return OneVsRest(binary)
+        return OneVsRest(LogisticRegression(solver="newton-cg", random_state=0), **setting)
     if model == "nb":
-        return (GaussianNB if features == "vectors" else MultinomialNB)(**setting)
+        return (GaussianBayes if features == "vectors" else CountBayes)(**setting)
     if model == "svm":
         return LinearSVM(max_iter=5000, random_state=0, **setting)
     if model == "knn":

@@ -4,13 +4,15 @@ from importlib import import_module
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy import sparse
 from sklearn import get_config
 from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 
+from fastncd._base import ranking
 from fastncd._base.arguments import check_choice
+from fastncd._base.arrays import Floats
 from fastncd._base.labels import Labels
 from fastncd._base.memory import check_memory
 from fastncd._base.texts import Texts, as_bytes
@@ -34,6 +36,14 @@ class Baseline(Pipeline):  # type: ignore[misc]
             more[f"{step}sample_weight"] = check_sample_weight(sample_weight, len(X))
         super().fit(X, y, **more)
         return self
+
+    def predict_top(self, X: Texts, k: int) -> tuple[NDArray[Any], Floats]:
+        """Return each text's `k` likeliest labels and their probabilities, the likeliest first."""
+        return ranking.predict_top(self, X, k)
+
+    def predict_labels(self, X: Texts) -> ranking.LabelLists:
+        """Return a list of each text's labels, the likeliest first, and one of probabilities."""
+        return ranking.predict_labels(self, X)
 
     def set_output(self, *, transform: str | None = None) -> "Baseline":
         """Make ``baseline[:-1].transform`` return a "pandas" or a "polars" DataFrame.

@@ -154,10 +154,7 @@ class NCDClassifier(NeighborsBase, Classifier):
 
         `progress` is as in `kneighbors`.
         """
-        if self.label_form_ != "single":
-            return join_entries(self, self._in_blocks(X, self._choose, progress))[0].decode()
-        winners: Ints = np.concatenate(self._in_blocks(X, lambda votes: votes.winners, progress))
-        return self.classes_.take(winners)
+        return join_entries(self, self._in_blocks(X, self._choose, progress))[0].decode()
 
     @reads
     def predict_proba(self, X: Texts, *, progress: Progress = None) -> Floats:
@@ -222,8 +219,6 @@ class NCDClassifier(NeighborsBase, Classifier):
         return best_k(held_out, self._labels, changed)
 
     def _choose(self, votes: Votes) -> tuple[Ints, Floats, Ints]:
-        if not self._labels.several:
-            return votes.winners, votes.confidence, np.ones_like(votes.winners)
         return self._labels.choose(votes, self._factors(self._labels))
 
     def _factors(self, labels: TrainingLabels) -> Floats | None:

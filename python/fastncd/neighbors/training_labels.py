@@ -9,9 +9,9 @@ from itertools import chain
 
 import numpy as np
 
-from fastncd._base.arrays import Floats, Ints
+from fastncd._base.arrays import Floats, Ints, Mask
 from fastncd._base.labels import Targets
-from fastncd._base.ranking import chosen_entries
+from fastncd._base.ranking import chosen_entries, top_columns
 from fastncd._base.weights import class_sizes
 from fastncd.neighbors.voting import Votes
 
@@ -23,7 +23,7 @@ class TrainingLabels:
         self.targets, self.weights = targets, weights
         self.several, n_classes = targets.form != "single", len(targets.classes)
         #: What each text votes for, and the labels that each such number stands for.
-        self.codes, self.sets = _number_sets(targets) if self.several else (targets.codes, targets)
+        self.codes, self.sets = number_sets(targets)
         self.sizes = class_sizes(self.codes, weights, 0 if self.several else n_classes)
         self.label_sizes = class_sizes(targets.codes, weights[targets.rows], n_classes)
         self.n_voters = int(np.count_nonzero(weights))
@@ -37,35 +37,17 @@ class TrainingLabels:
 
     def shares(self, votes: Votes, factors: Floats | None = None) -> Floats:
         """Each label's share of each vote. With several labels, `factors` multiply their odds."""
-        if self._members is None:
-            return votes.probabilities(len(self.targets.classes))
-        from scipy.sparse import csr_matrix
-
-        starts = np.append(0, votes.n_classes_voted.cumsum())
-        shape = len(votes.winners), len(self.sizes)
-        by_set = csr_matrix((votes.class_shares, votes.class_codes, starts), shape)
-        # Rounding hides the order of the sums, and the margin by which a tie's winner is raised.
-        shares: Floats = (by_set @ self._members).toarray().round(9)
-        return shares if factors is None else factors * shares / (factors * shares + (1 - shares))
+        shares = votes.probabilities(len(self.sizes), self._members)
+        if factors is None or not self.several:
+            return shares
+        return factors * shares / (factors * shares + (1 - shares))
 
     def choose(self, votes: Votes, factors: Floats | None = None) -> tuple[Ints, Floats, Ints]:
-        """The labels to predict for each text, as `chosen_entries` gives them.
-
-        They are the m labels of the largest shares, for the m with the highest expected F1: twice
-        their shares, over m plus all shares. No label at all is right as often as the neighbours
-        that have none.
-        """
+        """The labels to predict for each text, as `chosen_entries` gives them."""
+        if not self.several:
+            return votes.winners, votes.confidence, np.ones_like(votes.winners)
         shares = self.shares(votes, factors)
-        width = int(np.count_nonzero(shares, axis=1).max(initial=1))
-        ranked = np.sort(np.partition(shares, -width)[:, -width:])[:, ::-1]
-        sums = ranked.cumsum(axis=1)
-        f1 = 2 * sums / (np.arange(1, width + 1) + sums[:, -1:])
-        rows = np.arange(len(shares))
-        is_empty = np.diff(self.sets.starts)[votes.class_codes] == 0
-        voters = rows.repeat(votes.n_classes_voted)
-        unlabelled = np.bincount(voters, votes.class_shares * is_empty, len(rows))
-        least = np.where(f1.max(axis=1) > unlabelled, ranked[rows, f1.argmax(axis=1)], np.inf)
-        return chosen_entries(shares, shares >= least[:, None])
+        return chosen_entries(shares, by_expected_count(shares))
 
     def score(self, votes: Votes, truth: Ints, weights: Floats) -> float:
         """The mean of micro and macro F1. With one label a text, micro F1 is the accuracy.
@@ -73,11 +55,11 @@ class TrainingLabels:
         Fitting does not import scikit-learn, which has both.
         """
         n_classes, rows = len(self.targets.classes), np.arange(len(truth))
-        true_rows, given_rows, given = rows, rows, votes.winners
-        if self._members is not None:
-            true_rows, truth = self._members[truth].nonzero()
-            given, _, counts = self.choose(votes)
-            given_rows = rows.repeat(counts)
+        true_rows, truth = (
+            (rows, truth) if self._members is None else self._members[truth].nonzero()
+        )
+        given, _, counts = self.choose(votes)
+        given_rows = rows.repeat(counts)
         hits = np.isin(given_rows * n_classes + given, true_rows * np.intp(n_classes) + truth)
         actual = np.bincount(truth, weights[true_rows], n_classes)
         both = actual + np.bincount(given, weights[given_rows], n_classes)
@@ -87,8 +69,22 @@ class TrainingLabels:
         return float(right.sum() / both.sum() + (right[seen] / both[seen]).mean())
 
 
-def _number_sets(targets: Targets) -> tuple[Ints, Targets]:
-    """The number of each text's set of labels, and the distinct sets, sorted."""
+def by_expected_count(shares: Floats) -> Mask:
+    """Each row's largest shares, as many as the voters have labels on average, and their equals.
+
+    >>> by_expected_count(np.array([[0.9, 0.3, 0.4], [0.1, 0.2, 0.0]])).tolist()
+    [[True, False, True], [False, False, False]]
+    """
+    counts = (shares.sum(axis=1) + 0.5).astype(np.intp)
+    _, ranked = top_columns(shares, int(counts.max(initial=1)))
+    least = np.where(counts > 0, ranked[np.arange(len(shares)), counts - 1], np.inf)
+    return shares >= least[:, None]
+
+
+def number_sets(targets: Targets) -> tuple[Ints, Targets]:
+    """The number that each text votes for, and with several labels the distinct sets, sorted."""
+    if targets.form == "single":
+        return targets.codes, targets
     rows = list(map(tuple, targets.split(targets.codes)))
     numbers = {labels: number for number, labels in enumerate(sorted(set(rows)))}
     codes = np.fromiter(chain.from_iterable(numbers), np.intp)

@@ -5,7 +5,7 @@ One search gives `Ballots`, which `Rules.count` can count for any k, weighting a
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -85,8 +85,16 @@ class Votes:
         most = counts[positions].reshape(pairs.shape).max(axis=1)
         return np.asarray((self.codes == codes[:, None]).sum(axis=1) == most)
 
-    def probabilities(self, n_classes: int) -> Floats:
-        """Every class's share of each vote. The argmax of a row is its winner."""
+    def probabilities(self, n_classes: int, sets: Any = None) -> Floats:
+        """Every class's share of each vote. The argmax of a row is its winner.
+
+        If the classes are sets of labels, give their CSR matrix as `sets` for the labels' shares.
+        """
+        if sets is not None:
+            parts = self.class_shares, self.class_codes, np.append(0, self.n_classes_voted.cumsum())
+            by_set = type(sets)(parts, (len(self.winners), n_classes))
+            # Rounding hides the margin by which the winner of a tie is raised.
+            return np.asarray((by_set @ sets).toarray().round(9))
         table = np.zeros((len(self.winners), n_classes))
         queries = np.arange(len(table)).repeat(self.n_classes_voted)
         table[queries, self.class_codes] = self.class_shares

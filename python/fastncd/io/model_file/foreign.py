@@ -36,7 +36,10 @@ _TRUSTED = [
         f"fastncd.baselines.features.{name}"
         for name in ("HashedTerms", "Strings", "Terms", "WordsAndCharacters", "WordVectors")
     ),
-    *(f"fastncd.baselines.models.{name}" for name in ("CosineNeighbors", "LinearSVM", "OneVsRest")),
+    *(
+        f"fastncd.baselines.models.{name}"
+        for name in ("CosineNeighbors", "CountBayes", "GaussianBayes", "LinearSVM", "OneVsRest")
+    ),
     "fastncd.baselines.trees.BoostedTrees",
     "collections.OrderedDict",
     "lightgbm.basic.Booster",
