@@ -4,7 +4,6 @@
 mod kernel;
 mod plain;
 mod spec;
-mod transposed;
 
 pub use spec::{COMPRESSORS, Engine, Spec};
 

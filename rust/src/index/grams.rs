@@ -67,7 +67,7 @@ pub fn distinct_bytes(text: &[u8]) -> impl Iterator<Item = u8> {
 
 /// The hashes of one `N`-gram in `one_in`. The hash decides which, so all texts keep the same ones.
 fn sampled_hashes<const N: usize>(text: &[u8], one_in: u64) -> impl Iterator<Item = u32> {
-    let hashes = text.array_windows::<N>().map(|gram| hash(gram));
+    let hashes = text.windows(N).map(|gram| hash(&gram[..N]));
     hashes.filter(move |&hash| hash <= u64::MAX / one_in).map(|hash| hash as u32)
 }
 

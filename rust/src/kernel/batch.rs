@@ -1,6 +1,6 @@
 //! Texts and pairs within zlib's window, measured sixteen at a time.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::sync::LazyLock;
 
 use fearless_simd::Level;
@@ -12,6 +12,7 @@ use super::histogram::Histogram;
 use super::lanes::{LANES, in_lanes};
 use super::match_table::MatchTable;
 use super::prepared::{self, Entries, Head, ParseBounds, Tail};
+use super::scratch::{Scratch, with_scratch};
 use crate::lz77::WINDOW;
 use crate::lz77::entropy::{HEADER_BITS, UNITS_PER_BIT, weighted_log};
 use crate::lz77::parse::LazyRules;
@@ -20,24 +21,8 @@ use crate::lz77::symbols::extra_bits;
 /// A thread keeps automata up to this size for its next query, to spare the page faults.
 const KEPT_BYTES: usize = 32 << 20;
 
-/// The buffers that each thread reuses.
-#[derive(Default)]
-pub(super) struct Scratch {
-    table: MatchTable,
-    pub histogram: Histogram,
-    pub coder: BlockCoder,
-}
-
 thread_local! {
-    static SCRATCH: Cell<Option<Box<Scratch>>> = const { Cell::new(None) };
     static SPARE_AUTOMATA: RefCell<Vec<Automaton>> = RefCell::default();
-}
-
-/// Lends out this thread's buffers. After a panic they are dropped, since they may be half written.
-pub(super) fn with_scratch(job: impl FnOnce(&mut Scratch)) {
-    let mut scratch = SCRATCH.take().unwrap_or_default();
-    job(&mut scratch);
-    SCRATCH.set(Some(scratch));
 }
 
 /// A query as the head or the tail of its pairs, with the automaton that finds their matches.

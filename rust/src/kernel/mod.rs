@@ -22,6 +22,7 @@
 mod automaton;
 mod batch;
 mod block;
+mod codec;
 mod coding;
 mod heap;
 mod histogram;
@@ -30,6 +31,7 @@ mod lanes;
 pub mod long;
 mod match_table;
 mod prepared;
+mod scratch;
 mod seam;
 pub mod trace;
 

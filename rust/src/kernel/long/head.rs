@@ -2,7 +2,7 @@
 
 use fearless_simd::dispatch;
 
-use super::Parser;
+use super::parser::Parser;
 use super::search::{LongPair, MatchSearcher};
 use super::segments::Segments;
 use super::stream::{TokenStream, code_blocks};

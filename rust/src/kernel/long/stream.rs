@@ -3,10 +3,10 @@
 use fearless_simd::Level;
 
 use crate::error::Result;
-use crate::kernel::batch::{Scratch, with_scratch};
 use crate::kernel::block::{BLOCK_TOKENS, BlockCoder, BlockKind};
 use crate::kernel::coding::Coding;
 use crate::kernel::lanes::in_lanes;
+use crate::kernel::scratch::{Scratch, with_scratch};
 use crate::lz77::parse::Token;
 use crate::lz77::symbols::{self, END_OF_BLOCK, SYMBOLS};
 use crate::threads::Run;

@@ -5,8 +5,9 @@
 //! are enough such pairs to fill its lanes. Transposing gives it that for references that come
 //! first, and for many queries against a few references.
 
-use super::kernel::Kernel;
-use super::{Compressor, Order, Query, Text, Transposed};
+use super::documents::Kernel;
+use super::query::KernelQuery;
+use crate::compressor::{Order, Query, Text, Transposed};
 use crate::error::Result;
 use crate::kernel::LANES;
 use crate::lz77::WINDOW;
@@ -42,7 +43,7 @@ impl<'a> TransposedKernel<'a> {
         }
         let queries: Vec<Text> = queries.iter().map(|&query| query.into()).collect();
         let mut kernel = original.for_order(order.mirrored(), documents.len());
-        kernel.prepare(&queries, run)?;
+        kernel.add(&queries, run)?;
         Ok(Some(Box::new(Self { original, original_texts: texts, kernel, queries })))
     }
 }
@@ -73,6 +74,13 @@ impl Transposed for TransposedKernel<'_> {
     fn column(&self, document: u32, run: &Run) -> Result<Box<dyn Query + '_>> {
         let (text, known) =
             (&self.original_texts[document as usize], &self.original.documents[document as usize]);
-        self.kernel.start(&self.queries, text, self.kernel.join.order, Some(known), run)
+        KernelQuery::start(
+            &self.kernel,
+            &self.queries,
+            text,
+            self.kernel.join.order,
+            Some(known),
+            run,
+        )
     }
 }
