@@ -15,6 +15,13 @@ use crate::threads::Run;
 pub trait Codec: Send + Sync {
     fn length(&self, data: &[u8], run: &Run) -> Result<f64>;
 
+    /// What a text whose length is `own` counts for in a pair beyond zlib's window. Under `auto`
+    /// such a pair has copies of any length. Its texts must have them too, or two unrelated
+    /// repetitive texts would seem to save much by being joined.
+    fn length_past_window(&self, _data: &[u8], own: f64, _run: &Run) -> Result<f64> {
+        Ok(own)
+    }
+
     /// Rough nanoseconds for one call on `bytes` bytes. It decides how many threads to start,
     /// and how large a sample the choice of k can afford.
     fn cost_ns(&self, bytes: u64) -> u64 {

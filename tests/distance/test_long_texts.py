@@ -108,3 +108,33 @@ def test_a_long_texts_length_is_close_to_gzips_unless_it_repeats_from_afar():
         compressed_length(text, compressor="gzip"), 0.01
     )
     assert compressed_length(text * 2) < 0.55 * compressed_length(text * 2, compressor="gzip")
+
+
+HEARTBEAT = "2026-01-01 INFO heartbeat ok from worker-1 status=200\n"
+LINK_DOWN = "kernel: eth0 link is down, retrying in 5 seconds\n"
+
+
+def log(lines, seed=0):
+    return "".join(random.Random(seed).choices([HEARTBEAT, LINK_DOWN], [9, 1], k=lines))
+
+
+@without_a_window
+@pytest.mark.parametrize(
+    "text", [HEARTBEAT * 400, HEARTBEAT * 20_000, log(500), log(30_000)], ids=len
+)
+def test_a_repetitive_log_is_near_its_copy_and_far_from_the_rest(compressor, text):
+    others = [text, text + "shutting down\n", "buy milk", words(3000), "GET /a.png 404\n" * 2000]
+    same, longer, *unrelated = cdist([text], others, compressor=compressor)[0]
+    assert 0 <= same < 0.1
+    assert same <= longer < 0.3
+    assert min(unrelated) > 0.7
+    assert same == ncd(text, text, compressor=compressor)
+
+
+@pytest.mark.parametrize("size", [30, 257, 259, 300, 1000, 100_000])
+@pytest.mark.parametrize("period", ["a", "ab", "ok\n", HEARTBEAT], ids=len)
+def test_under_lz77_a_text_is_nearest_to_its_copy(size, period):
+    text = (period * size)[:size]
+    others = [text, "buy milk", words(30), words(3000), bases(500), LINK_DOWN * 400]
+    same, *unrelated = cdist([text], others, compressor="lz77")[0]
+    assert same < min(unrelated) - 0.05

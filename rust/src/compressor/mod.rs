@@ -9,6 +9,7 @@ pub use spec::{COMPRESSORS, Engine, Spec};
 
 use crate::codecs::Codec;
 use crate::error::Result;
+use crate::lz77::WINDOW;
 use crate::metric::Lengths;
 use crate::threads::Run;
 
@@ -116,6 +117,10 @@ pub struct Join {
 }
 
 impl Join {
+    pub fn is_past_window(&self, query: &[u8], reference: &[u8]) -> bool {
+        query.len() + self.separator.len() + reference.len() > WINDOW
+    }
+
     pub fn pair(&self, query: &[u8], reference: &[u8], query_first: bool) -> Vec<u8> {
         let (first, second) = if query_first { (query, reference) } else { (reference, query) };
         [first, &self.separator, second].concat()

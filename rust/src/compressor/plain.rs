@@ -8,11 +8,35 @@ use crate::error::Result;
 use crate::metric::Lengths;
 use crate::threads::Run;
 
+/// A text's own length in a pair within zlib's window, and in one beyond it. Each is measured when
+/// it is first needed.
+#[derive(Default)]
+pub struct OwnLength([OnceLock<f64>; 2]);
+
+impl OwnLength {
+    pub fn get(
+        &self,
+        codec: &dyn Codec,
+        text: &[u8],
+        is_past_window: bool,
+        run: &Run,
+    ) -> Result<f64> {
+        let slot = &self.0[usize::from(is_past_window)];
+        if let Some(&length) = slot.get() {
+            return Ok(length);
+        }
+        let length = match is_past_window {
+            true => codec.length_past_window(text, self.get(codec, text, false, run)?, run)?,
+            false => codec.length(text, run)?,
+        };
+        Ok(*slot.get_or_init(|| length))
+    }
+}
+
 pub struct Plain {
     codec: Arc<dyn Codec>,
     join: Join,
-    /// Each document's own length, measured when a query first needs it.
-    own: Vec<OnceLock<f64>>,
+    own: Vec<OwnLength>,
 }
 
 impl Plain {
@@ -21,23 +45,29 @@ impl Plain {
     }
 }
 
-/// The length of `query` and `reference`, joined in the shorter direction of `order`.
-pub fn pair_length(
+/// The lengths of two texts, and of the two joined in the shorter direction of `order`.
+pub fn pair_lengths(
     codec: &dyn Codec,
     (join, order): (&Join, Order),
-    query: &[u8],
-    reference: &[u8],
+    [(query, of_query), (reference, of_reference)]: [(&[u8], &OwnLength); 2],
     run: &Run,
-) -> Result<f64> {
-    order.directions().iter().try_fold(f64::INFINITY, |least, &direction| {
+) -> Result<Lengths> {
+    let is_past_window = join.is_past_window(query, reference);
+    let mut lengths = Lengths {
+        query: of_query.get(codec, query, is_past_window, run)?,
+        reference: of_reference.get(codec, reference, is_past_window, run)?,
+        pair: f64::INFINITY,
+    };
+    for &direction in order.directions() {
         let pair = join.pair(query, reference, direction == Order::QueryFirst);
-        Ok(least.min(codec.length(&pair, run)?))
-    })
+        lengths.pair = lengths.pair.min(codec.length(&pair, run)?);
+    }
+    Ok(lengths)
 }
 
 impl Compressor for Plain {
     fn prepare(&mut self, texts: &[Text], _: &Run) -> Result<()> {
-        self.own.extend(texts.iter().map(|_| OnceLock::new()));
+        self.own.extend(texts.iter().map(|_| OwnLength::default()));
         Ok(())
     }
 
@@ -60,8 +90,9 @@ impl Compressor for Plain {
         order: Order,
         run: &Run,
     ) -> Result<Box<dyn Query + 'a>> {
-        let own = self.codec.length(query, run)?;
-        Ok(Box::new(PlainQuery { plain: self, texts, query, order, own }))
+        let lengths = OwnLength::default();
+        let own = lengths.get(&*self.codec, query, false, run)?;
+        Ok(Box::new(PlainQuery { plain: self, texts, query, order, own, lengths }))
     }
 
     fn pair_cost_ns(&self, query: u64, reference: u64) -> u64 {
@@ -75,6 +106,7 @@ struct PlainQuery<'a> {
     query: &'a [u8],
     order: Order,
     own: f64,
+    lengths: OwnLength,
 }
 
 impl Query for PlainQuery<'_> {
@@ -86,16 +118,9 @@ impl Query for PlainQuery<'_> {
         let Plain { codec, join, own } = self.plain;
         for (&document, out) in documents.iter().zip(out) {
             run.check()?;
-            let (text, own) = (&self.texts[document as usize], &own[document as usize]);
-            let reference = match own.get() {
-                Some(&length) => length,
-                None => {
-                    let length = codec.length(text, run)?;
-                    *own.get_or_init(|| length)
-                }
-            };
-            let pair = pair_length(&**codec, (join, self.order), self.query, text, run)?;
-            *out = Lengths { query: self.own, reference, pair };
+            let reference = (&*self.texts[document as usize], &own[document as usize]);
+            let pair = [(self.query, &self.lengths), reference];
+            *out = pair_lengths(&**codec, (join, self.order), pair, run)?;
         }
         Ok(())
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use fearless_simd::Level;
 
 use super::kernel::Kernel;
-use super::plain::{Plain, pair_length};
+use super::plain::{OwnLength, Plain, pair_lengths};
 use super::{Compressor, Join};
 use crate::codecs::{Bz2, Codec, Deflate, Lz4, Lzma, Zstd};
 use crate::error::{Error, Result};
@@ -113,12 +113,8 @@ impl Spec {
 
     /// One pair on its own, where preparing anything would cost more than it saves.
     pub fn pair(&self, join: &Join, query: &[u8], reference: &[u8], run: &Run) -> Result<Lengths> {
-        let codec = self.codec();
-        Ok(Lengths {
-            query: codec.length(query, run)?,
-            reference: codec.length(reference, run)?,
-            pair: pair_length(codec, (join, join.order), query, reference, run)?,
-        })
+        let pair = [(query, &OwnLength::default()), (reference, &OwnLength::default())];
+        pair_lengths(self.codec(), (join, join.order), pair, run)
     }
 
     /// The parser that gives this compressor's own tokens, or else that of `lz77`; and which it is.

@@ -86,7 +86,10 @@ pub fn compute(
         for (&document, &Lengths { query, reference, pair }) in documents.iter().zip(lengths) {
             let offset = document as usize - first;
             let (block, lane) = (&mut blocks[offset / LANES], offset % LANES);
-            block.compressed[lane] = reference as f32;
+            // A document's own length may differ beside a long pivot, so one pivot alone gives it.
+            if pivot == 0 {
+                block.compressed[lane] = reference as f32;
+            }
             block.pivot_savings[pivot][lane] = (query + reference - pair).round() as i16;
         }
     };

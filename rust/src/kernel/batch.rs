@@ -78,6 +78,10 @@ impl LaneKernel {
         Self { coding, rules, simd_level, overlap: prepared::overlap(separator) }
     }
 
+    pub fn has_long_copies(&self) -> bool {
+        !self.coding.has_zlib_limits(WINDOW)
+    }
+
     /// Texts on their own.
     pub fn texts<'a>(
         &self,
@@ -137,7 +141,7 @@ impl LaneKernel {
             in_lanes(admitted, |batch, filled| {
                 let items = batch.map(|(_, item)| item);
                 start(items, table, histogram);
-                histogram.add(self.simd_level, table, self.rules);
+                histogram.add(self.simd_level, table, self.rules, self.has_long_copies());
                 let found = self.lengths(coder, histogram, items.map(&size));
                 for (lane, &(place, _)) in batch[..filled].iter().enumerate() {
                     lengths[place] = found[lane].filter(|_| table.unproven >> lane & 1 == 0);

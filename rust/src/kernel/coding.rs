@@ -9,9 +9,10 @@ pub enum Coding {
     /// zlib's own length.
     Deflate(Deflate),
     /// zlib's own length for a text within its window. A longer text gets the same lazy parse with
-    /// no limit on the search, in the same blocks, with as many distance symbols as it needs.
+    /// no limit on the search or on a copy's length, in the same blocks, with as many distance
+    /// symbols as it needs.
     Windowless(Deflate),
-    /// The parse with no limit on the search, at the entropy of its symbols, in bits.
+    /// The parse with neither limit, at the entropy of its symbols, in bits.
     Entropy,
 }
 
@@ -36,7 +37,8 @@ impl Coding {
         }
     }
 
-    /// Whether zlib's window and its limits on hash chains apply to a text of this many bytes.
+    /// Whether zlib's window, and its limits on hash chains and on a copy's length, apply to a text
+    /// of this many bytes.
     pub fn has_zlib_limits(self, bytes: usize) -> bool {
         match self {
             Self::Deflate(_) => true,

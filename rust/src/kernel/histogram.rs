@@ -24,13 +24,20 @@ pub struct Histogram {
     pub counts: Box<[Row; SLOTS]>,
     /// zlib parses a lane identically if every hash chain is shorter than this.
     pub safe_chain: Row,
+    /// 1 in each lane whose parse starts in a long copy that its first match would continue.
+    starts_in_copy: Row,
     /// The symbols that any lane counted, in order: literals and lengths, then distances.
     pub used: Vec<u16>,
 }
 
 impl Default for Histogram {
     fn default() -> Self {
-        Self { counts: Box::new([Row::ZERO; SLOTS]), safe_chain: Row::ZERO, used: Vec::new() }
+        Self {
+            counts: Box::new([Row::ZERO; SLOTS]),
+            safe_chain: Row::ZERO,
+            starts_in_copy: Row::ZERO,
+            used: Vec::new(),
+        }
     }
 }
 
@@ -43,6 +50,7 @@ impl Histogram {
         self.counts[DEFLATE_SYMBOLS..][..SPARES].fill(Row::ZERO);
         self.counts[END_OF_BLOCK] = Row::splat(1);
         self.safe_chain = Row::splat(i32::MAX);
+        self.starts_in_copy = Row::ZERO;
     }
 
     /// Starts every lane on the settled parse of one head.
@@ -52,6 +60,7 @@ impl Histogram {
             self.counts[usize::from(symbol)] = Row::splat(count.into());
         }
         self.safe_chain = Row::splat(head.safe_chain as i32);
+        self.starts_in_copy = Row::splat(head.ends_in_copy.into());
     }
 
     /// Starts each lane on the settled parse of its own head.
@@ -62,6 +71,7 @@ impl Histogram {
                 self.counts[usize::from(symbol) % SLOTS].0[lane] = count.into();
             }
             self.safe_chain.0[lane] = head.safe_chain as i32;
+            self.starts_in_copy.0[lane] = head.ends_in_copy.into();
         }
     }
 
@@ -74,11 +84,24 @@ impl Histogram {
     }
 
     /// Parses `table`, overwriting it, and adds its symbols.
-    pub fn add(&mut self, simd_level: Level, table: &mut MatchTable, rules: LazyRules) {
-        let (starts, ends) = (table.starts, table.ends);
+    pub fn add(
+        &mut self,
+        simd_level: Level,
+        table: &mut MatchTable,
+        rules: LazyRules,
+        has_long_copies: bool,
+    ) {
+        let bounds = (&{ table.starts }, &{ table.ends }, &self.starts_in_copy);
         let rows = table.entries();
         let safe_chain = &mut self.safe_chain;
-        dispatch!(simd_level, simd => choose_symbols(simd, rows, (&starts, &ends), rules, safe_chain));
+        match has_long_copies {
+            true => {
+                dispatch!(simd_level, simd => choose_symbols::<_, true>(simd, rows, bounds, rules, safe_chain))
+            }
+            false => {
+                dispatch!(simd_level, simd => choose_symbols::<_, false>(simd, rows, bounds, rules, safe_chain))
+            }
+        }
         count(&rows[..rows.len() - 1], &mut self.counts);
         dispatch!(simd_level, simd => self.list_used(simd, DEFLATE_SYMBOLS));
     }
@@ -102,12 +125,13 @@ impl Histogram {
 }
 
 /// Replaces each entry but the last with the symbol to count there. A match spans three positions
-/// or more, so its distance is counted at the second.
+/// or more, so its distance is counted at the second. With `LONG_COPIES`, a match that continues a
+/// copy counts nothing, as in [`crate::lz77::symbols::LongCopies`].
 #[inline(always)]
-fn choose_symbols<S: Simd>(
+fn choose_symbols<S: Simd, const LONG_COPIES: bool>(
     simd: S,
     rows: &mut [Row],
-    (starts, ends): (&Row, &Row),
+    (starts, ends, starts_in_copy): (&Row, &Row, &Row),
     rules: LazyRules,
     safe_chain: &mut Row,
 ) {
@@ -116,6 +140,7 @@ fn choose_symbols<S: Simd>(
         // The longest match met, and the longest that gave way.
         let (mut longest, mut deferred) = (zero, zero);
         let mut distance_symbol = part.splat(DEFLATE_SYMBOLS as i32);
+        let mut is_in_copy = part.get(starts_in_copy).simd_gt(0);
         let (mut next, mut position) = (part.get(&rows[0]), zero);
         for at in 0..rows.len() - 1 {
             let entry = std::mem::replace(&mut next, part.get(&rows[at + 1]));
@@ -128,15 +153,20 @@ fn choose_symbols<S: Simd>(
                 & length.simd_lt(rules.max_lazy as i32);
             let is_token = resume.simd_eq(position) & ends.simd_gt(position);
             let is_match = is_usable & !gives_way;
+            let (is_whole, mut is_counted) = (length.simd_eq(MAX_MATCH as i32), is_token);
+            if LONG_COPIES {
+                is_counted = is_token & !(is_in_copy & is_match);
+                is_in_copy = (is_token & is_whole) | (is_in_copy & !is_token);
+            }
 
             // Length 258 has a symbol of its own, 285, which follows that of its bucket.
             let length_symbol = bucket::<S>(length - MIN_MATCH as i32, 2)
-                + part.splat(1).only(length.simd_eq(MAX_MATCH as i32))
+                + part.splat(1).only(is_whole)
                 + FIRST_LENGTH as i32;
             let symbol = is_match.select(length_symbol, (entry >> MATCH_BITS) & 0xFF);
-            part.set(&mut rows[at], is_token.select(symbol, distance_symbol));
+            part.set(&mut rows[at], is_counted.select(symbol, distance_symbol));
             let spare = (position & (SPARES as i32 - 1)) + DEFLATE_SYMBOLS as i32;
-            distance_symbol = (is_token & is_match)
+            distance_symbol = (is_counted & is_match)
                 .select(bucket::<S>(distance_less_one, 1) + FIRST_DISTANCE as i32, spare);
             resume += is_match.select(length, part.splat(1)).only(is_token);
             let met = length.only(is_token);

@@ -17,7 +17,7 @@ use crate::error::Result;
 use crate::lz77::chains;
 use crate::lz77::matches::Matches;
 use crate::lz77::parse::{Lazy, LazyRules};
-use crate::lz77::symbols::{self, DEFLATE_SYMBOLS, SYMBOLS};
+use crate::lz77::symbols::{self, DEFLATE_SYMBOLS, LongCopies, SYMBOLS};
 use crate::lz77::{MAX_MATCH, MIN_MATCH, Match, common_prefix, match_length};
 use crate::threads::Run;
 
@@ -126,6 +126,12 @@ impl Entries {
             }
         }
         Ok(entries)
+    }
+
+    /// Whether some position has a match of [`MAX_MATCH`] bytes.
+    pub fn has_whole_match(&self) -> bool {
+        let longest = self.all().iter().map(|entry| entry & MATCH_MASK).max();
+        longest >= Some(pack_match(MAX_MATCH, NEAREST as usize))
     }
 
     pub fn size(&self) -> ParseBounds {
@@ -239,6 +245,8 @@ pub struct Head {
     pub counts: Box<[(u16, u16)]>,
     /// zlib makes that parse too if every hash chain is shorter than this.
     pub safe_chain: u32,
+    /// Whether that parse ends in a copy that the next match would continue.
+    pub ends_in_copy: bool,
 }
 
 impl Head {
@@ -267,11 +275,13 @@ impl Head {
             settled: 0,
             counts: Box::default(),
             safe_chain: rules.max_chain,
+            ends_in_copy: false,
         })
     }
 
     /// Parses the head as far as no tail can change the parse, so that its pairs need not.
-    pub fn settle(&mut self, separator: &[u8], rules: LazyRules) {
+    pub fn settle(&mut self, separator: &[u8], rules: LazyRules, has_long_copies: bool) {
+        let mut copies = LongCopies::new(has_long_copies);
         let (entries, repeats) = (self.entries.all(), self.repeats.list.iter());
         let reach = repeats.map(|repeat| repeat.length.into()).max().unwrap_or(overlap(separator));
         let (mut counts, mut lazy) = ([0u16; SYMBOLS + 1], Lazy::new(rules));
@@ -280,14 +290,16 @@ impl Head {
             entries.len() - reach,
             |at, _| entry_match(entries[at]),
             |token| {
-                for symbol in symbols::two_symbols(token, byte(entries[token.start])) {
-                    counts[symbol as usize] += 1;
+                let symbols = symbols::two_symbols(token, byte(entries[token.start]));
+                if !copies.continues(symbols[0] as usize) {
+                    symbols.into_iter().for_each(|symbol| counts[symbol as usize] += 1);
                 }
                 self.settled = token.end();
                 self.safe_chain = self.safe_chain.min(rules.safe_chain(token));
                 Ok(())
             },
         );
+        self.ends_in_copy = copies.is_open;
         let counts = (0..).zip(counts).take(DEFLATE_SYMBOLS);
         self.counts = counts.filter(|&(_, count)| count > 0).collect();
     }

@@ -5,7 +5,7 @@ use super::long::Parser;
 use super::long::stream::code_blocks;
 use crate::error::Result;
 use crate::lz77::parse::Token;
-use crate::lz77::symbols::{self, ALPHABETS, SYMBOLS};
+use crate::lz77::symbols::{self, ALPHABETS, LongCopies, SYMBOLS};
 use crate::lz77::{Match, entropy};
 use crate::threads::Run;
 
@@ -27,16 +27,25 @@ pub struct Trace {
 }
 
 pub fn trace(parser: Parser, data: &[u8], run: &Run) -> Result<Trace> {
-    let (mut tokens, mut steps, mut blocks) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut tokens, mut steps, mut blocks) = (Vec::new(), Vec::<Step>::new(), Vec::new());
     let (mut stream, _) = parser.parse_text(data, |token| tokens.push(token), run)?;
-    let step = |token: Token, code: &[f64; SYMBOLS]| Step {
-        start: token.start,
-        length: token.end() - token.start,
-        distance: if token.is_match { token.found.distance } else { 0 },
-        code_bits: symbols::of_token(token, data).map(|symbol| code[symbol]).sum(),
-        extra_bits: symbols::of_token(token, data).map(symbols::extra_bits).sum(),
+    let mut copies = LongCopies::new(!parser.coding.has_zlib_limits(data.len()));
+    let mut add = |token: Token, code: &[f64; SYMBOLS]| {
+        let mut symbols: Vec<_> = symbols::of_token(token, data).collect();
+        let length = token.end() - token.start;
+        let distance = if token.is_match { token.found.distance } else { 0 };
+        if copies.continues(symbols[0]) {
+            if let Some(copy) = steps.last_mut().filter(|copy| copy.distance == distance) {
+                copy.length += length;
+                return;
+            }
+            symbols.clear();
+        }
+        let code_bits = symbols.iter().fold(0.0, |bits, &symbol| bits + code[symbol]);
+        let extra_bits = symbols.into_iter().map(symbols::extra_bits).sum();
+        steps.push(Step { start: token.start, length, distance, code_bits, extra_bits });
     };
-    let mut tokens = tokens.into_iter();
+    let mut tokens = tokens.into_iter().peekable();
     let total_bits = if let Some(deflate) = parser.coding.deflate() {
         stream.finish();
         code_blocks(
@@ -49,20 +58,23 @@ pub fn trace(parser: Parser, data: &[u8], run: &Run) -> Result<Trace> {
                     BlockKind::Dynamic => coder.lengths()[symbol].0[lane].into(),
                 });
                 let literal = |start| Token { start, found: Match::default(), is_match: false };
-                for token in tokens.by_ref().take(block.tokens as usize) {
+                while let Some(token) = tokens.next_if(|token| token.end() <= block.end) {
                     match kind {
-                        BlockKind::Stored => steps
-                            .extend((token.start..token.end()).map(|at| step(literal(at), &code))),
-                        _ => steps.push(step(token, &code)),
+                        BlockKind::Stored => {
+                            (token.start..token.end()).for_each(|at| add(literal(at), &code))
+                        }
+                        _ => add(token, &code),
                     }
                 }
                 blocks.push(kind.name());
             },
         );
+        // What is left continues a copy from the last block that has symbols.
+        tokens.for_each(|token| add(token, &[0.0; SYMBOLS]));
         8.0 * deflate.length_of_stream(stream.bits)
     } else {
         let code = entropy_code(stream.open.counts());
-        steps.extend(tokens.map(|token| step(token, &code)));
+        tokens.for_each(|token| add(token, &code));
         entropy::bits(stream.open.counts())
     };
     let step_bits: f64 = steps.iter().map(|step| step.code_bits + f64::from(step.extra_bits)).sum();

@@ -48,6 +48,30 @@ pub fn two_symbols(token: Token, byte: u8) -> [u32; 2] {
     ]
 }
 
+/// Gives copies any length, where zlib's limits do not apply.
+///
+/// A match has at most [`MAX_MATCH`] bytes. The match that directly follows one so long *continues*
+/// its copy, from whichever source, and has no symbols. So a repeated passage is one copy, however
+/// long and however repetitive it is.
+#[derive(Clone, Copy)]
+pub struct LongCopies {
+    /// The symbol after which a copy goes on. Under zlib's limits no symbol has this number.
+    open_ended: usize,
+    pub is_open: bool,
+}
+
+impl LongCopies {
+    pub fn new(are_allowed: bool) -> Self {
+        Self { open_ended: if are_allowed { LONGEST_LENGTH } else { usize::MAX }, is_open: false }
+    }
+
+    /// Takes the first symbol of each token in turn, and tells whether that token continues a copy.
+    #[inline(always)]
+    pub fn continues(&mut self, symbol: usize) -> bool {
+        std::mem::replace(&mut self.is_open, symbol == self.open_ended) && symbol >= FIRST_LENGTH
+    }
+}
+
 /// The bits that follow a symbol, to tell apart the values of its bucket.
 #[inline]
 pub fn extra_bits(symbol: usize) -> u32 {

@@ -5,7 +5,7 @@ use fastncd::kernel::trace::{Trace, trace};
 use fastncd::threads::Run;
 use fastrand::Rng;
 
-use crate::texts::{Texts, code, draw, edited, noise, prose};
+use crate::texts::{Texts, code, draw, edited, log, noise, prose};
 use crate::{check_with, plain_parse};
 
 /// The plain engine measures `auto` and `lz77` by parsing the joined text, and
@@ -18,7 +18,13 @@ fn check(separator: &[u8], texts: &Texts) {
 
 fn traced(name: &str, text: &[u8]) -> (Trace, f64) {
     let (spec, run) = (Spec::named(name, None).unwrap(), Run::unwatched(1));
-    (trace(spec.parser().0, text, &run).unwrap(), spec.codec().length(text, &run).unwrap())
+    let mut trace = trace(spec.parser().0, text, &run).unwrap();
+    // A copy that changes its source goes on in a step that costs nothing.
+    trace.steps.dedup_by(|step, copy| {
+        copy.length += if step.code_bits == 0.0 { step.length } else { 0 };
+        step.code_bits == 0.0
+    });
+    (trace, spec.codec().length(text, &run).unwrap())
 }
 
 #[test]
@@ -29,6 +35,7 @@ fn the_parse_with_no_window_is_the_plain_one() {
         [&words[..], &edited(random, &words[..20_000], 100)].concat(),
         [&bases[..], &edited(random, &bases, 20)].concat(),
         code(random, 40_000),
+        [&words[..34_000], &words[..1000], &log(random, 9000)].concat(),
     ];
     for text in texts {
         let tokens = plain_parse::parse(&text);
@@ -67,6 +74,14 @@ fn code_whose_indentation_passes_the_chain_limit() {
     let texts = [45_000, 21_000, 9000, 700].map(|len| code(random, len)).into();
     check(b" ", &texts);
     check_with("gzip", Some(8), b"\n\n    ", &texts);
+}
+
+#[test]
+fn logs_with_long_copies_on_both_sides_of_the_window() {
+    let random = &mut Rng::with_seed(6);
+    let texts = [600, 5000, 16_000, 20_000, 32_506, 50_000].map(|len| log(random, len)).into();
+    check(b" ", &texts);
+    check_with("auto", Some(6), b"", &texts);
 }
 
 #[test]

@@ -8,52 +8,52 @@ mod texts;
 use fastncd::compressor::{Engine, Join, Order, Spec};
 use fastncd::corpus::Corpus;
 use fastncd::kernel::instruction_sets;
-use fastncd::metric::Metric;
+use fastncd::metric::{Lengths, Metric};
 use fastncd::threads::Run;
 use ndarray::Array2;
 use texts::Texts;
 
-/// The texts' own lengths, and those of all pairs with the query in the row. The queries go to the
-/// corpus `at_once` at a time: with more than one, the corpus may trade places with them.
+/// The lengths of all pairs, with the query in the row. The queries go to the corpus `at_once` at a
+/// time: with more than one, the corpus may trade places with them.
 fn lengths(
     (spec, join, engine): (&Spec, &Join, Engine),
     texts: &Texts,
     at_once: usize,
-) -> (Vec<f64>, Array2<f64>) {
+) -> Array2<Lengths> {
     let run = Run::unwatched(1);
     let mut corpus = Corpus::new(spec.compressor(join, engine), Metric::Ncd, false);
     corpus.extend(texts.iter().map(|text| text.as_slice().into()).collect(), &run).unwrap();
-    let (mut own, mut pairs) = (Vec::new(), Array2::zeros((texts.len(), texts.len())));
+    let mut pairs = Array2::default((texts.len(), texts.len()));
     let mut rows = pairs.outer_iter_mut();
     for queries in texts.chunks(at_once) {
         let queries: Vec<_> = queries.iter().map(Vec::as_slice).collect();
         let rows = rows.by_ref().take(queries.len());
-        (_, own) = corpus.lengths(&queries, rows, texts.len(), &run).unwrap();
+        corpus.matrix(&queries, rows, texts.len(), |lengths| lengths, &run).unwrap();
     }
-    (own, pairs)
+    pairs
 }
 
 /// Every text against every other: in both orders a query at a time, and symmetric all at once.
 fn check_with(name: &str, level: Option<i64>, separator: &[u8], texts: &Texts) {
     let spec = Spec::named(name, level).unwrap();
     let join = |order| Join { separator: separator.into(), order };
-    let (own, pairs) = lengths((&spec, &join(Order::QueryFirst), Engine::Plain), texts, 1);
+    let plain = lengths((&spec, &join(Order::QueryFirst), Engine::Plain), texts, 1);
     for (set, instructions) in instruction_sets() {
         for order in [Order::QueryFirst, Order::ReferenceFirst, Order::Symmetric] {
             let at_once = if order == Order::Symmetric { texts.len() } else { 1 };
             let got = lengths((&spec, &join(order), Engine::Kernel(instructions)), texts, at_once);
             let context = format!("{name} {level:?}, {separator:?}, {set}, {order:?}");
-            assert_eq!(got.0, own, "{context}");
-            for ((x, y), &length) in got.1.indexed_iter() {
-                let expected = match order {
-                    Order::QueryFirst => pairs[[x, y]],
-                    Order::ReferenceFirst => pairs[[y, x]],
-                    Order::Symmetric => pairs[[x, y]].min(pairs[[y, x]]),
+            for ((x, y), &lengths) in got.indexed_iter() {
+                let pair = match order {
+                    Order::QueryFirst => plain[[x, y]].pair,
+                    Order::ReferenceFirst => plain[[y, x]].pair,
+                    Order::Symmetric => plain[[x, y]].pair.min(plain[[y, x]].pair),
                 };
+                let expected = Lengths { pair, ..plain[[x, y]] };
                 let show = |text: usize| {
                     format!("{text}: {:.300}", texts[text].escape_ascii().to_string())
                 };
-                assert_eq!(length, expected, "{context}\n{}\n{}", show(x), show(y));
+                assert_eq!(lengths, expected, "{context}\n{}\n{}", show(x), show(y));
             }
         }
     }

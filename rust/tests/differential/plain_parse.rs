@@ -3,7 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{BinaryHeap, HashMap};
 
-/// A token's length and distance. A literal is `(1, 0)`.
+/// A token's length and distance. A literal is `(1, 0)`. A copy of 258 bytes or more has the
+/// distance of its first 258.
 pub type Token = (usize, usize);
 
 pub fn parse(text: &[u8]) -> Vec<Token> {
@@ -22,12 +23,15 @@ pub fn parse(text: &[u8]) -> Vec<Token> {
         let best = matches.max_by_key(|&(length, _)| length);
         best.filter(|&(length, distance)| length > 3 || distance <= 4096).unwrap_or((1, 0))
     };
-    let (mut tokens, mut at) = (Vec::new(), 0);
+    let (mut tokens, mut at, mut before) = (Vec::<Token>::new(), 0, 0);
     while at < text.len() {
         let here = longest_match(at);
         let token = if longest_match(at + 1).0 > here.0 { (1, 0) } else { here };
-        tokens.push(token);
-        at += token.0;
+        match tokens.last_mut() {
+            Some(copy) if before == 258 && token.1 > 0 => copy.0 += token.0,
+            _ => tokens.push(token),
+        }
+        (at, before) = (at + token.0, token.0);
     }
     tokens
 }
@@ -54,7 +58,7 @@ pub fn symbols(text: &[u8], tokens: &[Token]) -> ([Vec<usize>; 2], usize) {
         if distance == 0 {
             first[usize::from(text[at])] += 1;
         } else {
-            let of_length = if length == 258 { (28, 0) } else { symbol_of(length - 3, 4) };
+            let of_length = if length >= 258 { (28, 0) } else { symbol_of(length - 3, 4) };
             let of_distance = symbol_of(distance - 1, 2);
             first[257 + of_length.0] += 1;
             second[of_distance.0] += 1;

@@ -6,7 +6,7 @@ use fastncd::threads::Run;
 use fastrand::Rng;
 
 use crate::check_with;
-use crate::texts::{Texts, draw, many, noise, prose};
+use crate::texts::{Texts, draw, log, many, noise, prose};
 
 fn check(texts: &Texts) {
     check_with("gzip", None, b" ", texts);
@@ -60,6 +60,11 @@ fn slices_of_one_text_with_long_repeats() {
     check_every_separator(&many(4, 24, 900, |random, len| {
         source[random.usize(..source.len() - len)..][..len].into()
     }));
+}
+
+#[test]
+fn logs_with_long_copies() {
+    check_every_separator(&many(14, 20, 3000, log));
 }
 
 #[test]

@@ -57,3 +57,13 @@ pub fn edited(random: &mut Rng, text: &[u8], every: usize) -> Vec<u8> {
         |&byte| if random.usize(..every) == 0 { text[random.usize(..text.len())] } else { byte };
     text.iter().map(&mut edit).collect()
 }
+
+/// One line over and over, and now and then another.
+pub fn log(random: &mut Rng, len: usize) -> Vec<u8> {
+    let (lines, mut text) = ([prose(random, 40), prose(random, 70)], Vec::new());
+    while text.len() < len {
+        text.extend(&lines[usize::from(random.usize(..10) == 0)]);
+    }
+    text.truncate(len);
+    text
+}

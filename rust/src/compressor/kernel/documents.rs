@@ -31,6 +31,8 @@ pub struct Kernel {
 #[derive(Default)]
 pub(super) struct Document {
     pub(super) own: f64,
+    /// [`Codec::length_past_window`].
+    pub(super) own_past_window: f64,
     /// For a text within the window that comes first.
     pub(super) head: Option<Box<Head>>,
     /// For a text within the window that comes second.
@@ -65,7 +67,7 @@ impl Kernel {
         let (separator, rules) = (&self.join.separator, self.lanes.rules);
         let mut head = Head::new(text, alone, separator, rules, run)?;
         if self.settles_heads {
-            head.settle(separator, rules);
+            head.settle(separator, rules, self.lanes.has_long_copies());
         }
         Ok(Some(head))
     }
@@ -81,8 +83,13 @@ impl Kernel {
             run.check()?;
             let head =
                 if order.has_reference_first() { self.head(text, alone, run)? } else { None };
+            let own = own.map_or_else(|| self.coding.length(text, run), Ok)?;
             Ok(Document {
-                own: own.map_or_else(|| self.coding.length(text, run), Ok)?,
+                own,
+                own_past_window: match alone.has_whole_match() {
+                    true => self.coding.length_past_window(text, own, run)?,
+                    false => own,
+                },
                 head: head.map(Box::new),
                 tail: order.has_query_first().then(|| Tail::new(text, alone, separator)),
                 long_tail: None,
@@ -92,11 +99,16 @@ impl Kernel {
     }
 
     fn prepare_long(&self, text: &[u8], run: &Run) -> Result<Document> {
+        let document = |own, long_tail| {
+            let own_past_window = self.coding.length_past_window(text, own, run)?;
+            Ok(Document { own, own_past_window, long_tail, head: None, tail: None })
+        };
         let Some(parser) = self.parser.filter(|_| self.join.order.has_query_first()) else {
-            return Ok(Document { own: self.coding.length(text, run)?, ..Document::default() });
+            let own = self.coding.length(text, run)?;
+            return document(own, None);
         };
         let (own, matches) = parser.prepare(text, run)?;
-        Ok(Document { own, long_tail: Some(Box::new(matches)), ..Document::default() })
+        document(own, Some(Box::new(matches)))
     }
 
     /// The long parser, if it is quicker than the codec on pairs that start with `head` and have

@@ -21,6 +21,8 @@ pub struct KernelQuery<'a> {
     query: &'a [u8],
     order: Order,
     own: f64,
+    /// [`Codec::length_past_window`], once a pair has needed it.
+    own_past_window: Option<f64>,
     known: Option<&'a Document>,
     prepared_queries: Option<PreparedQueries>,
     long_head: Option<LongHead>,
@@ -55,6 +57,7 @@ impl<'a> KernelQuery<'a> {
             query,
             order,
             own,
+            own_past_window: known.map(|known| known.own_past_window),
             known,
             prepared_queries,
             long_head,
@@ -64,6 +67,11 @@ impl<'a> KernelQuery<'a> {
 
     fn pair_bytes(&self, document: u32) -> usize {
         self.query.len() + self.kernel.join.separator.len() + self.texts[document as usize].len()
+    }
+
+    fn own_past_window(&mut self, run: &Run) -> Result<f64> {
+        let measure = || self.kernel.coding.length_past_window(self.query, self.own, run);
+        Ok(*self.own_past_window.insert(self.own_past_window.map_or_else(measure, Ok)?))
     }
 
     fn prepare_for_lanes(&mut self, documents: &[u32], run: &Run) -> Result<()> {
@@ -163,8 +171,12 @@ impl Query for KernelQuery<'_> {
             self.prepare_for_lanes(documents, run)?;
         }
         for (&document, out) in documents.iter().zip(&mut *out) {
-            let reference = self.kernel.documents[document as usize].own;
-            *out = Lengths { query: self.own, reference, pair: f64::INFINITY };
+            let prepared = &self.kernel.documents[document as usize];
+            let (query, reference) = match self.pair_bytes(document) > WINDOW {
+                true => (self.own_past_window(run)?, prepared.own_past_window),
+                false => (self.own, prepared.own),
+            };
+            *out = Lengths { query, reference, pair: f64::INFINITY };
         }
         for &direction in self.order.directions() {
             let query_first = direction == Order::QueryFirst;

@@ -5,6 +5,7 @@ use fearless_simd::Level;
 use super::stream::{TokenStream, code_blocks};
 use crate::error::Result;
 use crate::kernel::coding::Coding;
+use crate::lz77::MAX_MATCH;
 use crate::lz77::chains::Chains;
 use crate::lz77::entropy;
 use crate::lz77::matches::Matches;
@@ -23,6 +24,15 @@ impl Parser {
     pub fn prepare(&self, text: &[u8], run: &Run) -> Result<(f64, Matches)> {
         let (stream, matches) = self.parse_text(text, |_| (), run)?;
         Ok((self.lengths(&mut [stream])[0], matches))
+    }
+
+    /// The length of `text` without zlib's limits, however short it is, and whether it repeats
+    /// enough bytes for a long copy.
+    pub fn length_without_limits(&self, text: &[u8], run: &Run) -> Result<(f64, bool)> {
+        let matches = self.matches(text, run)?;
+        let (stream, _) = self.parse_start(text, text.len(), &matches, None, |_| (), run)?;
+        let has_long_copy = matches.iter().any(|found| found.length == MAX_MATCH as u32);
+        Ok((self.lengths(&mut [stream])[0], has_long_copy))
     }
 
     /// The matches that `text` brings to a pair as its second text.
@@ -68,7 +78,8 @@ impl Parser {
         mut seen: impl FnMut(Token),
         run: &Run,
     ) -> Result<(TokenStream, Lazy)> {
-        let (mut stream, mut lazy) = (TokenStream::new(self.coding), Lazy::new(self.rules));
+        let mut stream = TokenStream::new(self.coding, limits.is_some());
+        let mut lazy = Lazy::new(self.rules);
         let find = |at, in_hand| match (matches.at(at), &mut limits) {
             (best, Some(chains)) => chains.correction(text, at, best, in_hand).unwrap_or(best),
             (best, None) => best,

@@ -8,7 +8,7 @@ use crate::kernel::coding::Coding;
 use crate::kernel::lanes::in_lanes;
 use crate::kernel::scratch::{Scratch, with_scratch};
 use crate::lz77::parse::Token;
-use crate::lz77::symbols::{self, END_OF_BLOCK, SYMBOLS};
+use crate::lz77::symbols::{self, END_OF_BLOCK, LongCopies, SYMBOLS};
 use crate::threads::Run;
 
 /// A block with no token: its type, and its end in the fixed code.
@@ -45,9 +45,9 @@ impl PackedToken {
 pub struct Block {
     /// The last count is that of the literals' missing second symbol.
     counts: [u32; SYMBOLS + 1],
-    pub tokens: u32,
+    tokens: u32,
     start: usize,
-    end: usize,
+    pub end: usize,
 }
 
 impl Block {
@@ -72,12 +72,14 @@ pub struct TokenStream {
     pub open: Block,
     /// The tokens of a full block. Under an entropy code the whole parse is one block.
     block_tokens: u32,
+    copies: LongCopies,
 }
 
 impl TokenStream {
-    pub fn new(coding: Coding) -> Self {
+    pub fn new(coding: Coding, has_zlib_limits: bool) -> Self {
         let block_tokens = coding.deflate().map_or(u32::MAX, |_| BLOCK_TOKENS as u32);
-        Self { bits: 0, full: Vec::new(), open: Block::starting_at(0), block_tokens }
+        let copies = LongCopies::new(!has_zlib_limits);
+        Self { bits: 0, full: Vec::new(), open: Block::starting_at(0), block_tokens, copies }
     }
 
     /// Counts the next token of `data`.
@@ -95,14 +97,19 @@ impl TokenStream {
             let room = (self.block_tokens - open.tokens) as usize;
             let (fitting, last);
             (fitting, tokens) = tokens.split_at(room.min(tokens.len()));
+            let (mut copies, mut counted) = (self.copies, fitting.len());
             for [first, second] in fitting.iter().map(|token| token.symbols()) {
+                if copies.continues(first) {
+                    counted -= 1;
+                    continue;
+                }
                 open.counts[first] += 1;
                 open.counts[second] += 1;
             }
-            last = fitting[fitting.len() - 1];
-            (open.tokens, open.end) = (open.tokens + fitting.len() as u32, last.end());
+            (self.copies, last) = (copies, fitting[fitting.len() - 1]);
+            (open.tokens, open.end) = (open.tokens + counted as u32, last.end());
             // zlib adds a literal in the last position without looking whether the block is full.
-            if fitting.len() == room && (last.end() < len || last.symbols()[1] < SYMBOLS) {
+            if counted == room && (last.end() < len || last.symbols()[1] < SYMBOLS) {
                 self.close_block();
             }
         }
