@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from fastncd import audit, compare
+from fastncd import MixtureClassifier, audit, compare
 from fastncd.sample import load_sample
 
 TEXTS, LABELS, TEST_TEXTS, TEST_LABELS = load_sample()
@@ -108,11 +108,39 @@ def test_no_row_is_judged_by_a_model_that_saw_it_or_a_duplicate():
     assert set(asked) == {(text, False) for text in texts}
 
 
-def test_a_class_with_one_text_is_named_and_not_accused():
-    found = audit([*TEXTS, TEST_TEXTS[0]], [*LABELS, "alone"])
-    assert 240 not in [finding.position for finding in found]
-    assert "1 row" in found.notes[0]
+def test_a_class_with_few_texts_is_named_and_not_accused():
+    found = audit([*TEXTS, *TEST_TEXTS[:4] * 2], [*LABELS, *["alone"] * 8])
+    assert "alone" not in [finding.label for finding in found.mislabelled]
+    assert "8 rows" in found.notes[0]
     assert "'alone'" in found.notes[0]
+
+
+@pytest.mark.parametrize("method", ["mixture", "ppm", "tfidf-logistic"])
+def test_a_small_class_is_not_accused_and_claims_no_rows(corpus, method):
+    rows = list(zip(*corpus("agnews", "train"), strict=True))
+    business, sports = ([row for row in rows if row[1] == name] for name in ("Business", "Sports"))
+    found = audit(*zip(*business[:3000], *sports[:10], strict=True), method=method).mislabelled
+    assert sum(finding.label == "Sports" for finding in found) <= 1
+    assert len(found) <= 10
+
+
+def test_a_method_by_name_and_as_an_estimator_give_one_list():
+    labels, _ = flip(LABELS, 10)
+    assert audit(TEXTS, labels) == audit(TEXTS, labels, method=MixtureClassifier())
+
+
+def test_with_several_labels_copies_and_leaks_are_found():
+    labels = [[label, "news"] for label in LABELS]
+    found = audit([*TEXTS, TEXTS[2]], [*labels, []], [TEXTS[4]], [["news"]])
+    assert pairs(found) == [("train", 240, 2), ("test", 0, 4)]
+    assert (found.duplicates[0].label, found.duplicates[0].suggestion) == ([], sorted(labels[2]))
+    assert found.notes == ["the labels were not checked, as the texts have several each"]
+
+
+def test_a_common_footer_makes_no_duplicates():
+    footer = " ".join(TEST_TEXTS[:8])
+    train, test = ([f"{text} {footer}" for text in part] for part in (TEXTS, TEST_TEXTS[8:]))
+    assert pairs(audit(train, None, [*test, train[3].upper()])) == [("test", 52, 3)]
 
 
 @pytest.mark.parametrize(

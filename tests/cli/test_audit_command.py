@@ -67,6 +67,18 @@ def test_files_without_labels_are_checked_for_repeats():
     assert [(row["kind"], row["label"]) for row in read_csv("out.csv")] == [("leak", "")] * 5
 
 
+def test_with_several_labels_only_copies_are_listed():
+    write_csv("tags.csv", [("label", "text"), ("a|b", TEXTS[0]), ("b", TEXTS[1]), ("", TEXTS[0])])
+    write_csv("new.csv", [("label", "text"), ("b|a", TEXTS[1])])
+    _, out, err = run("audit", "tags.csv", "new.csv", "--label-separator", "|", "-o", "out.csv")
+    assert [(row["kind"], row["label"], row["suggestion"]) for row in read_csv("out.csv")] == [
+        ("duplicate", "", "a|b"),
+        ("leak", "a|b", "b"),
+    ]
+    assert "labels were not checked" in err
+    assert "wrong labels" not in out
+
+
 def test_nothing_found_leaves_the_header():
     write_csv("bare.csv", [["text"], *([text] for text in TEXTS[:5])])
     assert run("audit", "bare.csv").out == ",".join(COLUMNS) + "\n"

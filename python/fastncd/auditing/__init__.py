@@ -1,23 +1,21 @@
 """Cleaning a training set: finding wrong labels, duplicates and test rows that leak."""
 
-import math
 from typing import Any
 
 import numpy as np
 
 from fastncd._base.arguments import seed_from, thread_count
-from fastncd._base.arrays import Floats, Ints
-from fastncd._base.labels import Labels, encode_labels
+from fastncd._base.arrays import Floats
+from fastncd._base.labels import Labels, Targets, encode_targets
 from fastncd._base.pipelines import final_step
 from fastncd._base.progress import Progress, reporting
 from fastncd._base.protocols import ProbabilisticClassifier
 from fastncd._base.texts import Texts, as_bytes
-from fastncd.auditing.labels import Suggestions, suggest_labels
+from fastncd.auditing.labels import suggest_labels
 from fastncd.auditing.result import Audit, Finding
-from fastncd.methods import find_method
+from fastncd.methods import make_method
 from fastncd.reporting.stages import Stages
 from fastncd.reporting.wording import counted, listed
-from fastncd.scoring.confusions import Label
 from fastncd.scoring.duplicates import CopyFinder, decoded
 
 __all__ = ["MAX_ROWS", "Audit", "Finding", "audit"]
@@ -40,14 +38,14 @@ def audit(
     n_jobs: int | None = -1,
     progress: Progress = None,
 ) -> Audit:
-    """List the likely wrong labels, the near-duplicates, and the test rows that leak from training.
+    """List the likely wrong labels, the repeated rows, and the test rows that leak from training.
 
     Parameters
     ----------
     texts : collection of str or bytes
         The training texts.
     labels : collection, or None
-        Their labels. With None, only duplicates and leaks are looked for.
+        Their labels. With None, or several labels a text, only copies and leaks are looked for.
     test_texts : collection of str or bytes, optional
         Texts that are meant to be new to a model fitted on `texts`.
     test_labels : collection, optional
@@ -75,107 +73,90 @@ def audit(
     [(60, 7, 0.99)]
     """
     seed, threads = seed_from(random_state), thread_count(n_jobs)
-    _check_method(method)
+    estimator = make_method(method, n_jobs=threads) if isinstance(method, str) else method
+    if not isinstance(final_step(estimator), ProbabilisticClassifier):
+        raise TypeError(f"`method` must be a name or have predict_proba, unlike {method!r:.100}")
     if test_texts is None and test_labels is not None:
         raise ValueError("`test_labels` needs `test_texts`")
-    train = _LabelledTexts("train", as_bytes(texts), labels)
-    test = None
+    train = _Rows("train", as_bytes(texts), labels, 0)
+    sets = [train]
     if test_texts is not None:
         try:
-            test = _LabelledTexts("test", as_bytes(test_texts, "test_texts"), test_labels)
+            sets.append(
+                _Rows("test", as_bytes(test_texts, "test_texts"), test_labels, train.span.stop)
+            )
         except ValueError as error:
             raise ValueError(f"in the test set, {error}") from None
-    mislabelled, leaks, notes = [], [], []
+    y = train.targets if train.targets and train.targets.form == "single" else None
+
+    result = Audit([], [], [], [])
     with reporting(progress, "Auditing") as report:
-        stages = Stages(report, [_COPIES] + [_LABELS] * bool(train.classes))
+        stages = Stages(report, [_COPIES] + [_LABELS] * bool(y))
         advance = stages.begin(_COPIES)
-        finder = CopyFinder(train.data + (test.data if test else []))
-        first, second = slice(0, len(train.data)), slice(len(train.data), None)
-        duplicates = train.repeats("duplicate", *finder.matches(first, first), train)
-        if test:
-            others, scores = finder.matches(second, second)
-            duplicates += test.repeats("duplicate", others - len(train.data), scores, test)
-            leaks = test.repeats("leak", *finder.matches(second, first), train)
+        finder = CopyFinder(text for rows in sets for text in rows.texts)
+        for rows in sets:
+            result.duplicates.extend(rows.repeats("duplicate", finder, rows))
+        for rows in sets[1:]:
+            result.leaks.extend(rows.repeats("leak", finder, train))
+        for findings in result.duplicates, result.leaks:
+            findings.sort(key=lambda finding: -finding.score)
         advance(1)
-        if train.classes:
-            groups, advance = finder.groups()[first], stages.begin(_LABELS)
-            found = suggest_labels(method, train.data, train.codes, groups, seed, threads, advance)
-            mislabelled, notes = train.mislabelled(found), train.unjudged(found)
-    for findings in duplicates, leaks:
-        findings.sort(key=lambda found: (-found.score, found.file != "train", found.position))
-    return Audit(mislabelled, duplicates, leaks, notes)
+        if y:
+            groups, advance = finder.groups()[train.span], stages.begin(_LABELS)
+            others, log_odds = suggest_labels(estimator, train.texts, y, groups, seed, advance)
+            result.mislabelled.extend(
+                train.mislabelled(y.classes[others], log_odds, len(y.classes))
+            )
+            if unjudged := y.classes[y.codes[np.isnan(log_odds)]].tolist():
+                result.notes.append(
+                    f"the labels of {counted(len(unjudged), 'row')} were not checked, as their "
+                    f"class is too small to judge or the only one: {listed(unjudged)}"
+                )
+        elif train.targets:
+            result.notes.append("the labels were not checked, as the texts have several each")
+    return result
 
 
-def _check_method(method: Any) -> None:
-    if isinstance(method, str):
-        find_method(method)
-    elif not isinstance(final_step(method), ProbabilisticClassifier):
-        raise TypeError(f"`method` must be a name or have predict_proba, unlike {method!r:.100}")
-
-
-class _LabelledTexts:
+class _Rows:
     """The training set or the test set, and the findings about its rows."""
 
-    def __init__(self, file: str, data: list[bytes], labels: Labels | None) -> None:
+    def __init__(self, file: str, data: list[bytes], labels: Labels | None, start: int) -> None:
         if not data:
             raise ValueError("there are no texts to audit")
         if len(data) > MAX_ROWS:
             raise ValueError(
                 f"there are {len(data):,} texts, and the limit of an audit is {MAX_ROWS:,}"
             )
-        self.file, self.data = file, data
-        self.classes: list[Label] = []
-        self.codes: Ints = np.empty(0, np.intp)
+        self.file, self.span = file, slice(start, start + len(data))
+        self.texts = [decoded(text) for text in data]
+        self.targets: Targets | None = None
+        self.labels: list[Any] = [None] * len(data)
         if labels is not None:
-            classes, self.codes = encode_labels(labels, len(data))
-            self.classes = classes.tolist()
+            y = self.targets = encode_targets(labels, len(data), like="single")
+            self.labels = y.decode().tolist() if y.form == "single" else y.lists()
 
-    def mislabelled(self, found: Suggestions) -> list[Finding]:
+    def mislabelled(self, suggestions: Any, log_odds: Floats, n_classes: int) -> list[Finding]:
         """The rows whose label is much less probable than another, the least probable first."""
         # The more classes there are, the more often one of them beats a right label by chance.
-        min_odds = max(_MIN_ODDS, len(self.classes) / 2)
-        rows = np.flatnonzero(found.log_odds >= math.log(min_odds))
-        return [
-            self._finding(
-                row,
-                "mislabelled",
-                1 / (1 + math.exp(-found.log_odds[row])),
-                self.classes[found.codes[row]],
-            )
-            for row in rows[np.argsort(-found.log_odds[rows], kind="stable")].tolist()
-        ]
+        rows = np.flatnonzero(log_odds >= np.log(max(_MIN_ODDS, n_classes / 2)))
+        rows = rows[np.argsort(-log_odds[rows], kind="stable")]
+        scores = 1 / (1 + np.exp(-log_odds[rows]))
+        found = zip(rows.tolist(), scores.tolist(), suggestions[rows].tolist(), strict=True)
+        return [self._finding("mislabelled", *fields) for fields in found]
 
-    def unjudged(self, found: Suggestions) -> list[str]:
-        """A note on the rows whose labels no model could judge, if there are any."""
-        codes = self.codes[np.isnan(found.log_odds)]
-        if not len(codes):
-            return []
-        names = listed([self.classes[code] for code in np.unique(codes)])
-        rows = counted(len(codes), "row")
+    def repeats(self, kind: str, finder: CopyFinder, among: "_Rows") -> list[Finding]:
+        """The rows of this set that repeat an earlier row of `among`."""
+        others, scores = finder.matches(self.span, among.span)
+        pairs = zip((others - among.span.start).tolist(), scores.tolist(), strict=True)
         return [
-            f"the labels of {rows} were not checked, for lack of other examples or classes: {names}"
+            self._finding(kind, row, score, among.labels[other], other)
+            for row, (other, score) in enumerate(pairs)
+            if score
         ]
-
-    def repeats(
-        self, kind: str, others: Ints, scores: Floats, other: "_LabelledTexts"
-    ) -> list[Finding]:
-        """The findings for rows of this set that repeat rows of `other`."""
-        return [
-            self._finding(row, kind, similarity, other.label(repeated), repeated)
-            for row, (repeated, similarity) in enumerate(
-                zip(others.tolist(), scores.tolist(), strict=True)
-            )
-            if similarity
-        ]
-
-    def label(self, row: int) -> Label | None:
-        """A row's label, or None if the set has no labels."""
-        return self.classes[self.codes[row]] if self.classes else None
 
     def _finding(
-        self, row: int, kind: str, score: float, suggestion: Label | None, other: int | None = None
+        self, kind: str, row: int, score: float, suggestion: Any, other: int | None = None
     ) -> Finding:
-        label = self.label(row)
+        label = self.labels[row]
         suggestion = None if suggestion == label else suggestion
-        text = decoded(self.data[row])
-        return Finding(self.file, row, kind, score, label, suggestion, other, text)
+        return Finding(self.file, row, kind, score, label, suggestion, other, self.texts[row])

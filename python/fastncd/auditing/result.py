@@ -28,7 +28,7 @@ class Finding:
         given label's. For a duplicate or a leak, the similarity of the two texts, which is 1 if
         they are equal apart from the amount of white space, and less for a near-copy.
     label : label or None
-        The label that the row has.
+        The label that the row has, or the list of them.
     suggestion : label or None
         The likelier label. For a duplicate or a leak, the other row's label if it is different.
     other_position : int or None
@@ -41,8 +41,8 @@ class Finding:
     position: int
     kind: str
     score: float
-    label: Label | None
-    suggestion: Label | None
+    label: Label | list[Label] | None
+    suggestion: Label | list[Label] | None
     other_position: int | None
     text: Text
 

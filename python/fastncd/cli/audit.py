@@ -1,5 +1,6 @@
 """``fastncd audit``: find wrong labels, duplicates and leaks."""
 
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -11,7 +12,7 @@ from fastncd.cli.terminal import note, progress_bar
 from fastncd.reporting.wording import counted
 
 if TYPE_CHECKING:
-    from fastncd.auditing import Audit, Finding
+    from fastncd.auditing import Finding
 
 _SCHEMA = {
     "file": "text",
@@ -39,7 +40,7 @@ def command(
     random_state: Annotated[int, Option("--seed", metavar="N", help="Seed of the folds.")] = 0,
     n_jobs: Jobs = None,
 ) -> None:
-    """List wrong labels, near-duplicates and leaked test rows.
+    """List wrong labels, repeated rows and leaked test rows.
 
     The output has the columns file, row, kind, score, label, suggestion, other_row and text. The
     kinds are mislabelled, duplicate and leak, and each is sorted with the likeliest first.
@@ -52,10 +53,13 @@ def command(
         raise ValueError(f"{train} has no row with a text")
     if table.labels is None:
         note(f"Note: {train} has no labels to check. --label-column names a column of labels.")
+    labels = table.labels or []
+    several = any(isinstance(label, list) for label in labels[:1])
     rows, test_texts, test_labels = {"train": table.rows}, None, None
     if test is not None:
+        classes = chain.from_iterable(labels) if several else labels
         rows["test"], test_texts, test_labels = reading.labelled(
-            test, table.labels or (), unlabelled=True, max_rows=MAX_ROWS
+            test, classes, several=several, unlabelled=True, max_rows=MAX_ROWS
         )
 
     with progress_bar("Auditing") as update:
@@ -69,10 +73,15 @@ def command(
             n_jobs=-1 if n_jobs is None else n_jobs,
             progress=update,
         )
+    schema = _SCHEMA | dict.fromkeys(("label", "suggestion"), "labels" if several else "text")
     cells = [_cells(finding, rows) for finding in result]
-    destination.write_table(_SCHEMA, [[row[name] for row in cells] for name in _SCHEMA])
+    destination.write_table(schema, [[row[name] for row in cells] for name in schema])
     show_notes(result.notes)
-    lines = _summary(result, table.labels is not None, test is not None)
+    lines = [f"Duplicates: {_counts(result.duplicates)}"]
+    if labels and not several:
+        lines.insert(0, f"Likely wrong labels: {len(result.mislabelled):,}.")
+    if test is not None:
+        lines.append(f"Test rows that are in the training set: {_counts(result.leaks)}")
     destination.summarize(f"Listed {counted(len(result), 'finding')}", lines)
 
 
@@ -85,13 +94,6 @@ def _cells(finding: "Finding", rows: dict[str, list[int]]) -> dict[str, Any]:
     }
 
 
-def _summary(result: "Audit", labelled: bool, tested: bool) -> list[str]:
-    def repeats(findings: list["Finding"]) -> str:
-        equal = sum(finding.score == 1 for finding in findings)
-        return f"{equal:,}. Near-copies: {len(findings) - equal:,}."
-
-    return [
-        *[f"Likely wrong labels: {len(result.mislabelled):,}."] * labelled,
-        f"Duplicates: {repeats(result.duplicates)}",
-        *[f"Test rows that are in the training set: {repeats(result.leaks)}"] * tested,
-    ]
+def _counts(findings: list["Finding"]) -> str:
+    equal = sum(finding.score == 1 for finding in findings)
+    return f"{equal:,}. Near-copies: {len(findings) - equal:,}."
