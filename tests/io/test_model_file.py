@@ -188,8 +188,8 @@ def test_every_truncation_is_refused_and_no_flipped_bit_changes_the_model(path):
 
 
 def test_a_newer_file_says_so(path):
-    tampered(path, NCDClassifier(), lambda _, members: members["fastncd.json"].update(version=3))
-    with pytest.raises(ValueError, match="version 3, from a newer fastncd"):
+    tampered(path, NCDClassifier(), lambda _, members: members["fastncd.json"].update(version=9))
+    with pytest.raises(ValueError, match="version 9, from a newer fastncd"):
         load(path)
 
 
