@@ -3,8 +3,11 @@
 import gzip
 import io
 import os
+import subprocess
+import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from Bio import Phylo
 from running import TEST, attempt, many_rows, read_csv, refusal, run, write_csv
@@ -14,6 +17,7 @@ from fastncd.batch.searching import Searcher
 from fastncd.sample import load_sample
 
 TEXTS, _, QUERIES, _ = load_sample()
+GZIP = "--compressor", "auto"
 
 
 @pytest.fixture(autouse=True)
@@ -50,7 +54,7 @@ def table(name, texts):
 @pytest.mark.parametrize("k", [1, 3, 50])
 def test_search_agrees_with_the_gzip_loop(k):
     references, queries = ["", *TEXTS[:20]], [QUERIES[0], "", *QUERIES[1:5], TEXTS[3]]
-    found = matches(table("corpus.csv", references), table("in.csv", queries), "-k", k)
+    found = matches(table("corpus.csv", references), table("in.csv", queries), "-k", k, *GZIP)
     assert found == plain_search(queries, references, k)
     assert list(read_csv("out.csv")[0]) == ["row", "rank", "match_row", "distance", "match_text"]
 
@@ -58,7 +62,9 @@ def test_search_agrees_with_the_gzip_loop(k):
 @pytest.mark.parametrize("k", [1, 3, 50])
 def test_without_queries_a_row_matches_the_others_and_its_copies(k):
     texts = ["", *TEXTS[:12], "", *[TEXTS[0]] * 5]
-    assert matches(table("corpus.csv", texts), "-k", k) == plain_search(texts, texts, k, True)
+    assert matches(table("corpus.csv", texts), "-k", k, *GZIP) == plain_search(
+        texts, texts, k, True
+    )
 
 
 def test_folders_and_fasta_are_searched_by_name():
@@ -79,9 +85,39 @@ def test_a_folder_with_binary_files_is_searched_as_raw_bytes():
     for name, data in files.items():
         Path("files", name).write_bytes(data)
     first, _, last = matches("files", "-k", 1)
-    assert first == ["1", "1", "3", str(ncd(binary, binary[9:])), "c.bin", "a.bin"]
+    assert first == [
+        "1",
+        "1",
+        "3",
+        str(ncd(binary, binary[9:], compressor="lz77")),
+        "c.bin",
+        "a.bin",
+    ]
     assert last[-2:] == ["a.bin", "c.bin"]
     assert matches("files", table("in.csv", TEXTS[:1]), "-k", 1)[0][-1] == "b.txt"
+
+
+@pytest.mark.parametrize(("flags", "compressor"), [((), "lz77"), (("--level", 9), "auto")])
+def test_search_and_tree_default_to_lz77(flags, compressor):
+    x, y = TEXTS[:2]
+    both = [ncd(x, y, compressor=compressor), ncd(y, x, compressor=compressor)]
+    assert [float(row[3]) for row in matches(table("in.csv", [x, y]), *flags)] == both
+    assert tree_of("in.csv", *flags).total_branch_length() == pytest.approx(min(both), 1e-4)
+
+
+def test_distances_and_search_read_a_folder_alike():
+    Path("genes").mkdir()
+    Path("genes/a.fa").write_text(">first\nACGTTGCAGGTC\nATTACA\n")
+    Path("genes/b.fa").write_text(">second one\nACGTTGCAGG\nTCATTAGA\n")
+    run("distances", "genes", "-o", "matrix.npy")
+    expected = ncd("ACGTTGCAGGTCATTACA", "ACGTTGCAGGTCATTAGA")
+    assert np.load("matrix.npy")[0, 1] == float(matches("genes", *GZIP)[0][3]) == expected
+
+
+def test_newick_is_printed_as_utf_8_in_any_locale():
+    command = [sys.executable, "-m", "fastncd", "tree", table("in.csv", ["café", "東京"])]
+    printed = subprocess.check_output(command, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert leaves(Phylo.read(io.StringIO(printed.decode()), "newick")) == {"1: café", "2: 東京"}
 
 
 def test_a_folders_tree_does_not_depend_on_how_its_files_were_saved():

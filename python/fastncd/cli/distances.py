@@ -1,7 +1,7 @@
 """``fastncd distances``: write a distance matrix, however large."""
 
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from fastncd._base.atomic import atomic_path, check_output
 from fastncd._base.printable import safe
@@ -33,8 +33,8 @@ def command(
     """Write the distances from A's texts to B's.
 
     The matrix is a NumPy file, and may be larger than memory. Row i is row i of A, empty rows
-    included. A folder's files are taken as bytes, in the order of their paths. After an
-    interruption, the same command resumes where it stopped.
+    included. A folder's files come in the order of their paths. After an interruption,
+    the same command resumes where it stopped.
     """
     import json
 
@@ -60,20 +60,14 @@ def command(
     say(f"Wrote a {len(rows):,} x {len(columns):,} {dtype} matrix to {safe(output)}.")
 
 
-def _read(path: Path, reading: InputFlags) -> tuple[list[Any], list[bytes]]:
-    """What each text is called (a path, a FASTA header or a row number), and its bytes."""
-    from fastncd.io.tables import folder_files
+def _read(path: Path, reading: InputFlags) -> tuple[list[str | int | None], list[bytes]]:
+    """What each text is called (a path, a FASTA header or a row number), and the texts."""
+    from fastncd._base.texts import as_bytes
 
-    names: list[Any]
-    if path.is_dir():
-        names = folder_files(path)
-        texts = [(path / name).read_bytes() for name in names]
-    else:
-        with reading.open(path) as reader:
-            records = list(reader)
-        show_notes(reader.notes)
-        names = [record.name if reader.has_names else record.row for record in records]
-        texts = [record.text.encode() for record in records]
-    if not texts:
+    with reading.open_any(path) as reader:
+        records = list(reader)
+    show_notes(reader.notes)
+    if not records:
         raise ValueError(f"{path} holds no texts")
-    return names, texts
+    names = [record.name if reader.has_names else record.row for record in records]
+    return names, as_bytes(record.text for record in records)

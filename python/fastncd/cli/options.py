@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 
 Model = Annotated[Path, Argument(metavar="MODEL", help="A file that fit wrote.")]
 Jobs = Annotated[
-    int | None, Option("--jobs", "-j", metavar="N", help="Threads to use.  [default: every core]")
+    int | None,
+    Option("--jobs", "-j", metavar="N", help="Threads to use.  [default: every core]", common=True),
 ]
 Candidates = Annotated[
     int | None,
@@ -37,7 +38,7 @@ Vectors = Annotated[
 
 @dataclass(frozen=True)
 class DistanceFlags(FlagGroup):
-    """How the distance between two texts is measured."""
+    """The distance between two texts (among the methods, only ncd and lz77 have one)."""
 
     compressor: Annotated[
         str | None,
@@ -83,8 +84,29 @@ class DistanceFlags(FlagGroup):
 
 
 @dataclass(frozen=True)
+class Lz77Flags(DistanceFlags):
+    """The distance between two texts.
+
+    The default compressor is lz77, since gzip's distance between short texts depends more on their
+    lengths than on their words.
+    """
+
+    compressor: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help=f"One of {', '.join(COMPRESSORS)}. auto is gzip without its limit of 32 kB.  "
+            "[default: lz77, or auto with --level]",
+        ),
+    ] = None
+
+    def given(self) -> dict[str, Any]:
+        return {"compressor": "lz77" if self.level is None else "auto"} | super().given()
+
+
+@dataclass(frozen=True)
 class SearchFlags(FlagGroup):
-    """How neighbours are found."""
+    """Finding neighbours (among the methods, only ncd and lz77 do)."""
 
     search: Annotated[
         str | None,
@@ -135,7 +157,7 @@ def load_model(path: Path, n_jobs: int | None, search: SearchFlags) -> "Saved":
 
 @dataclass(frozen=True)
 class VotingFlags(FlagGroup):
-    """How neighbours vote, and two options that other methods take too."""
+    """The neighbours' vote (methods ncd and lz77 only)."""
 
     n_neighbors: Annotated[
         str | None,
@@ -157,10 +179,14 @@ class VotingFlags(FlagGroup):
         ),
     ] = None
     class_weight: Annotated[
-        str | None, Option(metavar="NAME", help="balanced gives rare classes more weight.")
+        str | None,
+        Option(metavar="NAME", help="balanced gives rare classes more weight.", common=True),
     ] = None
     random_state: Annotated[
-        int | None, Option("--seed", metavar="N", help="Seed of every random choice.  [default: 0]")
+        int | None,
+        Option(
+            "--seed", metavar="N", help="Seed of every random choice.  [default: 0]", common=True
+        ),
     ] = None
 
     def given(self) -> dict[str, Any]:
@@ -174,7 +200,7 @@ class VotingFlags(FlagGroup):
 
 @dataclass(frozen=True)
 class CleaningFlags(FlagGroup):
-    """How texts are cleaned before a method sees them."""
+    """Cleaning the texts before a method sees them."""
 
     clean: Annotated[
         list[str] | None,

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from fastncd.cli.inputs import InputFlags, show_notes
-from fastncd.cli.options import DistanceFlags, SearchFlags, index_advice
+from fastncd.cli.options import Lz77Flags, SearchFlags, index_advice
 from fastncd.cli.output import JobOutputFlags, Scheduler
 from fastncd.cli.parsing import Argument, Option
 from fastncd.cli.terminal import progress_bar
@@ -24,7 +24,7 @@ def command(
         ),
     ],
     output: JobOutputFlags,
-    distance: DistanceFlags,
+    distance: Lz77Flags,
     search: SearchFlags,
     reading: InputFlags,
     queries: Annotated[
@@ -40,9 +40,9 @@ def command(
     FASTA file, match_text is the match's name. Without QUERIES, each row gets its nearest other
     rows. After an interruption, the same command resumes where it stopped.
     """
-    from fastncd._base.display import counted
     from fastncd.batch.job import digest_texts
     from fastncd.batch.searching import MAX_MATCHES, SearchTask
+    from fastncd.reporting.wording import counted
 
     if not 1 <= k <= MAX_MATCHES:
         raise ValueError(f"-k takes from 1 to {MAX_MATCHES:,} matches, not {k:,}")

@@ -1,12 +1,13 @@
 """``fastncd tree``: cluster texts, and draw the tree or write it in Newick format."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
 from fastncd._base.atomic import atomic_path, check_output, is_stream
 from fastncd._base.printable import safe
 from fastncd.cli.inputs import STANDARD_STREAM, InputFlags, show_notes
-from fastncd.cli.options import DistanceFlags
+from fastncd.cli.options import Lz77Flags
 from fastncd.cli.parsing import Argument, Option
 from fastncd.cli.terminal import progress_bar, say
 
@@ -18,7 +19,7 @@ def command(
     source: Annotated[
         Path, Argument(metavar="INPUT", help="The texts: a folder, FASTA, a table, or one a line.")
     ],
-    distance: DistanceFlags,
+    distance: Lz77Flags,
     reading: InputFlags,
     output: Annotated[
         Path,
@@ -74,17 +75,19 @@ def command(
         )
     with progress_bar("Measuring") as update:
         tree = build_tree(texts, names, linkage=linkage, progress=update, **options)
+    if format == "newick":
+        data = f"{to_newick(tree)}\n".encode()
+    else:
+        from fastncd.tree.picture import draw_tree
+
+        with progress_bar("Drawing"):
+            data = draw_tree(tree, format)
     if output == STANDARD_STREAM:
-        say(to_newick(tree))
+        sys.stdout.buffer.write(data)
+        sys.stdout.flush()
         return
     with atomic_path(output) as temporary:
-        if format == "newick":
-            temporary.write_bytes(f"{to_newick(tree)}\n".encode())
-        else:
-            from fastncd.tree.picture import draw_tree
-
-            with progress_bar("Drawing"):
-                temporary.write_bytes(draw_tree(tree, format))
+        temporary.write_bytes(data)
     say(f"Wrote a tree of {len(texts):,} leaves to {safe(output)}.", stderr=is_stream(output))
 
 
@@ -92,8 +95,8 @@ def _read(
     path: Path, reading: InputFlags, name_column: str | None, max_rows: int
 ) -> tuple[list[str], list[str]]:
     """The names and texts of the first `max_rows` rows that have a text."""
-    from fastncd._base.display import excerpt
     from fastncd.io.tables import joined_text
+    from fastncd.reporting.wording import excerpt
 
     names: list[str] = []
     texts: list[str] = []

@@ -14,9 +14,9 @@ from scipy.cluster import hierarchy
 from scipy.spatial.distance import squareform
 
 from fastncd._base.arrays import Floats, Ints
-from fastncd._base.display import excerpt
 from fastncd._base.printable import safe
 from fastncd.reporting.charts import figure_bytes
+from fastncd.reporting.wording import excerpt
 from fastncd.tree.clustering import Tree
 
 _NAME_LENGTH = 80
