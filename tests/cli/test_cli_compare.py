@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from html.parser import HTMLParser
+from types import SimpleNamespace
 
 import pytest
 
@@ -69,12 +70,11 @@ def test_demo_fails_if_the_numbers_differ(run, monkeypatch):
 
 
 def test_no_file_runs_the_sample_on_the_base_install(run, monkeypatch):
-    for extra in "jinja2", "matplotlib", "lightgbm", "skops":
+    for extra in "matplotlib", "lightgbm", "skops":
         monkeypatch.setitem(sys.modules, extra, None)
     out, err = run("compare")
     assert "bundled sample" in err
     assert re.search(r"^majority +0\.200", out, re.MULTILINE)
-    assert "uniform, share tied" in out
     assert 'pip install ".[report]"' in run("compare --report r.html", status=1).err
 
 
@@ -112,17 +112,17 @@ def test_the_command_has_only_the_options_that_the_winner_takes(run):
     assert re.search(r"\[1/2\] ncd: accuracy .*\n\[2/2\] char-svm: accuracy ", err)
 
 
-STUCK_IN_THE_SECOND_FIT = """
+STUCK_IN_THE_SECOND_METHOD = """
 import sys, time
-from fastncd import MixtureClassifier
+from fastncd import NCDClassifier
 from fastncd.cli import main
 
-def fit(*_):
+def predict(*_, **__):
     print("stuck", file=sys.stderr, flush=True)
     time.sleep(1000)
 
-MixtureClassifier.fit = fit
-main("compare train.csv test.csv --method mixture,counts-nb --json --report r.html".split())
+NCDClassifier.ballots = predict
+main("compare train.csv test.csv --method lz77,counts-nb --json --report r.html".split())
 """
 
 
@@ -130,7 +130,7 @@ main("compare train.csv test.csv --method mixture,counts-nb --json --report r.ht
 @pytest.mark.usefixtures("run")
 def test_ctrl_c_keeps_the_results_so_far(tmp_path):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([sys.executable, "-c", STUCK_IN_THE_SECOND_FIT], **pipes) as child:
+    with subprocess.Popen([sys.executable, "-c", STUCK_IN_THE_SECOND_METHOD], **pipes) as child:
         try:
             assert "stuck\n" in iter(child.stderr.readline, "")
             child.send_signal(signal.SIGINT)
@@ -141,14 +141,14 @@ def test_ctrl_c_keeps_the_results_so_far(tmp_path):
     assert (child.returncode, found["winner"], found["unfinished"]) == (
         130,
         "counts-nb",
-        ["mixture"],
+        ["lz77"],
     )
-    assert "had not finished: mixture" in (tmp_path / "r.html").read_text("utf-8")
+    assert "had not finished: lz77" in (tmp_path / "r.html").read_text("utf-8")
 
 
 def test_the_winners_mistakes_come_before_the_curves():
     page = fastncd.compare(*load_sample(), methods="lz77,char-svm").to_html()
-    assert page.index("The mistakes of char-svm") < page.index("Accuracy against k")
+    assert page.index("<details open><summary>char-svm") < page.index("Accuracy of lz77 against k")
 
 
 def test_markup_in_texts_and_labels_stays_text(run, tmp_path):
@@ -186,7 +186,8 @@ def test_a_report_on_many_classes_stays_small_and_a_methods_name_stays_text():
     name = "<script>$x^$"
     found = fastncd.compare(TEXTS, [row % 120 for row in range(240)], methods={name: "lz77"})
     page = Page(found.to_html())
-    assert "The 100 classes with the most mistakes, of 120" in page.text
+    assert "Commonest confusions" in page.text
+    assert "Confusion matrix" not in page.text
     assert name in page.text
     assert "script" not in page.tags
 
@@ -216,3 +217,59 @@ def test_test_rows_are_scored_as_classify_scores_them(run):
     )
     assert typed == clean
     assert clean["accuracy"] > 0.5
+
+
+@pytest.mark.parametrize(
+    ("options", "shown"),
+    [("lz77", True), ("lz77,char-svm", False), ("lz77,char-svm --k-table", True)],
+)
+def test_the_table_of_k_is_printed_for_a_winner_or_on_request(run, options, shown):
+    assert ("uniform, share tied" in run(f"compare --method {options}").out) == shown
+
+
+def test_saved_models_are_scored_as_they_are_with_the_rows_that_changed(run):
+    models = {"old.ncd": 20, "new.ncd": 240}
+    for name, rows in models.items():
+        fastncd.save(fastncd.NCDClassifier().fit(TEXTS[:rows], LABELS[:rows]), name)
+    old, new = (fastncd.load(name).predict(TEST_TEXTS) for name in models)
+    line = "compare test.csv --model old.ncd --model new.ncd"
+    found = json.loads(run(f"{line} --json").out)
+    assert [(m["name"], m["score"]["accuracy"]) for m in found["methods"][:2]] == [
+        ("new.ncd", (new == TEST_LABELS).mean()),
+        ("old.ncd", (old == TEST_LABELS).mean()),
+    ]
+    assert [(c["row"], c["before"], c["after"]) for c in found["changes"]] == [
+        (row, a, b) for row, (a, b) in enumerate(zip(old, new, strict=True), 1) if a != b
+    ]
+    out = run(f"{line} --report r.html").out
+    assert f"{((old != TEST_LABELS) & (new == TEST_LABELS)).sum()} became right" in out
+    assert "To fit" not in out
+
+    out = run("compare train.csv test.csv --model old.ncd --method counts-nb").out
+    assert "From old.ncd to counts-nb" in out
+    assert out.endswith("--method counts-nb\n")
+    assert "no training rows" in run(f"{line} --method ppm", status=1).err
+    assert "needs a file" in run("compare --model old.ncd", status=1).err
+    assert "refusing to write" in run(f"{line} --report new.ncd", status=1).err
+
+
+def test_a_saved_model_with_numbers_for_classes_meets_a_files_digits(run):
+    number = {label: n for n, label in enumerate(sorted(set(LABELS)))}.get
+    model = fastncd.NCDClassifier().fit(TEXTS, list(map(number, LABELS)))
+    fastncd.save(model, "ncd")
+    write("test.csv", list(map(number, TEST_LABELS)), TEST_TEXTS)
+    best = json.loads(run("compare test.csv --model ncd --json").out)["methods"][0]
+    assert best["score"]["accuracy"] == model.score(TEST_TEXTS, list(map(number, TEST_LABELS)))
+
+
+def test_the_last_line_suits_cmd_exe_and_fits_several_labels(run, monkeypatch):
+    write("R&D notes.csv", [f"{label}|all" for label in LABELS], TEXTS)
+    line = "compare 'R&D notes.csv' --method lz77 --folds 2 --label-separator '|'"
+    out = run(line).out
+    assert "lz77 has the best micro F1" in out
+    run(out.splitlines()[-1].partition("fastncd")[2])
+    assert "all" in fastncd.load("model.ncd").classes_
+    monkeypatch.setattr("fastncd.cli.compare.sys", SimpleNamespace(platform="win32"))
+    last = run(line).out.splitlines()[-1]
+    assert last.startswith('  fastncd fit "R&D notes.csv" -o model.ncd --method lz77 ')
+    assert last.endswith(' --label-separator "|"')

@@ -4,24 +4,26 @@ from collections import Counter
 
 import numpy as np
 import pytest
+import sklearn
 from scipy.stats import binom, binomtest
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.metrics import confusion_matrix, f1_score
 from sklearn.model_selection import GridSearchCV, PredefinedSplit, cross_val_predict
+from sklearn.preprocessing import MultiLabelBinarizer
 
 from fastncd import NCDClassifier, compare
 from fastncd.baselines import make_baseline, tuning_grid
-from fastncd.comparison import DEFAULT_METHODS, neighbors
+from fastncd.comparison import DEFAULT_METHODS, trials
 from fastncd.neighbors.voting import TIE_BREAKS, WEIGHTS
 from fastncd.sample import load_sample
-from fastncd.scoring.duplicates import group_duplicates, group_equal
+from fastncd.scoring.duplicates import group_equal, group_near_copies
 from fastncd.scoring.folds import assign_folds
 
 SAMPLE = TEXTS, LABELS, TEST_TEXTS, TEST_LABELS = load_sample()
 
 
 def folds_of(texts, labels, count=5):
-    return assign_folds(group_equal(labels), group_duplicates(texts), count, 0)
+    return assign_folds(group_equal(labels), group_near_copies(texts), count, 0)
 
 
 @pytest.fixture(scope="module")
@@ -144,7 +146,7 @@ def test_test_labels_choose_nothing():
     ],
 )
 def test_cross_validation_equals_a_fit_for_each_fold(options, monkeypatch):
-    monkeypatch.setattr(neighbors, "_BLOCK", 7)
+    monkeypatch.setattr(trials, "_BLOCK", 7)
     texts, labels = TEXTS[:120] + TEXTS[:9], LABELS[:120] + LABELS[:9]
     found = compare(texts, labels, methods=["ncd", "tfidf-svm"], **options)
     split = PredefinedSplit(folds_of(texts, labels))
@@ -179,7 +181,8 @@ def test_the_fit_time_is_the_mean_of_the_fits_that_ran(monkeypatch):
 def test_large_data_gets_one_stratified_hold_out(spy):
     texts, labels = [f"text {row // 2}" for row in range(25_000)], ["a"] * 20_000 + ["b"] * 5_000
     found = compare(texts, labels, methods={"spy": spy})
-    [(fitted, asked)] = spy.calls
+    fitted, asked = spy.calls[0][0], [text for _, block in spy.calls for text in block]
+    assert len(fitted) == 20_000
     assert (found.hold_out, found.folds, found.n_train, found.n_test) == (True, None, 20_000, 5_000)
     assert [texts[row] for row in found.scored] == asked
     assert Counter(labels[row] for row in found.scored) == {"a": 4_000, "b": 1_000}
@@ -210,7 +213,7 @@ def test_reprs_are_short_and_notebooks_get_tables(result):
     parts = [result, result.audit, *result.methods, result["ncd"].k_curves]
     assert max(len(repr(part)) for part in parts) < 120
     assert f"{result['ncd'].score.accuracy:.3f}" in repr(result["ncd"])
-    assert result._repr_html_().count("<tr>") == 1 + len(result.methods)
+    assert result._repr_html_().partition("</table>")[0].count("<tr>") == 1 + len(result.methods)
     named = compare(*SAMPLE, methods={"<b>": "counts-nb"})
     for view in named._repr_html_(), named["<b>"]._repr_html_():
         assert "<td>&lt;b&gt;</td>" in view
@@ -247,14 +250,15 @@ def test_copies_are_not_evidence():
 
 def test_the_audit_and_the_score_without_leaks():
     texts, labels = [*TEXTS, TEXTS[0], TEXTS[1]], [*LABELS, LABELS[0], "other"]
-    queries = [*TEST_TEXTS, TEXTS[5], f" {TEXTS[5]}!", "brand new"]
-    found = compare(texts, labels, queries, [*TEST_LABELS, *[LABELS[5]] * 2, "new"], methods="lz77")
+    queries = [*TEST_TEXTS, TEXTS[5], f" {TEXTS[5]}", TEXTS[5].upper(), "brand new"]
+    found = compare(texts, labels, queries, [*TEST_LABELS, *[LABELS[5]] * 3, "new"], methods="lz77")
     audit = found.audit
     assert (audit.train_duplicates, audit.test_duplicates) == (2, 1)
     assert (audit.conflicting_texts, audit.conflicting_train_rows) == (1, [2, 242])
     assert (audit.leaked, audit.leaked_rows, audit.unseen_labels) == (2, [61, 62], ["new"])
     right = (found.predictions["lz77"][:60] == TEST_LABELS).sum()
-    assert found["lz77"].score.accuracy == (right + 2) / 63
+    assert audit.nearly_leaked == 1
+    assert found["lz77"].score.accuracy >= (right + 2) / 64
     assert found["lz77"].score_without_leaks.accuracy == right / 61
 
 
@@ -266,7 +270,7 @@ def test_remembering_leaked_rows_proves_no_lead():
     assert "is not proven" in str(found)
 
 
-@pytest.mark.parametrize(("name", "leaked"), [("r8", 4), ("banking77", 29)])
+@pytest.mark.parametrize(("name", "leaked"), [("r8", 4), ("banking77", 7)])
 def test_leaked_rows_of_real_corpora(corpus, spy, name, leaked):
     found = compare(*corpus(name, "train"), *corpus(name, "test"), methods={"spy": spy})
     assert found.audit.leaked == leaked
@@ -363,3 +367,63 @@ def test_progress_rises_to_its_total():
 def test_bad_input_names_its_cause(data, options, message):
     with pytest.raises(ValueError, match=message):
         compare(*data, **options)
+
+
+def test_a_fitted_classifier_is_scored_as_it_is_and_its_own_training_rows_are_leaks():
+    old = NCDClassifier().fit(TEXTS[:20], LABELS[:20])
+    spoilt = NCDClassifier().fit(TEXTS + TEST_TEXTS[:9], LABELS + TEST_LABELS[:9])
+    found = compare(*SAMPLE, methods={"old": old, "new": spoilt}, clean={"stem": True})
+    for name, model in ("old", old), ("new", spoilt):
+        assert found.predictions[name].tolist() == model.predict(TEST_TEXTS).tolist()
+    assert (found.changed_between, found.audit.leaked_rows) == (("old", "new"), [*range(1, 10)])
+    with pytest.warns(UserWarning, match="each fold refits old"):
+        assert not compare(TEXTS, LABELS, methods={"old": old}).changes
+    assert len(old.corpus_) == 20
+
+
+def test_metadata_routing_changes_nothing():
+    options = {"methods": "mixture,lz77,tfidf-svm,tfidf-logistic", "clean": {"lowercase": True}}
+    plain = compare(*SAMPLE, tune=True, **options)
+    with sklearn.config_context(enable_metadata_routing=True):
+        routed = compare(*SAMPLE, tune=True, **options)
+    assert not routed.skipped
+    assert [m.score for m in routed.methods] == [m.score for m in plain.methods]
+
+
+def test_near_copies_share_a_fold_unless_they_are_their_class(spy):
+    texts = [f"{text} Ref {1000 + 7 * n + copy}" for n, text in enumerate(TEXTS) for copy in (0, 1)]
+    compare(texts, np.repeat(LABELS, 2), methods={"spy": spy})
+    for fitted, asked in spy.calls:
+        assert {text[:-5] for text, _ in fitted}.isdisjoint(text[:-5] for text in asked)
+    templates = "connection closed by peer", "disk quota exceeded for user"
+    lines = [f"{template} {1000 + n}" for template in templates for n in range(20)]
+    assert compare(lines, ["net"] * 20 + ["disk"] * 20, methods="lz77")["lz77"].score.accuracy == 1
+
+
+@pytest.mark.parametrize("as_matrix", [False, True])
+def test_several_labels_are_ranked_by_micro_f1(as_matrix):
+    tags, test_tags = (
+        [[label, *["my"] * (" my " in text)] for text, label in zip(*part, strict=True)]
+        for part in (SAMPLE[:2], SAMPLE[2:])
+    )
+    binary = MultiLabelBinarizer().fit(tags).transform
+    y, test_y = (binary(part) if as_matrix else part for part in (tags, test_tags))
+    found = compare(TEXTS, y, TEST_TEXTS, test_y, methods="lz77,counts-nb,tfidf-svm", tune=True)
+    assert not found.skipped
+    for method in found.methods:
+        predicted = found.predictions[method.name]
+        tables = binary(test_tags), predicted if as_matrix else binary(predicted)
+        assert method.score.micro_f1 == pytest.approx(f1_score(*tables, average="micro"))
+        assert method.score.macro_f1 == pytest.approx(f1_score(*tables, average="macro"))
+    scores = [method.score.micro_f1 for method in found.methods]
+    assert scores == sorted(scores, reverse=True)
+    assert "micro F1" in found.to_html()
+    with pytest.raises(ValueError, match="needs one label a text"):
+        compare(TEXTS, y, shots=[2])
+
+
+def test_default_baselines_that_would_take_long_are_skipped_unless_named(monkeypatch):
+    monkeypatch.setattr("fastncd.comparison.candidates._MAX_BASELINE_WORK", 1)
+    found = compare(*SAMPLE, methods="default,counts-nb")
+    assert set(found.predictions) == {"mixture", "ppm", "lz77", "ncd", "counts-nb", "majority"}
+    assert set(found.skipped) == set(DEFAULT_METHODS) - set(found.predictions)

@@ -1,14 +1,17 @@
 import json
+from string import ascii_lowercase
 
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import binomtest
+from scipy.stats import binom, binomtest
 from sklearn import metrics
 from sklearn.calibration import calibration_curve
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
+from sklearn.multiclass import OneVsRestClassifier
 from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MultiLabelBinarizer
 from sklearn.svm import LinearSVC
 
 from fastncd import NCDClassifier, evaluate, evaluation
@@ -31,7 +34,9 @@ class Scripted:
 def scripted(*groups):
     """Distinct texts and their labels, from (probability of "a", label, rows) triples."""
     rows = [(p, label) for p, label, count in groups for _ in range(count)]
-    return [f"{p} row {n}" for n, (p, _) in enumerate(rows)], [label for _, label in rows]
+    letters = np.random.default_rng(0).choice(list(ascii_lowercase), (len(rows), 30))
+    texts = [f"{p} {''.join(word)}" for (p, _), word in zip(rows, letters, strict=True)]
+    return texts, [label for _, label in rows]
 
 
 @pytest.mark.parametrize("method", ["ncd", "ppm", "mixture", "tfidf-svm", "own pipeline"])
@@ -79,8 +84,8 @@ def test_a_label_that_the_model_lacks_must_be_declined():
 @pytest.mark.parametrize(
     ("groups", "words"),
     [
-        ([(0.9, "a", 58)], "too few to prove a precision of 0.95: that takes at least 59"),
-        ([(0.9, "a", 97), (0.9, "b", 3)], "too few to prove a precision of 0.95 at any"),
+        ([(0.9, "a", 58)], "pooled accuracy of 0.95 over all classes: that takes at least 59"),
+        ([(0.9, "a", 97), (0.9, "b", 3)], "at any confidence, although the most confident 100.0%"),
         ([(0.9, "a", 900), (0.9, "b", 100)], "does not reach"),
     ],
 )
@@ -135,3 +140,113 @@ def test_bad_arguments_are_named(monkeypatch):
     for count in 0, 11:
         with pytest.raises(ValueError, match="from 1 to 10 texts"):
             evaluate(Scripted(), ["0.5"] * count, ["a"] * count)
+
+
+def test_a_label_is_not_taken_for_a_class_that_is_spelled_otherwise():
+    model = NCDClassifier(1).fit(["red wine", "green grass"], ["1.1", "Plant"])
+    data = ["red wines", "green grasses", "more red wine"], ["1.10", "plant", "1.1"]
+    result = evaluate(model, *data)
+    assert (result.accuracy, result.unknown_labels) == (model.score(*data), ["1.10", "plant"])
+
+
+def test_the_promise_holds_when_each_text_comes_with_five_reference_numbers():
+    texts, _ = scripted((0.9, "a", 60))
+    texts = [f"{text} ref {10_000 + 5 * n + i}" for n, text in enumerate(texts) for i in range(5)]
+    rng, promised = np.random.default_rng(0), 0
+    for _ in range(100):
+        labels = np.where(rng.random(60) < 0.89, "a", "b").repeat(5)
+        promised += evaluate(Scripted(), texts, labels, precision=0.9).coverage is not None
+    assert promised <= binom.ppf(0.99, 100, 0.05)
+
+
+@pytest.mark.parametrize(
+    ("method", "options"),
+    [("ncd", {}), ("ppm", {}), ("lz77", {"clean": {"stem": True}}), ("tfidf-svm", {})],
+)
+def test_training_rows_are_left_out_and_counted(method, options):
+    model = make_method(method, **options).fit(TEXTS[:80], LABELS[:80])
+    asked = {"precision": 0.6, "train": TEXTS[:80] if "-" in method else None}
+    fresh = evaluate(model, QUERIES, ANSWERS, **asked)
+    mixed = evaluate(model, QUERIES + TEXTS[:50], ANSWERS + LABELS[:50], **asked)
+    assert mixed.to_dict() == fresh.to_dict() | {"n_training_rows": 50}
+    assert "left out: 50" in str(mixed)
+    assert "assumes" not in str(mixed)
+    edited = [f"{text} Ref 20391" for text in TEXTS[:50]]
+    near = evaluate(model, QUERIES + edited, ANSWERS + LABELS[:50], **asked)
+    assert (near.n_near_training_rows, near.min_confidence) == (50, fresh.min_confidence)
+    with pytest.raises(ValueError, match="every test text is a training text"):
+        evaluate(model, TEXTS[:9], LABELS[:9], **asked)
+
+
+def test_a_class_gets_its_own_promise_and_the_pooled_one_is_no_precision():
+    rows = (0.99, "a", 900), (0.05, "b", 100), (0.3, "b", 30), (0.3, "a", 50)
+    pooled = evaluate(Scripted(), *scripted(*rows), precision=0.9)
+    words = " ".join(str(pooled).split())
+    assert (pooled.coverage, pooled.to_dict()["measure"]) == (1, "pooled accuracy")
+    assert "a pooled accuracy of 0.9 over all classes holds" in words
+    assert "assumes that the model has seen none of these rows" in words
+    own = evaluate(Scripted(), *scripted(*rows), precision=0.9, label="b").threshold
+    assert (own.min_confidence, own.observed_precision) == (0.949, 1)
+    assert (own.coverage, own.recall) == (100 / 180, 100 / 130)
+    never = evaluate(Scripted(), *scripted((0.99, "a", 99)), precision=0.9, label="b")
+    assert "too few to prove a precision of 0.9 for the class b" in never.to_html()
+    for options in {"label": "c", "precision": 0.9}, {"label": "b"}:
+        with pytest.raises(ValueError, match="`label`"):
+            evaluate(Scripted(), *scripted(*rows), **options)
+
+
+def test_top_n_accuracy_equals_scikit_learns_and_the_weakest_class_comes_first():
+    model = make_method("tfidf-logistic").fit(TEXTS[:25], LABELS[:25])
+    result = evaluate(model, QUERIES, ANSWERS, top=2)
+    expected = metrics.top_k_accuracy_score(ANSWERS, model.predict_proba(QUERIES), k=2)
+    assert result.recall_at == {1: result.accuracy, 2: expected}
+    assert f"Top-2 accuracy: {expected:.4f}" in str(result)
+    assert str(result).splitlines()[2].startswith(min(result.classes, key=lambda c: c.f1).label)
+    assert evaluate(model, QUERIES, ANSWERS, top=9).recall_at[9] == 1
+    voter = NCDClassifier(1).fit(TEXTS, LABELS)
+    assert evaluate(voter, QUERIES, ANSWERS, top=5).recall_at[5] < 1
+
+
+def tags(texts, labels):
+    pairs = zip(texts, labels, strict=True)
+    return [[label] * (label != "space") + ["my"] * (" my " in text) for text, label in pairs]
+
+
+@pytest.mark.parametrize("method", ["lz77", "tfidf-svm", "one against the rest"])
+def test_several_labels_are_scored_as_scikit_learn_scores_them(method):
+    y, truth = tags(TEXTS, LABELS), tags(QUERIES, ANSWERS)
+    binary = MultiLabelBinarizer().fit(y).transform
+    if method == "one against the rest":
+        model = OneVsRestClassifier(NCDClassifier(5)).fit(TEXTS, binary(y))
+        predicted = model.predict(QUERIES)
+    else:
+        model = make_method(method).fit(TEXTS, y)
+        predicted = binary(model.predict(QUERIES))
+        assert evaluate(model, QUERIES, truth) == evaluate(model, QUERIES, binary(truth))
+    truth = binary(truth)
+    result = evaluate(model, QUERIES, truth, top=2, precision=0.5)
+
+    assert result.accuracy == metrics.accuracy_score(truth, predicted)
+    for average, found in ("micro", result.micro_f1), ("macro", result.macro_f1):
+        assert found == pytest.approx(metrics.f1_score(truth, predicted, average=average))
+    expected = metrics.precision_recall_fscore_support(truth, predicted, zero_division=0)
+    found = [(c.precision, c.recall, c.f1, c.support) for c in result.classes]
+    np.testing.assert_allclose(found, np.transpose(expected))
+    table = model.predict_proba(QUERIES)
+    hits = np.take_along_axis(truth * (table > 0), np.argsort(-table, kind="stable"), axis=1)
+    assert result.precision_at == pytest.approx({k: hits[:, :k].mean() for k in (1, 2, 3, 5)})
+    assert result.curve[-1].precision == metrics.precision_score(truth, predicted, average="micro")
+    assert all(mistake.prediction not in mistake.label for mistake in result.mistakes)
+    assert "Micro F1" in result.to_html()
+
+
+def test_several_labels_with_no_answer_at_all_or_of_the_wrong_shape():
+    model = NCDClassifier(1).fit(["red wine", "green grass"], [["drink", "red"], []])
+    result = evaluate(model, ["green grasses"], [["red"]], precision=0.9)
+    assert (result.micro_f1, result.min_confidence, result.mistakes) == (0, None, [])
+    assert "too few" in result.to_html()
+    assert json.loads(evaluate(model, ["green grasses"], [[]]).to_json())["accuracy"] == 1
+    with pytest.raises(ValueError, match="3 columns for 2 classes"):
+        evaluate(model, ["a"], np.array([[0, 1, 0]]))
+    with pytest.raises(ValueError, match="fitted on one a text"):
+        evaluate(Scripted(), ["0.5"], [["a", "b"]])

@@ -1,19 +1,29 @@
 """``fastncd compare``: score several methods on the user's data."""
 
+import re
 import shlex
+import subprocess
+import sys
 from collections.abc import Mapping
 from importlib.resources import files
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
-from fastncd._base.display import wrapped
 from fastncd.cli.flags import flag_of
 from fastncd.cli.inputs import InputFlags, check_one_stdin
-from fastncd.cli.options import CleaningFlags, DistanceFlags, SearchFlags, Vectors, VotingFlags
+from fastncd.cli.options import (
+    CleaningFlags,
+    DistanceFlags,
+    SearchFlags,
+    Vectors,
+    VotingFlags,
+    load_model,
+)
 from fastncd.cli.parsing import Argument, Option
 from fastncd.cli.reports import AsJson, ReportFile, check_report, show_and_report
 from fastncd.cli.terminal import note, progress_bar, say
-from fastncd.methods import METHODS_IN_WORDS, find_method
+from fastncd.methods import METHODS, METHODS_IN_WORDS
 
 if TYPE_CHECKING:
     from fastncd.comparison import Comparison
@@ -40,7 +50,13 @@ def command(
             "--methods",
             metavar="NAMES",
             help=f"Methods to compare, repeated or separated by commas: {METHODS_IN_WORDS}.  "
-            "[default: four compression methods and five baselines]",
+            "[default: default, which is four of fastncd's methods and five baselines]",
+        ),
+    ] = None,
+    model: Annotated[
+        list[Path] | None,
+        Option(
+            metavar="FILE", help="A saved model to score as it is on the last file. Repeatable."
         ),
     ] = None,
     report: ReportFile = None,
@@ -54,6 +70,9 @@ def command(
     ] = None,
     tune: Annotated[
         bool, Option("--tune", help="Tune each baseline on the training rows, over a small grid.")
+    ] = False,
+    k_table: Annotated[
+        bool, Option("--k-table", help="Print the accuracy of ncd and lz77 against k.")
     ] = False,
     upper_bound: Annotated[
         bool,
@@ -71,49 +90,66 @@ def command(
     """Find out which method wins on your data.
 
     Scores each method on TEST, or by stratified cross-validation on TRAIN, and checks the data
-    for duplicates, conflicting labels and test rows that are also training rows. Ctrl-C keeps the
-    results so far.
+    for duplicates, conflicting labels and test rows that are also training rows. With --model, it
+    also shows which predictions changed. Ctrl-C keeps the results so far.
     """
+    from fastncd._base.pipelines import is_multilabel
     from fastncd.comparison import compare
-    from fastncd.comparison.summary import as_text
+    from fastncd.comparison.candidates import DEFAULT, MAJORITY, by_name, options_for
+    from fastncd.scoring.confidence import check_classifier
 
     check_one_stdin(train, test)
+    if model and test is None:
+        if train is None:
+            raise ValueError("--model needs a file of labelled texts to be scored on")
+        train, test = None, train
     if folds is not None and test is not None:
-        raise ValueError("--folds applies only without TEST")
+        raise ValueError("--folds applies only without TEST or --model")
     if draws is not None and shots is None:
         raise ValueError("--draws applies to --shots only")
-    check_report(report, train, test, vectors, cleaning.misspellings)
+    check_report(report, train, test, vectors, cleaning.misspellings, *model or ())
     options = voting.given() | distance.given() | search.given()
     options |= {"vectors": vectors} if vectors else {}
-    keywords: dict[str, Any] = {
-        "methods": ",".join(method) if method else None,
-        "folds": folds,
-        "tune": tune,
-        "upper_bound": upper_bound,
-        "shots": _counts(shots),
-        "clean": cleaning.cleaner(),
-        **({} if draws is None else {"draws": draws}),
-        **options,
-    }
-    title, data, numbers = _read(train, test, reading, cross_validate=folds is not None)
+    keywords: dict[str, Any] = options | {"folds": folds, "tune": tune, "upper_bound": upper_bound}
+    keywords |= {"shots": _counts(shots), "clean": cleaning.cleaner()}
+    keywords |= {} if draws is None else {"draws": draws}
+    named = {} if model and not (train or method) else by_name(",".join(method) if method else None)
+    saved = {}
+    for path in model or ():
+        check_classifier(fitted := load_model(path, distance.n_jobs, SearchFlags()).model)
+        saved[str(path) + " (saved)" * (str(path) in (*METHODS, MAJORITY, DEFAULT))] = fitted
+    several = any(map(is_multilabel, saved.values()))
+    classes = [label for fitted in saved.values() for label in fitted.classes_.tolist()]
+    title, data, numbers = _read(train, test, reading, folds is not None, classes, several)
 
     def show(result: "Comparison") -> None:
-        best, fit = _fit_command(result, train, options, reading.given() | cleaning.given())
-        text = result.to_json() if json else as_text(result, _as_arguments)
+        best, fit = next((m for m in result.methods if m.name in METHODS), None), ""
+        if best:
+            given = {"method": best.name} | options_for(best.name, options)
+            given |= best.setting | reading.given() | cleaning.given()
+            path = _quoted(str(train or files("fastncd.sample") / "train.csv"))
+            fit = f"fastncd fit {path} -o model.ncd {_as_arguments(given)}"
+        text = result.to_json() if json else result.to_text(k_table, _as_arguments)
         show_and_report(text, report, lambda: result.to_html(f"Text classifiers on {title}", fit))
-        needs = " (saving it needs the skops extra)" if find_method(best).baseline else ""
-        say(f"\nTo fit {best}{needs}:\n  {fit}", stderr=json)
+        if best:
+            needs = " (saving it needs the skops extra)" if METHODS[best.name].baseline else ""
+            say(f"\nTo fit {best.name}{needs}:\n  {fit}", stderr=json)
 
     results: list[Comparison] = []
 
-    def on_result(result: "Comparison") -> None:
-        results.append(result)
-        _announce(results)
+    def announce(now: "Comparison") -> None:
+        if now.hold_out and not results:
+            note(f"{now.design()} --folds 5 runs every fold.")
+        known = results[-1].predictions if results else [MAJORITY]
+        results.append(now)
+        new = next(method for method in now.methods if method.name not in known)
+        name = new.name + " through the index" * ("search" in new.setting)
+        note(f"[{len(results)}/{len(results) + len(now.unfinished)}] {name}: {new.in_words()}")
 
     try:
         with progress_bar("Comparing") as update:
-            keywords |= {"row_numbers": numbers, "progress": update, "on_result": on_result}
-            results.append(compare(*data, **keywords))
+            keywords |= {"row_numbers": numbers, "progress": update, "on_result": announce}
+            results.append(compare(*data, methods=saved | named, **keywords))
     finally:
         if results:
             show(results[-1])
@@ -127,46 +163,33 @@ def _counts(shots: str | None) -> list[int]:
 
 
 def _read(
-    train: Path | None, test: Path | None, reading: InputFlags, cross_validate: bool
+    train: Path | None,
+    test: Path | None,
+    reading: InputFlags,
+    cross_validate: bool,
+    classes: list[Any],
+    several: bool,
 ) -> tuple[str, list[Any], list[int] | None]:
-    """A name for the data, its texts and labels, and each row's number in its file."""
-    if train is None:
+    """A name for the data, its texts and labels, and each row's number in its file.
+
+    `classes` are those of the saved models, and `several` says if they give several labels a text.
+    """
+    if train is None and test is None:
         from fastncd.sample import DESCRIPTION, load_sample
 
         note(f"No file was given, so this runs on {DESCRIPTION}.")
         return DESCRIPTION, list(load_sample()[: 2 if cross_validate else 4]), None
-    table = reading.training(train)
-    title, data, rows = train.absolute().name, [table.texts, table.labels], table.rows
-    if test is None:
-        return title, data, rows
-    test_rows, *scored = reading.labelled(test, table.labels or ())
-    return f"{title} and {test.absolute().name}", [*data, *scored], [*rows, *test_rows]
-
-
-def _announce(results: list["Comparison"]) -> None:
-    """Print the score of the method that has just finished, after a note on any hold-out."""
-    from fastncd.comparison.candidates import MAJORITY
-    from fastncd.comparison.summary import design
-
-    *_, before, now = None, *results
-    if before is None and now.hold_out:
-        note(wrapped([f"{design(now)[0]} --folds 5 runs every fold."]))
-    known = {MAJORITY, *(before.predictions if before else ())}
-    method = next(method for method in now.methods if method.name not in known)
-    name = method.name + " through the index" * ("search" in method.setting)
-    note(f"[{len(results)}/{len(results) + len(now.unfinished)}] {name}: {method.in_words()}")
-
-
-def _fit_command(
-    result: "Comparison", train: Path | None, options: dict[str, Any], common: dict[str, Any]
-) -> tuple[str, str]:
-    """The best method that can be fitted, and the command that fits it as it was scored."""
-    from fastncd.comparison.candidates import MAJORITY, options_for
-
-    best = next(method for method in result.methods if method.name != MAJORITY)
-    path = shlex.quote(str(train or files("fastncd.sample") / "train.csv"))
-    given = {"method": best.name} | options_for(best.name, options) | best.setting | common
-    return best.name, f"fastncd fit {path} -o model.ncd {_as_arguments(given)}"
+    data: list[Any] = [[], []]
+    rows: list[int] = []
+    if train is not None:
+        table = reading.training(train)
+        data, rows = [table.texts, table.labels], table.rows
+        several = isinstance(data[1][0], list)
+        classes = [*classes, *(chain.from_iterable(data[1]) if several else data[1])]
+    if test is not None:
+        test_rows, *scored = reading.labelled(test, classes, several=several)
+        data, rows = data + scored, rows + test_rows
+    return " and ".join(path.absolute().name for path in (train, test) if path), data, rows
 
 
 def _as_arguments(options: Mapping[str, Any]) -> str:
@@ -181,4 +204,13 @@ def _as_arguments(options: Mapping[str, Any]) -> str:
                 words += [flag] * value
             else:
                 words += [flag, str(value)]
-    return shlex.join(words)
+    return " ".join(map(_quoted, words))
+
+
+def _quoted(word: str) -> str:
+    """A word as this platform's shell takes it. cmd.exe knows double quotes only."""
+    if sys.platform != "win32":
+        return shlex.quote(word)
+    # The added space makes list2cmdline quote the word, which hides "|" and "&" from cmd.exe too.
+    plain = re.fullmatch(r"[\w.:/\\=-]+", word)
+    return word if plain else '"' + subprocess.list2cmdline([f" {word}"])[2:]

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from fastncd.cli.inputs import InputFlags
+from fastncd.cli.inputs import InputFlags, check_one_stdin
 from fastncd.cli.options import Jobs, Model, SearchFlags, load_model
 from fastncd.cli.parsing import Argument, Option
 from fastncd.cli.reports import AsJson, ReportFile, check_report, show_and_report
@@ -25,28 +25,57 @@ def command(
             "with 95% certainty.",
         ),
     ] = None,
+    label: Annotated[
+        str | None,
+        Option("--class", metavar="NAME", help="Promise P for this class, not for all pooled."),
+    ] = None,
+    top: Annotated[
+        int | None, Option(metavar="N", help="Also score each text's N likeliest labels.")
+    ] = None,
+    train: Annotated[
+        Path | None, Option(metavar="FILE", help="The training file, to leave its rows out.")
+    ] = None,
     json: AsJson = False,
     report: ReportFile = None,
     n_jobs: Jobs = None,
 ) -> None:
     """Score a saved model on labelled texts.
 
-    Shows the accuracy with its interval, each class's precision, recall and F1, the commonest
-    confusions, and the calibration. A label that the model lacks marks a text to be declined.
+    Shows the accuracy or micro F1, each class's scores, the commonest confusions and the
+    calibration. A label that the model lacks marks a text to be declined.
     """
-    from fastncd.batch.predictor import Predictor
-    from fastncd.evaluation import MAX_ROWS, check_precision, evaluate
+    from fastncd._base.pipelines import is_multilabel
+    from fastncd.evaluation import MAX_ROWS, check_options, evaluate
+    from fastncd.io.tables import class_finder
+    from fastncd.scoring.confidence import check_classifier
 
-    check_precision(precision)
-    check_report(report, model, test)
-    fitted = load_model(model, n_jobs, search).model
-    rows, texts, labels = reading.labelled(test, Predictor(fitted).classes, max_rows=MAX_ROWS)
+    check_options(precision, label, top)
+    check_one_stdin(test, train)
+    check_report(report, model, test, train)
+    check_classifier(fitted := load_model(model, n_jobs, search).model)
+    classes, several = fitted.classes_.tolist(), is_multilabel(fitted)
+    rows, texts, labels = reading.labelled(test, classes, several=several, max_rows=MAX_ROWS)
+    named = None if label is None else class_finder(classes)(label)
+    seen = None
+    if train is not None:
+        with reading.open(train, classes=classes) as reader:
+            seen = [text for batch in reader.batches() for text in batch.texts]
     with progress_bar("Evaluating") as update:
         result = evaluate(
-            fitted, texts, labels, precision=precision, row_numbers=rows, progress=update
+            fitted,
+            texts,
+            labels,
+            precision=precision,
+            label=label if named is None else named,
+            top=top,
+            train=seen,
+            row_numbers=rows,
+            progress=update,
         )
     text = result.to_json() if json else str(result)
     if not json and result.min_confidence is not None:
-        text += f"\nTo use it, give predict the option --min-confidence {result.min_confidence}"
+        text += "\n--class NAME promises one class's precision." * (label is None)
+        text += "\n--train FILE leaves the training rows out." * (result.n_training_rows is None)
+        text += f"\nTo use the threshold, give predict --min-confidence {result.min_confidence}"
     title = f"{model.absolute().name} on {test.absolute().name}"
     show_and_report(text, report, lambda: result.to_html(title))

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Annotated
 
 from fastncd._base.atomic import atomic_path, check_output
+from fastncd._base.extras import require
 from fastncd.cli.inputs import STANDARD_STREAM
 from fastncd.cli.parsing import Option
 from fastncd.cli.terminal import note, say
@@ -19,12 +20,10 @@ def check_report(report: Path | None, *inputs: Path | None) -> None:
     """Refuse a report that could not be written, before anything slow is done."""
     if report is None:
         return
-    from fastncd.reporting.page import require_report_extra
-
     if report == STANDARD_STREAM:
         raise ValueError("--report needs the name of a file")
     check_output(report, *inputs)
-    require_report_extra("--report")
+    require("matplotlib", "report", "--report")
 
 
 def show_and_report(text: str, report: Path | None, page: Callable[[], str]) -> None:

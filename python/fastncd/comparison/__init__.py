@@ -1,6 +1,7 @@
 """Finding out which method wins on a data set, with no choice made on the scored rows."""
 
 import os
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -8,28 +9,28 @@ from fastncd._base.arguments import thread_count, whole_number
 from fastncd._base.labels import Labels
 from fastncd._base.progress import Progress, reporting
 from fastncd._base.texts import Texts
-from fastncd.comparison.candidates import DEFAULT_METHODS, MAJORITY, Methods, make_candidates
-from fastncd.comparison.checks import check_data
-from fastncd.comparison.dataset import Dataset, make_dataset
-from fastncd.comparison.neighbors import try_neighbors
+from fastncd.comparison.candidates import (
+    DEFAULT_METHODS,
+    MAJORITY,
+    Methods,
+    by_name,
+    make_candidates,
+)
+from fastncd.comparison.dataset import Dataset
 from fastncd.comparison.ranking import rank
-from fastncd.comparison.records import DataChecks, KCurves, MethodResult, ShotScore
+from fastncd.comparison.records import Change, DataChecks, KCurves, MethodResult, ShotScore
 from fastncd.comparison.result import Comparison
-from fastncd.comparison.trials import Trial, try_estimator, try_few_shots, try_majority
-from fastncd.neighbors.classifier import NCDClassifier
+from fastncd.comparison.trials import try_few_shots, try_majority, try_method
 from fastncd.preprocessing import TextCleaner
 from fastncd.reporting.stages import Stages
-from fastncd.scoring.confusions import Mistake
 
 __all__ = [
     "DEFAULT_METHODS",
-    "MAX_DRAWS",
-    "MAX_FOLDS",
+    "Change",
     "Comparison",
     "DataChecks",
     "KCurves",
     "MethodResult",
-    "Mistake",
     "ShotScore",
     "compare",
 ]
@@ -67,16 +68,15 @@ def compare(
     Parameters
     ----------
     texts, labels : collections
-        The training rows.
+        The training rows, with a label or a list of labels each. Fitted models need none.
     test_texts, test_labels : collections, optional
         The rows to score on. Without them, stratified cross-validation scores the training rows.
     methods : collection of str, or mapping, optional
-        Names such as ``"mixture"`` or ``"tfidf-svm"``; by default, four compression methods and
-        five baselines. A mapping gives a name of your own to each method or scikit-learn
-        classifier of raw texts.
+        Names such as ``"mixture"`` or ``"tfidf-svm"``; ``"default"`` stands for the default set.
+        A mapping gives a name of your own to each method or scikit-learn
+        classifier of raw texts. With a test set, one that is fitted already is scored as it is.
     folds : int, optional
-        The default is 5, of which only one is scored if the data is large. Duplicates always share
-        a fold.
+        The default is 5, of which only one is scored if the data is large. Copies share a fold.
     tune : bool, default False
         Choose each baseline's main parameter from a small grid.
     upper_bound : bool, default False
@@ -124,65 +124,39 @@ def compare(
     options |= {"n_jobs": n_jobs, "random_state": seed}
     if vectors is not None:
         options["vectors"] = vectors
-    given = texts, labels, test_texts, test_labels
-    data = make_dataset(*given, row_numbers=row_numbers, clean=clean, folds=folds, seed=seed)
-    candidates = make_candidates(methods, options, tune, data)
-    if upper_bound and not any(isinstance(c.estimator, NCDClassifier) for c in candidates.values()):
+    if (test_texts is None) != (test_labels is None):
+        raise ValueError("give both test_texts and test_labels, or neither")
+    test = None if test_texts is None or test_labels is None else (test_texts, test_labels)
+    named = by_name(methods)
+    fitted = {name: method for name, method in named.items() if hasattr(method, "classes_")}
+    if fitted and not test:
+        warnings.warn(f"without a test set, each fold refits {', '.join(fitted)}", stacklevel=2)
+        fitted = {}
+    data = Dataset((texts, labels), test, [*fitted.values()], row_numbers, clean, folds, seed)
+    if data.several and (shots or upper_bound):
+        raise ValueError(f"`{'shots' if shots else 'upper_bound'}` needs one label a text")
+    candidates, skipped = make_candidates(named, fitted, options, tune, data)
+    if upper_bound and not any(candidate.votes for candidate in candidates.values()):
         raise ValueError("the upper bound is a score of ncd or lz77: add one to the methods")
 
     trials, unfinished = {MAJORITY: try_majority(data)}, list(candidates)
-    skipped: dict[str, str] = {}
     formats = ["{}", _FEW_SHOT_STAGE] if shots else ["{}"]
     with reporting(progress, "Comparing") as report:
         stages = Stages(report, [stage.format(name) for name in candidates for stage in formats])
         for name, candidate in candidates.items():
-            model, stage = candidate.estimator, name
-            advance = stages.begin(stage)
+            advance = stages.begin(stage := name)
             try:
-                if isinstance(model, NCDClassifier):
-                    trials[name] = try_neighbors(candidate, data, upper_bound, advance)
-                else:
-                    trials[name] = try_estimator(candidate, data, seed, advance)
-                if shots:
-                    stage = _FEW_SHOT_STAGE.format(name)
-                    advance = stages.begin(stage)
-                    trials[name].shots = try_few_shots(model, data, shots, draws, seed, advance)
+                trials[name] = trial = try_method(candidate, data, upper_bound, advance)
+                if shots and not candidate.is_fitted:
+                    advance = stages.begin(stage := _FEW_SHOT_STAGE.format(name))
+                    trial.shots = try_few_shots(candidate.estimator, data, shots, draws, advance)
             except (ValueError, MemoryError) as error:
                 # A method that cannot work on this data must not cost the others' results.
                 skipped[stage] = str(error) or "out of memory"
             advance(1)
             unfinished.remove(name)
             if on_result and name in trials:
-                on_result(_comparison(trials, skipped, unfinished, data, threads, seed))
+                on_result(rank(trials, [*fitted], skipped, unfinished, data, threads))
     if len(trials) == 1:
         raise ValueError("; ".join(f"{name}: {reason}" for name, reason in skipped.items()))
-    return _comparison(trials, skipped, unfinished, data, threads, seed)
-
-
-def _comparison(
-    trials: Mapping[str, Trial],
-    skipped: Mapping[str, str],
-    unfinished: Sequence[str],
-    data: Dataset,
-    threads: int,
-    seed: int,
-) -> Comparison:
-    results, classes = rank(trials, data, seed), data.classes.tolist()
-    return Comparison(
-        methods=results,
-        winner=results[0].name,
-        lead_is_real=all(m.winner_against.shows_a_lead() for m in results if m.winner_against),
-        skipped=dict(skipped),
-        unfinished=list(unfinished),
-        n_train=data.n_train if data.cross_validated else len(data.splits[0][0]),
-        n_test=None if data.cross_validated else len(data.scored),
-        folds=len(data.splits) if data.cross_validated else None,
-        hold_out=not (data.cross_validated or len(data.test)),
-        classes=classes,
-        rare_class=None if data.rare_class is None else classes[data.rare_class],
-        audit=check_data(data),
-        threads=threads,
-        seed=seed,
-        predictions={m.name: data.classes[trials[m.name].predicted[data.scored]] for m in results},
-        scored=data.scored - (data.n_train if len(data.test) else 0),
-    )
+    return rank(trials, [*fitted], skipped, unfinished, data, threads)

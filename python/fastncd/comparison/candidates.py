@@ -12,53 +12,88 @@ from fastncd.baselines import tuning_grid
 from fastncd.comparison.dataset import Dataset
 from fastncd.comparison.records import Setting
 from fastncd.distance.options import DistanceOptions
-from fastncd.methods import OptionError, find_method
+from fastncd.methods import METHODS, OptionError, find_method
 from fastncd.neighbors.classifier import NCDClassifier
 
 #: The methods that are compared by default, the cheapest on large data first.
 DEFAULT_METHODS = (
+    "mixture",
     "counts-nb",
     "ppm",
     "tfidf-svm",
-    "mixture",
     "lz77",
     "ncd",
     "tfidf-logistic",
     "char-svm",
     "wordchar-svm",
 )
+#: The name that stands for all of `DEFAULT_METHODS`.
+DEFAULT = "default"
 MAJORITY = "majority"
 
 Methods = str | Iterable[str] | Mapping[str, Any]
-#: A parameter of a baseline's model and the values to try for it, the default first.
-ParameterGrid = tuple[str, tuple[Any, ...]]
 
 # These options go to "ncd" only, because every other method's name fixes its compressor.
 _CODEC_OPTIONS = frozenset({"compressor", "level", "engine"})
-_VOTING_RULES = frozenset({"weights", "tie_break"})
 # A neighbour method uses the index if its exact search would take one core longer than this.
 _MAX_EXACT_SECONDS = 120
+# A baseline fits a model for each class. At this many classes times bytes, that takes ten minutes.
+_MAX_BASELINE_WORK = 1e10
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """An unfitted estimator, and what may be chosen for it on the training rows."""
+    """An estimator, and what may be chosen for it on the training rows."""
 
     estimator: Any
-    grid: ParameterGrid | None = None
-    #: Which of ``weights`` and ``tie_break`` the user left open.
-    open_rules: frozenset[str] = frozenset()
+    #: Whether it is scored as it is, without a fit.
+    is_fitted: bool = False
+    #: A parameter of a baseline's model and the values to try for it, the default first.
+    grid: tuple[str, tuple[Any, ...]] | None = None
     #: The options that the size of the data called for.
     setting: Setting = field(default_factory=dict)
 
+    @property
+    def votes(self) -> bool:
+        """Whether it is a neighbour classifier that is still to be fitted."""
+        return isinstance(self.estimator, NCDClassifier) and not self.is_fitted
+
+
+def by_name(methods: Methods | None) -> dict[str, Any]:
+    """`methods` as a mapping, whichever way they were given."""
+    methods = DEFAULT if methods is None else methods
+    if not isinstance(methods, Mapping):
+        names = methods.split(",") if isinstance(methods, str) else list(methods)
+        if not all(isinstance(name, str) for name in names):
+            raise TypeError("to compare your own estimators, pass methods={'a name': estimator}")
+        keys = (name.strip().lower() for name in names)
+        methods = {key: key for key in keys if key and key != MAJORITY}
+    if not methods:
+        raise ValueError("name at least one method to compare")
+    if MAJORITY in methods:
+        raise ValueError(f"the name {MAJORITY!r} is kept for the row that every comparison has")
+    return {str(name): method for name, method in methods.items()}
+
 
 def make_candidates(
-    methods: Methods | None, options: Mapping[str, Any], tune: bool, data: Dataset
-) -> dict[str, Candidate]:
-    """Build the estimators in the order to run them. Bad names and options are refused here."""
-    named = _by_name(methods, with_vectors="vectors" in options)
-    candidates, unused = {}, set(options) - {"n_jobs", "random_state"}
-    for name, method in sorted(named.items(), key=lambda item: _cost_rank(item[1])):
+    named: dict[str, Any], fitted: Mapping[str, Any], options: Setting, tune: bool, data: Dataset
+) -> tuple[dict[str, Candidate], dict[str, str]]:
+    """The estimators in the order to run them, and why any default method is not among them."""
+    candidates = {name: Candidate(model, is_fitted=True) for name, model in fitted.items()}
+    skipped, unused = {}, set(options) - {"n_jobs", "random_state"}
+    wanted = {name: method for name, method in named.items() if name not in fitted}
+    if wanted and not len(data.train):
+        raise ValueError(f"there are no training rows to fit {', '.join(wanted)} on")
+    if wanted.get(DEFAULT) == DEFAULT:
+        del wanted[DEFAULT]
+        slow = len(data.classes) * data.sizes[data.splits[0][0]].sum() > _MAX_BASELINE_WORK
+        for name in *DEFAULT_METHODS, *["vectors-logistic"] * ("vectors" in options):
+            if slow and METHODS[name].baseline and name not in named:
+                skipped[name] = "so many classes and rows would take it long. Name it to run it."
+            elif METHODS[name].takes_several_labels or not data.several:
+                wanted.setdefault(name, name)
+    # Any method that is not a default one runs after those.
+    for name, method in sorted(wanted.items(), key=lambda x: [*DEFAULT_METHODS, x[1]].index(x[1])):
         if isinstance(method, str):
             own = options_for(method, options)
             unused -= set(own)
@@ -66,11 +101,11 @@ def make_candidates(
         else:
             candidates[name] = Candidate(clone(method))
         _check_neighbor_options(candidates[name].estimator)
-    if unused:
-        raise OptionError(min(unused), ", ".join(named))
     if tune and not any(candidate.grid for candidate in candidates.values()):
-        raise OptionError("tune", ", ".join(named))
-    return candidates
+        unused.add("tune")
+    if unused:
+        raise OptionError(min(unused), ", ".join(candidates))
+    return candidates, skipped
 
 
 def options_for(method: str, options: Mapping[str, Any]) -> dict[str, Any]:
@@ -83,52 +118,17 @@ def options_for(method: str, options: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
-def _by_name(methods: Methods | None, with_vectors: bool) -> dict[str, Any]:
-    if methods is None:
-        methods = (*DEFAULT_METHODS, *["vectors-logistic"] * with_vectors)
-    if isinstance(methods, str):
-        methods = methods.split(",")
-    if not isinstance(methods, Mapping):
-        names = list(methods)
-        if not all(isinstance(name, str) for name in names):
-            raise TypeError("to compare your own estimators, pass methods={'a name': estimator}")
-        keys = (name.strip().lower() for name in names)
-        methods = {key: key for key in keys if key and key != MAJORITY}
-    if not methods:
-        raise ValueError("name at least one method to compare")
-    if MAJORITY in methods:
-        raise ValueError(f"the name {MAJORITY!r} is kept for the row that every comparison has")
-    return {str(name): method for name, method in methods.items()}
-
-
-def _cost_rank(method: object) -> int:
-    """A method's place among the default ones. Any other runs after them."""
-    return [*DEFAULT_METHODS, method].index(method)
-
-
-def _needs_index(model: NCDClassifier, data: Dataset) -> bool:
-    """Whether the model's compressor has an index, and searching without it would be slow."""
-    if model.compressor not in INDEXABLE:
-        return False
-    queries, references = (
-        [len(data.originals[row]) for row in rows.tolist()]
-        for rows in (data.scored, data.splits[0][0])
-    )
-    costs = DistanceOptions.of(model).measure().search_costs_ns(queries, references, False, None)
-    return sum(costs) / 1e9 > _MAX_EXACT_SECONDS
-
-
 def _build(method: str, options: dict[str, Any], tune: bool, data: Dataset) -> Candidate:
     entry = find_method(method)
-    estimator, setting = entry.build(**options), {}
-    open_search = isinstance(estimator, NCDClassifier) and "search" not in options
-    if open_search and _needs_index(estimator, data):
-        setting = {"search": "index"}
-        estimator.set_params(**setting)
+    model = entry.build(**options)
+    has_index = isinstance(model, NCDClassifier) and model.compressor in INDEXABLE
+    if has_index and "search" not in options:
+        queries, references = (data.sizes[r].tolist() for r in (data.scored, data.splits[0][0]))
+        ns = DistanceOptions.of(model).measure().search_costs_ns(queries, references, False, None)
+        if sum(ns) / 1e9 > _MAX_EXACT_SECONDS:
+            return Candidate(model.set_params(search="index"), setting={"search": "index"})
     grid = tuning_grid(*entry.baseline) if tune and entry.baseline else None
-    if grid and grid[0] in options:
-        grid = None
-    return Candidate(estimator, grid, _VOTING_RULES - set(options), setting)
+    return Candidate(model, grid=None if grid and grid[0] in options else grid)
 
 
 def _check_neighbor_options(model: object) -> None:

@@ -16,6 +16,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import betainc
 
 from fastncd._base.arrays import Floats, Ints, Mask
 from fastncd.scoring.confidence import DECIMALS
@@ -59,8 +60,8 @@ def rows_needed(precision: float, significance: float = SIGNIFICANCE) -> int:
 
 def lowest_proven(curve: PrecisionCurve, precision: float) -> int | None:
     """The last entry of `curve` whose precision is proven to be at least `precision`."""
-    from scipy.special import betainc
-
+    if not len(curve.size):
+        return None
     right = curve.precision * curve.size
     # The binomial tail as a beta function, which also takes the fractions of an effective size.
     p_values = np.where(right > 0, betainc(right, curve.size - right + 1, precision), 1.0)

@@ -3,7 +3,6 @@
 import numpy as np
 
 from fastncd._base.arrays import Ints
-from fastncd._base.texts import Text
 from fastncd.scoring.duplicates import group_equal
 
 #: The rows to fit on, and the rows to predict.
@@ -38,11 +37,3 @@ def assign_folds(codes: Ints, groups: Ints, n_folds: int, seed: int) -> Ints:
 def fold_splits(rows: Ints, folds: Ints) -> list[Split]:
     """For each fold, the `rows` outside it and those in it."""
     return [(rows[folds != fold], rows[folds == fold]) for fold in range(folds.max() + 1)]
-
-
-def decoded(data: bytes) -> Text:
-    """A text as a model is given it: a string if it is UTF-8, as a user's own model may need."""
-    try:
-        return data.decode()
-    except UnicodeDecodeError:
-        return data
