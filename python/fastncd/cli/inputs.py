@@ -1,12 +1,12 @@
 """The input files of the commands, and the options that say how to read them."""
 
-from collections import Counter, deque
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any
 
 from fastncd.cli.flags import as_flags
 from fastncd.cli.parsing import Argument, FlagGroup, Option
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 #: The file name that stands for standard input or standard output.
 STANDARD_STREAM = Path("-")
+#: One file or folder, or several that are read as one table.
+Paths = Path | Sequence[Path]
 
 
 def check_one_stdin(*inputs: Path | None) -> None:
@@ -48,6 +50,10 @@ Input = Annotated[
         metavar="INPUT", help="Texts to classify: a table, a folder, FASTA, one a line, or -."
     ),
 ]
+Inputs = Annotated[
+    list[Path],
+    Argument(metavar="INPUT...", help="Tables or a folder of them, texts one a line, mail, or -."),
+]
 
 
 @dataclass(frozen=True)
@@ -58,17 +64,25 @@ class InputFlags(FlagGroup):
         list[str] | None,
         Option(
             metavar="NAME",
-            help="Column of the texts, by name or number from 1. Repeat it to join columns "
-            "with a space.  [default: text]",
+            help="Column of the texts: a name, a path such as data.text, or a number from 1. "
+            "Repeat it to join columns with a space.  [default: text]",
         ),
     ] = None
     label_column: Annotated[
         str | None,
-        Option(metavar="NAME", help="Column of the labels, by name or number.  [default: label]"),
+        Option(metavar="NAME", help="Column of the labels, likewise.  [default: label]"),
     ] = None
     no_header: Annotated[
         bool, Option("--no-header", help="The first row is data: the label, then the text.")
     ] = False
+    input_format: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="csv, tsv, jsonl, json, parquet, arrow, xlsx, mbox, eml, fasta, fasttext, lines "
+            "(one text a line) or files (one text a file).  [default: by extension]",
+        ),
+    ] = None
     encoding: Annotated[
         str | None,
         Option(metavar="NAME", help="Encoding of the input files.  [default: detected]"),
@@ -93,28 +107,23 @@ class InputFlags(FlagGroup):
         options = self.given()
         return {"header": not options.pop("no_header"), **options}
 
-    def open(self, path: Path, **how: Any) -> AbstractContextManager["Reader"]:
+    def open(self, path: Paths, **how: Any) -> AbstractContextManager["Reader"]:
         """Open a file that may be larger than memory. `how` is passed on to `open_table`."""
         from fastncd.io.tables import open_table
 
         layout = {name: value for name, value in self.keywords().items() if name != "exact_labels"}
         return open_table(path, **layout, **how)
 
-    @contextmanager
-    def open_any(self, path: Path, keep: Sequence[str] = ()) -> Iterator["Reader"]:
-        """As `open`, but a folder that cannot be read as text is read as raw bytes."""
-        from fastncd.batch.binary_folder import BinaryFolder
+    def open_any(self, path: Paths, keep: Any = ()) -> AbstractContextManager["Reader"]:
+        """As `open`, but a folder's file that is not text gives its bytes."""
+        return self.open(path, keep=keep, binary=True)
 
-        with self.open(path, keep=keep) as reader:
-            if path.is_dir() and not (keep or self.encoding):
-                try:
-                    deque(reader.batches(), maxlen=0)
-                except ValueError:
-                    reader = cast("Reader", BinaryFolder(path))
-                    note(f"Note: some files in {path} are not text, so all are read as raw bytes.")
-            yield reader
+    def texts(self, path: Paths) -> list[str]:
+        """The texts of a file, whatever its labels are."""
+        with self.open(path, labels=False) as reader:
+            return [text for batch in reader.batches() for text in batch.texts if text]
 
-    def read(self, path: Path, *, require_labels: bool = False) -> "Table":
+    def read(self, path: Paths, *, require_labels: bool = False) -> "Table":
         """Read a whole file, and print what was guessed or left out."""
         from fastncd.io.tables import read_table
 
@@ -122,7 +131,7 @@ class InputFlags(FlagGroup):
         show_notes(table.notes)
         return table
 
-    def training(self, path: Path) -> "Table":
+    def training(self, path: Paths) -> "Table":
         """Read a file to learn from, and refuse labels from which nothing can be learned."""
         table = self.read(path, require_labels=True)
         labels = table.labels or []
@@ -145,7 +154,7 @@ class InputFlags(FlagGroup):
 
     def labelled(
         self,
-        path: Path,
+        path: Paths,
         classes: Iterable[Any],
         *,
         several: bool = False,

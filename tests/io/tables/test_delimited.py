@@ -71,8 +71,7 @@ def test_a_short_row_is_never_passed_over_in_silence(write):
 
 def test_lines_are_whole_wherever_a_block_ends(write, monkeypatch):
     for size in range(2, 40):
-        monkeypatch.setattr("fastncd.io.tables.source._TEXT_BLOCK", size)
-        monkeypatch.setattr("fastncd.io.tables.source._BYTE_BLOCK", size)
+        monkeypatch.setattr("fastncd.io.tables.source._BLOCK", size)
         assert every_row(write("t.csv", CLEAN)) == list(enumerate((t for _, t in ROWS), 1))
 
 

@@ -52,7 +52,7 @@ def test_fasttext_labels_leave_the_text(write, name):
 def test_fasta_gives_one_named_text_a_record(write, name, end):
     content = end.join([">one, text", "ACGT", "acgn ", "", ";remark", ">none", ">two", "MK-V*"])
     table = read_table(write(name, content))
-    assert (table.texts, table.names) == (["ACGTacgn", "MK-V*"], ["one, text", "two"])
+    assert (table.texts, table.names) == (["ACGTACGN", "MK-V*"], ["one, text", "two"])
     assert (table.labels, table.rows) == (None, [1, 3])
 
 
@@ -121,7 +121,7 @@ def test_notes_of_one_kind_are_few(write):
 
 
 def test_json_on_one_line_may_be_longer_than_a_text(write, monkeypatch):
-    monkeypatch.setattr("fastncd.io.tables.source.MAX_TEXT_BYTES", 1 << 20)
+    monkeypatch.setattr("fastncd.io.tables.decoding.MAX_TEXT_BYTES", 1 << 20)
     frame = pd.DataFrame({"text": ["x" * 1000] * 3000})
     for orient in ("records", "columns"):
         assert len(read_table(write("t.json", frame.to_json(orient=orient)))) == 3000

@@ -40,7 +40,7 @@ BAD = {
     "numbers.csv": ("label,text\n1,a\n0,b\n1.0,c\n", "'1.0', and row 1 has '1'"),
     "signs.csv": ("label,text\n1,a\n-1,b\n+1,c\n", r"'\+1', and row 1 has '1'"),
     "prices.csv": ("label,text\n" + "".join(f"{i}.50,a\n" for i in range(9)), "measurements"),
-    "unlabelled-line.txt": ("__label__a x\n__label__b y\nz\n", "row 3 has no label"),
+    "unlabelled-line.txt": ("__label__a x\n__label__b y\nz\n", "row 3.*has no label"),
     "headless.fasta": ("ACGT\n>a\nACGT\n", "line 1: a FASTA record"),
     "reads.fastq": ("@a\nACGT\n+\nIIII\n", "not read: use FASTA"),
     "split.json": (FRAME.to_json(orient="split"), "array of objects"),
@@ -50,7 +50,7 @@ BAD = {
     "cut.json": (FORMS["indented"][:-9], "line 28.*bad JSON"),
     "empty.csv": ("", "is empty"),
     "header-only.csv": ("label,text\n", "no row with a text"),
-    "tab-missing.tsv": ("a\tb\nc d\n", "line 2 has no tab"),
+    "tab-missing.tsv": ("a\tb\nc d\n", "line 2: .*no tab"),
     "reversed.tsv": ("one text\ta\nanother\ta\na third\tb\n", "`label_column`"),
     "ids.tsv": ("".join(f"{i}\ta\tb{i}\n" for i in range(9)), "`label_column`"),
     "cut.jsonl": (JSONL[:-9], "line 7"),
@@ -71,10 +71,10 @@ def test_a_bad_file_is_refused_with_its_cause(write, name):
 
 
 def test_a_text_over_the_limit(write, monkeypatch):
-    monkeypatch.setattr("fastncd.io.tables.source.MAX_TEXT_BYTES", 1 << 20)
-    with pytest.raises(ValueError, match="line over 1 MiB"):
+    monkeypatch.setattr("fastncd.io.tables.decoding.MAX_TEXT_BYTES", 1 << 20)
+    with pytest.raises(ValueError, match="line 1: the line is over 1 MiB"):
         read_table(write("t.txt.gz", gzip.compress(b"a" * (2 << 20))))
-    monkeypatch.setattr("fastncd.io.tables.lines.MAX_TEXT_BYTES", 1 << 20)
+    monkeypatch.setattr("fastncd.io.tables.fasta.MAX_TEXT_BYTES", 1 << 20)
     with pytest.raises(ValueError, match="'chr1' is over 1 MiB"):
         read_table(write("t.fa", ">chr1\n" + "ACGT\n" * 300_000))
 

@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 
 from fastncd._base.texts import MAX_TEXT_BYTES
-from fastncd.io.tables import layout
+from fastncd.io.tables import header
 from fastncd.io.tables.cells import filled, fold
-from fastncd.io.tables.layout import Chunk, RawTable, Request
+from fastncd.io.tables.layout import Chunk, RawTable, Request, select
 from fastncd.io.tables.source import Source
 
 # No decoded text holds a lone surrogate. The first of these is the separator of a one-column
@@ -24,36 +24,44 @@ _CSV_ERRORS = {
     "expected after": "a quote opens here and is not closed at the end of its cell. "
     'Inside a quoted text, write a quote twice ("")',
 }
+_SHORT_ROW = (
+    "If the line is a report's footer, delete it. Put quotes around a text of many lines. For one "
+    "text a line, pass `input_format='lines'`"
+)
+_BACKSLASHES = (
+    ". The file has backslash escapes, which CSV does not allow: export the file with doubled "
+    "quotes, or convert it with pandas.read_csv(..., escapechar='\\\\')"
+)
 
-#: Consecutive rows: the line on which each starts, and its cells.
-_Records = Iterator[tuple[Sequence[int], list[list[str]]]]
+#: Consecutive rows: the line on which each starts, its cells, and by position what is malformed.
+_Records = Iterator[tuple[Sequence[int], list[list[str]], dict[int, str]]]
 
 
 class Dialect:
     """How the first rows of a file look under one separator."""
 
-    def __init__(self, source: Source, request: Request, separator: str) -> None:
-        self.separator, self._head = separator, source.head
-        reader = csv.reader(_lines(source.head), delimiter=separator, skipinitialspace=True)
-        first = [(cells, reader.line_num) for cells in islice(reader, layout.HEADER_ROWS)]
+    def __init__(self, head: str, request: Request, separator: str, is_csv: bool) -> None:
+        reader = csv.reader(_lines(head), delimiter=separator, skipinitialspace=True)
+        first = [(cells, reader.line_num) for cells in islice(reader, header.HEADER_ROWS)]
         #: The first rows, and the line on which each ends.
         self.rows, self.ends = [cells for cells, _ in first], [end for _, end in first]
-        self._start_at(layout.find_header(self.rows, request), request)
-        if self.names and source.suffix != ".csv" and self._is_prose():
+        self.separator, self._head = separator, head
+        self._start_at(header.find_header(self.rows, request), request)
+        if self.names and not is_csv and self._is_prose():
             self._start_at(None, request)
 
-    def _start_at(self, header: int | None, request: Request) -> None:
-        full = [i for i, row in enumerate(self.rows) if filled(row)] or [0]
+    def _start_at(self, row: int | None, request: Request) -> None:
+        full = [i for i, cells in enumerate(self.rows) if filled(cells)] or [0]
         #: The position of the header, or else of the first row that is not blank.
-        self.top = full[0] if header is None else header
-        self.names = 0 if header is None else request.names_in(self.rows[header])
+        self.top = full[0] if row is None else row
+        self.names = 0 if row is None else request.names_in(self.rows[row])
         self.width = len(self.rows[self.top])
         #: Whether the rows all have the same number of cells, and more than one.
         self.regular = all(len(self.rows[i]) == self.width > 1 for i in full if i >= self.top)
         line = next(islice(_lines(self._head), self.ends[self.top] - 1, None))
         #: Whether a space follows each separator, as in ``label, text``.
         self.padded = {*re.findall(f"[{self.separator}](.)", line.strip())} == {" "}
-        self.is_sentence = self.padded and not layout.are_names(self.rows[self.top])
+        self.is_sentence = self.padded and not header.are_names(self.rows[self.top])
 
     def _is_prose(self) -> bool:
         """Whether the supposed header is rather a sentence or a class with the word "text"."""
@@ -63,56 +71,70 @@ class Dialect:
         return above > 0 and self.separator != "\t" and not self.regular
 
 
-def best_dialect(source: Source, request: Request) -> Dialect:
+def best_dialect(source: Source, request: Request, is_csv: bool) -> Dialect:
     """The dialect whose header names the most columns, or else whose rows are regular."""
     csv.field_size_limit(max(csv.field_size_limit(), MAX_TEXT_BYTES))
-    dialects = [Dialect(source, request, separator) for separator in "\t,;|"]
+    dialects = [Dialect(source.head, request, separator, is_csv) for separator in "\t,;|"]
     return max(dialects, key=lambda d: (d.names, d.names or d.regular, d.width > 1, -d.top))
 
 
-def open_delimited(source: Source, request: Request, dialect: Dialect, named: bool) -> RawTable:
+def open_delimited(
+    source: Source, request: Request, dialect: Dialect, format: str | None, named: bool
+) -> RawTable:
     """Open a table, whose top row is its header if it is `named`."""
-    width, skip = dialect.width, dialect.ends[dialect.top] * named
+    width, top, skip = dialect.width, dialect.top, 0
     # Without a header, a separator at the end of each line adds no column.
     is_pair = width > 2 and not (request.text or any(filled(row[2:]) for row in dialect.rows))
-    columns = layout.numbered(2 if is_pair else width)
+    columns = header.numbered(2 if is_pair else width)
     if named:
-        columns = layout.column_names(dialect.rows, dialect.top, request, source)
+        if dialect.names == 1 and not request.text:
+            header.refuse_data(dialect.rows[top:], request, source, format == "csv")
+        columns = header.column_names(dialect.rows, top, request, source)
+        skip = dialect.ends[top + header.extra_header_rows(dialect.rows, top, source)]
     separator = dialect.separator if width > 1 else _NO_SEPARATOR
-    always_quoted = source.suffix == ".csv" or separator not in ("\t", _NO_SEPARATOR)
+    always_quoted = format == "csv" or separator not in ("\t", _NO_SEPARATOR)
     never_quoted = source.suffix == ".txt" and width == 1
     quoted = always_quoted or (not never_quoted and is_quoted(source, width, skip))
     width = len(columns)
     last_named = max((i for i, name in enumerate(columns, 1) if name), default=width)
     needs_every_cell = not named or (request.training and request.names_in(columns) == 2)
 
-    def resized(line: int, cells: list[str], used: Sequence[int]) -> list[str]:
+    def fault(line: int, cells: list[str], used: Sequence[int]) -> str | None:
         count = f"{len(cells)} cells where the table has {width}"
         if len(cells) > width and filled(cells[last_named:]):
             advice = f"Put quotes around a text that holds {separator!r}"
-            raise _fault(source, line, f"{count}. {advice}")
-        if len(cells) <= max(used) and filled(cells):
-            if needs_every_cell:
-                advice = "Put quotes around a text of many lines. For one text a line, use .txt"
-                raise _fault(source, line, f"{count}, which is too few cells. {advice}")
-            source.note(f"{source.name}, line {line}: {count}", "short row", most=1)
-        return cells + [""] * (width - len(cells))
+            return f"{count}. {advice}" + _BACKSLASHES * any(c[-1:] == "\\" for c in cells)
+        if len(cells) >= last_named or not filled(cells):
+            return None
+        # A spreadsheet may end a row before its empty cells, such as a label that is still to come.
+        if (
+            len(cells) <= max(used)
+            and needs_every_cell
+            and not (request.skip_unlabelled and cells[1:])
+        ):
+            return f"{count}, which is too few cells. {_SHORT_ROW}"
+        if len(cells) == 1:
+            source.note(f"{source.name}, line {line}: {count}. {_SHORT_ROW}", "short row", most=1)
+        return None
 
     def chunks(used: Sequence[int]) -> Iterator[Chunk]:
         padded, names = named and dialect.padded, list(map(fold, columns))
         records = _quoted if quoted else _literal
-        for lines, rows in records(source, separator, skip, padded):
-            if set(map(len, rows)) != {width}:
-                pairs = zip(lines, rows, strict=True)
-                rows = [row if len(row) == width else resized(n, row, used) for n, row in pairs]
-            cells = layout.select(rows, used)
+        for lines, rows, faults in records(source, separator, skip, padded):
+            for i in range(len(rows)) if set(map(len, rows)) != {width} else ():
+                if len(rows[i]) != width:
+                    if cause := fault(lines[i], rows[i], used):
+                        faults.setdefault(i, cause)
+                    rows[i] += [""] * (width - len(rows[i]))
+            cells = select(rows, used)
             # Files that were joined end to end repeat their header, which counts as an empty row.
             if named and width > 1 and any(columns[i] in cells[used.index(i)] for i in used[:2]):
                 rows = [[""] * width if [*map(fold, row)] == names else row for row in rows]
-                cells = layout.select(rows, used)
-            yield lines, cells
+                cells = select(rows, used)
+            yield Chunk(lines, cells, faults)
 
-    return RawTable(columns, chunks, unit="line", named=named, hint=layout.HEADER_HINT * named)
+    format = "tsv" if separator == "\t" else "csv"
+    return RawTable(format, columns, chunks, "line", named, hint=header.HEADER_HINT * named)
 
 
 def is_quoted(source: Source, width: int, skip: int = 0) -> bool:
@@ -131,11 +153,12 @@ def is_quoted(source: Source, width: int, skip: int = 0) -> bool:
         needed = needed or bool(_NEEDS_QUOTES.search(block))
     if inside or not any_quote:
         return False
-    lines = islice(chain.from_iterable(source.line_blocks()), skip, None)
+    lines = islice(source.lines(), skip, None)
     broken = (width > 1 and line.count("\t") != width - 1 for line in lines if line.strip())
-    if needed or source.head.startswith('"') or any(broken):
+    if needed or source.start.startswith('"') or any(broken):
         return True
-    source.note(f"{source.name}: quotes are read as part of the texts. If they are not, use .csv")
+    remedy = "If they are not, pass `input_format='csv'`"
+    source.note(f"{source.name}: quotes are read as part of the texts. {remedy}")
     return False
 
 
@@ -144,27 +167,27 @@ def _lines(block: str) -> Iterable[str]:
 
 
 def _literal(source: Source, separator: str, skip: int, padded: bool) -> _Records:
-    first = 1
-    for block in source.line_blocks():
-        lines, numbers = block[skip:], range(first + skip, first + len(block))
+    for numbers, lines, faults in source.line_blocks():
+        cut = max(skip + 1 - numbers.start, 0)
         lines = [line.replace("\t ", "\t") for line in lines] if padded else lines
-        yield numbers, [line.split(separator) for line in lines]
-        first, skip = first + len(block), max(skip - len(block), 0)
+        faults = {i - cut: cause for i, cause in faults.items() if i >= cut}
+        yield numbers[cut:], [line.split(separator) for line in lines[cut:]], faults
 
 
 def _quoted(source: Source, separator: str, skip: int, padded: bool) -> _Records:
-    full = has_nul = False
+    full = has_nul = has_flaw = has_escapes = False
 
     def blocks() -> Iterator[Iterable[str]]:
-        nonlocal full, has_nul
+        nonlocal full, has_nul, has_flaw, has_escapes
         for number, block in enumerate(source.blocks()):
             full, has_nul = number > 0, has_nul or (_NUL != "\0" and "\0" in block)
+            has_flaw, has_escapes = has_flaw or bool(source.flaw(block)), '\\"' in block
             yield _lines(block)
 
     lines = islice(chain.from_iterable(blocks()), skip, None)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=padded, strict=True)
     while True:
-        rows, starts, full = [], [skip + reader.line_num + 1], False
+        rows, starts, faults, full = [], [skip + reader.line_num + 1], {}, False
         try:
             for cells in reader:
                 rows.append(cells)
@@ -172,16 +195,27 @@ def _quoted(source: Source, separator: str, skip: int, padded: bool) -> _Records
                 if full:
                     break
         except csv.Error as error:
-            causes = (cause for key, cause in _CSV_ERRORS.items() if key in str(error))
-            raise _fault(source, starts[-1], next(causes, str(error))) from None
+            cause = next((c for key, c in _CSV_ERRORS.items() if key in str(error)), str(error))
+            cause += _BACKSLASHES * has_escapes
+            # Past a quote that runs over several lines, no one can tell where the rows start.
+            if skip + reader.line_num > starts[-1]:
+                raise ValueError(f"{source.name}, line {starts[-1]}: {cause}") from None
+            faults[len(rows)] = cause
+            rows.append([])
+            starts.append(starts[-1] + 1)
         if not rows:
             return
+        for i, row in enumerate(rows) if has_flaw else ():
+            if flaw := source.flaw("".join(row)):
+                rows[i], faults[i] = [], flaw
         if starts.pop() - starts[0] > len(rows):
             pairs = zip(starts, rows, strict=True)
             if line := next((n for n, row in pairs if _holds_rows(row, separator, padded)), 0):
                 cause = "a quoted cell spans lines that look like rows. Check for a stray quote"
                 source.note(f"{source.name}, line {line}: {cause}", "stray quote", most=1)
-        yield starts, [[c.replace(_NUL, "\0") for c in row] for row in rows] if has_nul else rows
+        if has_nul:
+            rows = [[cell.replace(_NUL, "\0") for cell in row] for row in rows]
+        yield starts, rows, faults
 
 
 def _holds_rows(cells: list[str], separator: str, padded: bool) -> bool:
@@ -193,13 +227,3 @@ def _holds_rows(cells: list[str], separator: str, padded: bool) -> bool:
         if "\n" in cell and all(count >= len(cells) - 1 > 0 for count in counts):
             return True
     return False
-
-
-def _fault(source: Source, line: int, cause: str) -> ValueError:
-    lines = chain.from_iterable(map(_lines, source.blocks()))
-    if re.search(r'\\[",]', next(islice(lines, line - 1, None), "")):
-        cause += (
-            ". This line has backslash escapes, which CSV does not allow: export the file with "
-            "doubled quotes, or convert it with pandas.read_csv(..., escapechar='\\\\')"
-        )
-    return ValueError(f"{source.name}, line {line}: {cause}")

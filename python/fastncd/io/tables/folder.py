@@ -1,69 +1,108 @@
-"""A folder of files, one text each, with a sub-folder for each class."""
+"""The one rule for a folder: tables are the shards of one table, and other files are texts."""
 
 import os
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from itertools import takewhile
 from pathlib import Path
+from urllib.parse import unquote
 
-from fastncd._base.texts import MAX_TEXT_BYTES
-from fastncd.io.tables.layout import RawTable, Request, in_chunks
-from fastncd.io.tables.lines import FASTA_SUFFIXES, fasta_records
-from fastncd.io.tables.parquet import SUFFIXES, open_parquet, parquet_parts
-from fastncd.io.tables.source import Source
+from fastncd._base.display import listed
+from fastncd.io.tables.formats import PARQUET, SUFFIXES, TABLES, is_hidden
+from fastncd.io.tables.layout import Request
+from fastncd.io.tables.source import Source, suffix_of
+
+# What Spark, Dask, Hugging Face and people put beside a table's shards.
+_BESIDE_SHARDS = re.compile(
+    r"(^|/)(_|(readme|licen[cs]e|checksums?|(md5|sha\d+)sums?)(\.md|\.txt|\.rst)?$"
+    r"|(dataset_(infos?|dict)|state)\.json$|cache-\w+\.arrow$)|\.(crc|md5|sha256)$",
+    re.IGNORECASE,
+)
+_SPLIT = re.compile(r"(?<![a-z])(train|test|val|dev|eval)(?:ing|id|idation)?(?![a-z])")
+_MISSING_PARTITION = "__HIVE_DEFAULT_PARTITION__"
+_AS_TEXTS = "To read each file as one text, pass `input_format='files'`"
 
 
-def is_hidden(name: str) -> bool:
-    """Whether a file or folder is one that file managers and archivers leave behind."""
-    return name.startswith(".") or name.lower() in ("thumbs.db", "desktop.ini", "__macosx")
-
-
-def folder_files(folder: Path) -> list[str]:
+def folder_files(folder: str | os.PathLike[str]) -> list[str]:
     """The paths of the files under `folder`, relative to it and sorted, without hidden ones."""
 
-    def walk(here: Path, prefix: str, above: tuple[str, ...]) -> list[str]:
-        real = os.path.realpath(here)
-        if real in above:
+    def walk(here: str, prefix: str, above: tuple[str, ...]) -> Iterator[str]:
+        if (real := os.path.realpath(here)) in above:
             raise ValueError(f"{here} is a link to a folder that holds it")
-        found = []
-        for entry in here.iterdir():
+        for entry in list(os.scandir(here)):
+            if entry.name in ("_delta_log", ".hoodie"):
+                raise ValueError(
+                    f"{here} is a Delta or Hudi table, whose files include deleted rows and old "
+                    "versions. Export its current rows to Parquet, and name that"
+                )
             if is_hidden(entry.name):
                 continue
-            if entry.is_dir():
-                found += walk(entry, f"{prefix}{entry.name}/", (*above, real))
-            elif not entry.is_file():
-                raise ValueError(f"{entry} is a broken link, a pipe or a device, not a file")
-            elif entry.stat().st_size > MAX_TEXT_BYTES and entry.suffix not in SUFFIXES:
-                raise ValueError(f"{entry} is over the limit of {MAX_TEXT_BYTES >> 20} MiB a text")
+            if entry.is_file():
+                yield prefix + entry.name
+            elif entry.is_dir():
+                yield from walk(entry.path, f"{prefix}{entry.name}/", (*above, real))
             else:
-                found.append(prefix + entry.name)
-        return found
+                raise ValueError(f"{entry.path} is a broken link, a pipe or a device, not a file")
 
-    return sorted(walk(folder, "", ()))
+    return sorted(walk(os.fspath(folder), "", ()))
 
 
-def open_folder(source: Source, request: Request) -> RawTable:
-    """Open a folder as the columns ``label``, ``text`` and ``path``, unless it is Parquet parts."""
-    files = folder_files(source.path)
-    if parts := parquet_parts(files):
-        return open_parquet(source, parts)
-    loose = [name for name in files if "/" not in name]
-    if request.training and 0 < len(loose) < len(files):
-        source.note(f"{source.name}: files outside the class folders, left out: {loose[:5]}")
+def folder_sources(folder: Source, request: Request) -> list[Source]:
+    """A folder's shards, with shard 10 after shard 9, or else the folder with its `files`."""
+    files = folder_files(folder.path)
+    if shards := _shards(folder, files):
+        _refuse_splits(folder, shards)
+        shards.sort(key=lambda name: re.sub("[0-9]+", lambda number: number[0].zfill(20), name))
+        return [_shard(folder, name) for name in shards]
+    tops = {name.partition("/")[0] for name in files if "/" in name}
+    if folder.format is None and "train" in map(str.lower, tops):
+        _refuse_splits(folder, sorted(tops), ". If they are classes, pass `input_format='files'`")
+    if request.training and tops and (loose := [name for name in files if "/" not in name]):
+        folder.note(f"{folder.name}: files outside the class folders, left out: {listed(loose, 5)}")
         files = [name for name in files if "/" in name]
-    if any(name.lower().endswith((".csv", ".csv.gz", ".jsonl", *SUFFIXES)) for name in files):
-        source.note(f"{source.name} is a folder, so each file in it is one text, tables included")
+    return [replace(folder, files=files)]
 
-    def row(name: str) -> tuple[str, str, str]:
-        file = replace(source, path=source.path / name, name=str(source.path / name))
-        sequences = (text for _, text in fasta_records(file))
-        pieces, size = [], 0
-        for piece in sequences if file.suffix in FASTA_SUFFIXES else file.blocks():
-            if (size := size + len(piece)) > MAX_TEXT_BYTES:
-                raise ValueError(f"{file.name} unpacks to over {MAX_TEXT_BYTES >> 20} MiB")
-            pieces.append(piece)
-        path = os.fsencode(name).decode(errors="backslashreplace")
-        return path.partition("/")[0] if "/" in path else "", "".join(pieces), path
 
-    chunks = partial(in_chunks, lambda: map(row, files))
-    hint = "it has no sub-folders to name the classes"
-    return RawTable(["label", "text", "path"], chunks, fixed=True, name_column=2, hint=hint)
+def _shards(folder: Source, files: list[str]) -> list[str]:
+    """The folder's tables, or none if its files are texts."""
+    if folder.format in ("files", "fasta", "eml"):
+        return []
+    data = [name for name in files if not _BESIDE_SHARDS.search(name)]
+    tables = {name for name in data if folder.format or SUFFIXES.get(suffix_of(name)) in TABLES}
+    others = [name for name in data if name not in tables]
+    # Hive and Trino write Parquet with no extension. The search stops at the first other file.
+    parts = [*takewhile(lambda name: _is_parquet(folder.path / name), others)]
+    if not (others := others[len(parts) :]):
+        return data
+    if found := [*sorted(tables), *parts]:
+        mixed = f"{folder.name} holds tables ({listed(found, 3)}) and other files"
+        if 10 * len(found) >= len(data):
+            raise ValueError(
+                f"{mixed} ({listed(others, 3)}). To read one table, name its files or move the "
+                f"others away. {_AS_TEXTS}"
+            )
+        folder.note(f"{mixed}, and each file is read as one text. `input_format` can change that")
+    return []
+
+
+def _is_parquet(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(PARQUET)) == PARQUET
+
+
+def _shard(folder: Source, name: str) -> Source:
+    cells = re.findall("([^/=]+)=([^/]*)/", name)
+    partition = {key: None if cell == _MISSING_PARTITION else unquote(cell) for key, cell in cells}
+    path, name = folder.path / name, os.path.join(folder.name, name)
+    hint = f"A folder of tables is read as one table. {_AS_TEXTS}"
+    return replace(folder, path=path, name=name, partition=partition, hint=hint)
+
+
+def _refuse_splits(folder: Source, names: Sequence[str], remedy: str = "") -> None:
+    splits = {found[1]: name for name in names[::-1] if (found := _SPLIT.search(name.lower()))}
+    if len(splits) > 1:
+        raise ValueError(
+            f"{folder.name} holds several splits ({listed(sorted(splits.values()))}), which "
+            f"should not be merged. Name one split's folder or files{remedy}"
+        )

@@ -1,7 +1,8 @@
 """JSON Lines, and JSON documents that hold a table."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from typing import Any
@@ -13,104 +14,118 @@ from fastncd.io.tables.source import Source
 
 MAX_DOCUMENT_BYTES = 1 << 30
 _SHAPES = (
-    "The JSON that can be read is one object a line, an array of objects, or an object of columns "
-    "as pandas' to_json writes by default"
+    "The JSON that can be read is one object a line, an array of objects, which a path may lead "
+    "to, or an object of columns as pandas' to_json writes by default"
 )
 _decode = json.JSONDecoder().decode
-
-#: Consecutive records: the line of each, if it has one, and the records.
-_Objects = Iterable[tuple[Sequence[int], list[dict[str, Any]]]]
-
-
-def is_json(source: Source) -> bool:
-    """Whether the extension says so or, where it says nothing, the file opens with a JSON key."""
-    if source.suffix in (".csv", ".tsv", ".txt", ".log"):
-        return False
-    start = "".join(source.head[:1000].split())
-    return source.suffix in (".jsonl", ".ndjson", ".json") or start.startswith(('{"', '[{"'))
 
 
 def open_json(source: Source, request: Request) -> RawTable:
     """Open JSON. Its columns are the keys of the records, in whatever letter case each has them."""
-    by_line = _is_one_record_a_line(source)
-    value: Any = [] if by_line else _document(source)
-    if _of_columns(value) and (request.names_in(value) or request.text):
-        return _open_columns(value)
-    value = [value] if isinstance(value, dict) and not _of_columns(value) else value
-    if not (isinstance(value, list) and {*map(type, value)} <= {dict}):
+    if _is_one_record_a_line(source):
+        return _open_records("jsonl", lambda: _json_lines(source), request.keep is True)
+    value, prefix = _records_on_path(_document(source), request.text[0] if request.text else "")
+    if _of_columns(value) and request.names_in(value):
+        # pandas keys each column's cells by the index of their row.
+        cells = {key: c if isinstance(c, dict) else dict(enumerate(c)) for key, c in value.items()}
+        index = dict.fromkeys(chain.from_iterable(cells.values()))
+        value = [{key: column.get(row) for key, column in cells.items()} for row in index]
+    records = [value] if isinstance(value, dict) else value
+    if not (isinstance(records, list) and {*map(type, records)} <= {dict}):
         raise ValueError(f"{source.name} is JSON, but no table with a text column. {_SHAPES}")
+    lines = [*map(json.dumps, records)] if request.verbatim else None
+    whole = Chunk(range(len(records)), [records], {}, lines)
+    return _open_records("json", lambda: [whole], True, prefix)
 
-    def objects() -> _Objects:
-        return _json_lines(source) if by_line else [((), value)]
 
-    wanted = {*map(fold, (*(request.text or ["text"]), request.label or "label", *request.keep))}
+def _open_records(
+    format: str, read: Callable[[], Iterable[Chunk]], all_keys: bool, prefix: str = ""
+) -> RawTable:
+    """Open chunks whose one column is the records. The first chunk or all of them give the keys."""
     keys: dict[str, None] = {}
-    for _, records in objects():
-        keys |= dict.fromkeys(chain.from_iterable(records))
-        if wanted <= {*map(fold, keys)}:
+    for chunk in read():
+        keys |= dict.fromkeys(chain.from_iterable(chunk.columns[0]))
+        if keys and not all_keys:
             break
     names = list(keys)
 
     def chunks(used: Sequence[int]) -> Iterator[Chunk]:
-        for lines, records in objects():
-            yield lines, [_column(records, names[column]) for column in used]
+        for chunk in read():
+            [records] = chunk.columns
+            present = {key: fold(key) for key in {*chain.from_iterable(records)}}
+            yield chunk._replace(columns=[_column(records, names[i], present) for i in used])
 
-    return RawTable(names, chunks, unit="line" if by_line else None, hint=_SHAPES)
-
-
-def _open_columns(value: dict[str, Any]) -> RawTable:
-    # pandas keys each column's cells by the index of their row.
-    columns = [c if isinstance(c, dict) else dict(enumerate(c)) for c in value.values()]
-    index = dict.fromkeys(chain.from_iterable(columns))
-    return RawTable([*value], lambda used: [((), [[*map(columns[i].get, index)] for i in used])])
+    unit = "line" if format == "jsonl" else None
+    return RawTable(
+        format, names, chunks, unit, sparse=True, prefix=prefix, kinds="any", hint=_SHAPES
+    )
 
 
-def _column(records: list[dict[str, Any]], name: str) -> list[Any]:
-    def in_other_case(record: dict[str, Any]) -> Any:
-        return next((value for key, value in record.items() if fold(key) == fold(name)), None)
-
-    return [record[name] if name in record else in_other_case(record) for record in records]
+def _column(records: Sequence[dict[str, Any]], name: str, present: dict[str, str]) -> list[Any]:
+    cells, folded = [record.get(name) for record in records], fold(name)
+    for other in sorted(key for key, same in present.items() if same == folded and key != name):
+        pairs = zip(cells, records, strict=True)
+        cells = [
+            record.get(other) if cell is None and name not in record else cell
+            for cell, record in pairs
+        ]
+    return cells
 
 
 def _is_one_record_a_line(source: Source) -> bool:
-    """Whether the first line is a whole object and more follows. One line is a document."""
-    if source.head.lstrip().startswith("{"):
-        with suppress(ValueError, RecursionError):
-            first, _ = islice(filter(str.strip, chain.from_iterable(source.line_blocks())), 2)
-            return isinstance(_decode(first), dict)
-    return False
+    """Whether the name says so, or the first line is a whole object and more lines follow."""
+    start = source.start.lstrip()
+    if source.format == "jsonl" or (source.suffix in (".jsonl", ".ndjson") and not source.format):
+        # A document under such a name still shows itself by its opening.
+        return not re.match(r"\[\s*\{|\{\s*\n\s+\"", start)
+    with suppress(ValueError, RecursionError):
+        first, _ = islice(filter(str.strip, source.lines() if start[:1] == "{" else ()), 2)
+        return isinstance(_decode(first), dict)
+    return not start
+
+
+def _records_on_path(document: Any, path: str) -> tuple[Any, str]:
+    """The first array of objects that a path meets and the path so far, or else the document."""
+    value, prefix = document, ""
+    for key in path.split(".")[:-1]:
+        value, prefix = value.get(key) if isinstance(value, dict) else None, f"{prefix}{key}."
+        if isinstance(value, list):
+            return value, prefix
+    return document, ""
 
 
 def _of_columns(value: Any) -> bool:
     return isinstance(value, dict) and {*map(type, value.values())} in ({dict}, {list})
 
 
-def _json_lines(source: Source) -> _Objects:
-    first = 1
-    for lines in source.line_blocks():
-        numbers = [number for number, line in enumerate(lines, first) if line.strip()]
-        records: list[Any] = []
-        try:
-            for number in numbers:
-                records.append(_decode(lines[number - first]))
-                if not isinstance(records[-1], dict):
+def _json_lines(source: Source) -> Iterator[Chunk]:
+    for all_numbers, lines, flaws in source.line_blocks():
+        numbers, records, faults, filled = [], list[Any](), {}, []
+        for position, line in enumerate(lines):
+            try:
+                if type(record := _decode(line)) is not dict:
                     raise ValueError("not an object")
-        except (ValueError, RecursionError) as error:
-            raise _invalid(source, number, error) from None
-        yield numbers, records
-        first += len(lines)
+            except (ValueError, RecursionError) as error:
+                if not (line.strip() or position in flaws):
+                    continue
+                record, faults[len(records)] = {}, flaws.get(position) or _cause(error)
+            numbers.append(all_numbers[position])
+            records.append(record)
+            filled.append(line)
+        yield Chunk(numbers, [records], faults, filled)
 
 
 def _document(source: Source) -> Any:
     if (size := source.size) > MAX_DOCUMENT_BYTES:
         raise ValueError(f"{source.name} is over 1 GiB, the limit for JSON: use JSON Lines")
     check_memory(8 * size, f"Reading {source.name}", "JSON Lines is read a little at a time.")
+    text = "".join(source.checked(source.pieces()))
     try:
-        return _decode("".join(source.blocks(whole_lines=False)))
+        return _decode(text)
     except (ValueError, RecursionError) as error:
-        raise _invalid(source, getattr(error, "lineno", 1), error) from None
+        line = getattr(error, "lineno", 1)
+        raise ValueError(f"{source.name}, line {line}: {_cause(error)}. {_SHAPES}") from None
 
 
-def _invalid(source: Source, line: int, error: Exception) -> ValueError:
-    cause = getattr(error, "msg", error)
-    return ValueError(f"{source.name}, line {line}: bad JSON ({cause}). {_SHAPES}")
+def _cause(error: Exception) -> str:
+    return f"bad JSON ({getattr(error, 'msg', error)})"

@@ -5,6 +5,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Container, Iterable
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from fastncd._base.display import listed
@@ -67,7 +68,11 @@ def class_finder(classes: Iterable[Any]) -> Callable[[str], Any]:
     plain = (label.item() if hasattr(label, "item") else label for label in classes)
     exact = {cell_text(label): label for label in plain}
     loose = {label_key(name): label for name, label in exact.items()}
-    return lambda name: exact[name] if name in exact else loose.get(label_key(name))
+    return partial(_find_class, exact, loose)
+
+
+def _find_class(exact: dict[str, Any], loose: dict[Any, Any], name: str) -> Any:
+    return exact[name] if name in exact else loose.get(label_key(name))
 
 
 def are_measurements(counts: Counter[str]) -> bool:

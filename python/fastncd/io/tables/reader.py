@@ -1,94 +1,100 @@
-"""Any supported file as a stream of texts and labels."""
+"""Any supported input, of one file or many, as a stream of texts and labels."""
 
+import copy
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
-from dataclasses import dataclass, replace
-from itertools import islice, repeat
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
+from functools import cached_property
+from itertools import chain, islice, repeat
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal
 
 from fastncd._base.atomic import PathLike, is_stream
-from fastncd._base.texts import MAX_TEXT_BYTES
-from fastncd.io.tables.cells import joined_text
-from fastncd.io.tables.folder import folder_files
-from fastncd.io.tables.formats import open_raw
-from fastncd.io.tables.labels import class_finder, label_text, row_label
-from fastncd.io.tables.layout import NOT_LABELS_FIRST, Columns, Request
+from fastncd.io.tables.columns import Field
+from fastncd.io.tables.folder import folder_sources
+from fastncd.io.tables.formats import FORMATS, format_of
+from fastncd.io.tables.labels import class_finder
+from fastncd.io.tables.layout import Request
+from fastncd.io.tables.rows import Batch, Record
+from fastncd.io.tables.shard import Shard
 from fastncd.io.tables.source import Source, digest_files, stored_copy
 
 Column = str | int
-
-_BATCH_ROWS = 8192
-
-
-class Record(NamedTuple):
-    """One data row. `text`, `label` and `name` are empty where the row has none."""
-
-    row: int
-    text: str
-    label: str
-    kept: Sequence[Any]
-    name: str
-
-
-@dataclass(frozen=True)
-class Batch:
-    """Consecutive data rows, by column. A text or a label is empty where the row has none."""
-
-    rows: range
-    texts: list[str]
-    labels: list[Any]
-    names: list[str] | None = None
-    kept: Sequence[Sequence[Any]] = ()
-
-    @classmethod
-    def of(cls, texts: list[str], first_row: int = 1) -> "Batch":
-        """A batch of texts that come from no file."""
-        return cls(range(first_row, first_row + len(texts)), texts, [""] * len(texts))
-
-    def __len__(self) -> int:
-        return len(self.rows)
-
-    def __getitem__(self, part: slice) -> "Batch":
-        names = None if self.names is None else self.names[part]
-        kept = [column[part] for column in self.kept]
-        return Batch(self.rows[part], self.texts[part], self.labels[part], names, kept)
+Paths = PathLike | Sequence[PathLike]
 
 
 class Reader:
     """A table whose columns have been found. Each iteration is a new pass over its rows."""
 
-    def __init__(self, source: Source, request: Request) -> None:
-        self._source, self._request = source, request
-        self._raw = raw = open_raw(source, request)
-        self._columns = columns = Columns(raw, request, source.name)
-        self.name, self.notes = source.name, source.notes
-        self.has_labels, self.has_names = columns.label is not None, raw.name_column is not None
+    def __init__(self, name: str, sources: list[Source], request: Request) -> None:
+        self.name, self.notes = name, sources[0].notes
+        self._sources, self._request = sources, request
+        if (first := self._first) is None:
+            raise ValueError(f"{name} is empty")
+        self.has_labels = first.columns.is_listed(first.columns.label)
+        self.has_names = first.raw.name_column is not None
+        self._why_no_labels = first.raw.hint if first.raw.fixed else None
+        others = {format_of(source) for source in sources} - {format_of(first.source)}
+        #: The name of the shards' format, or "mixed".
+        self.format = "mixed" if others else first.raw.format
+        if request.label and request.labels and not (self.has_labels or first.raw.fixed):
+            if request.training and not first.raw.sparse:
+                raise ValueError(self.why_no_labels())
+            first.source.note(f"{name} has no column {request.label!r} to score against")
+        kinds: dict[tuple[str, int], Any] = {}
+        for shard in self._shards() if request.keep else ():
+            for key, field in self._kept(shard, needed=shard is first).items():
+                kind = shard.columns.kind(field)
+                kinds[key] = _common_kind(kinds.get(key, kind), kind)
+        self._kept_keys = list(kinds)
         #: The name and the kind of each kept column, as the writers take them.
-        self.kept_schema = [
-            (raw.columns[i], raw.types[i] if raw.types else "text") for i in columns.kept
-        ]
-        if request.label and not (self.has_labels or raw.fixed):
-            source.note(f"{self.name} has no column {request.label!r} to score against")
-        needs_labels = request.header or request.training or request.find_class
-        if needs_labels and self.has_labels and not (raw.named or request.text or request.label):
-            self._check_order()
+        self.kept_schema = [(column, kind) for (column, _), kind in kinds.items()]
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "_first"}
+
+    @cached_property
+    def _first(self) -> Shard | None:
+        return next(self._open(self._sources), None)
+
+    def _open(self, sources: list[Source]) -> Iterator[Shard]:
+        """The shards that are not empty. Each is a copy, so that what it caches goes with it."""
+        for source in map(replace, sources):
+            if source.files is not None or next(source.byte_blocks(), b""):
+                yield Shard(source, self._request)
+
+    def _shards(self) -> Iterator[Shard]:
+        if first := self._first:
+            yield first
+            position = [source.path for source in self._sources].index(first.source.path)
+            yield from self._open(self._sources[position + 1 :])
+
+    def _kept(self, shard: Shard, needed: bool = False) -> dict[tuple[str, int], Field]:
+        """A shard's kept fields, by their names and how many namesakes come before them."""
+        fields, seen = {}, Counter[str]()
+        for field in shard.columns.kept(self._request.keep, needed):
+            seen[field.name] += 1
+            fields[field.name, seen[field.name]] = field
+        return fields
 
     def batches(self, skip: int = 0) -> Iterator[Batch]:
         """The rows after the first `skip`, a megabyte or a few thousand of them at a time."""
-        columns, done = self._columns, 0
-        optional = [i for i in (columns.label, self._raw.name_column) if i is not None]
-        count = len(columns.texts)
-        for _, chunk in self._raw.chunks([*columns.texts, *optional, *columns.kept]):
-            size = len(chunk[0])
-            for start in range(max(skip - done, 0), size, _BATCH_ROWS):
-                rows = range(done + 1, done + size + 1)[start : start + _BATCH_ROWS]
-                cells: list[Any] = [column[start : start + _BATCH_ROWS] for column in chunk]
-                texts, rest = self._texts(rows, cells[:count]), cells[count:]
-                labels = self._labels(rows, rest.pop(0)) if self.has_labels else [""] * len(rows)
-                yield Batch(rows, texts, labels, rest.pop(0) if self.has_names else None, rest)
-            done += size
+        done, read, total = 0, 0, sum(source.stored_size for source in self._sources) or 1
+        for shard in self._shards():
+            differs = shard.raw.format not in (self.format, "json")
+            if differs and self._request.verbatim and self.format in ("jsonl", "lines", "fasttext"):
+                raise ValueError(f"{shard.source.name} is not {self.format}, as others are")
+            own = self._kept(shard)
+            kept = [own.get(key, Field(key[0], None)) for key in self._kept_keys]
+            for batch in shard.batches(kept, done, skip):
+                done = batch.rows.stop - 1
+                if batch.rows:
+                    names = (batch.names or [""] * len(batch)) if self.has_names else None
+                    share = min((read + shard.source.position) / total, 1.0)
+                    yield replace(batch, names=names, share=share)
+            read += shard.source.stored_size
 
     def __iter__(self) -> Iterator[Record]:
         for batch in self.batches():
@@ -96,97 +102,92 @@ class Reader:
             names = batch.names or repeat("")
             yield from map(Record, batch.rows, batch.texts, batch.labels, kept, names)
 
+    def shards(self) -> list["Reader"]:
+        """A reader for each file, with this one's columns. It can be pickled, and opens nothing."""
+        readers = [copy.copy(self) for _ in self._sources]
+        for reader, source in zip(readers, self._sources, strict=True):
+            reader.name, reader._sources = (
+                source.name,
+                [replace(source, path=source.path.absolute())],
+            )
+        return readers
+
+    def keeping(self, keep: Sequence[str] | Literal[True]) -> "Reader":
+        """A reader of the same input that keeps these columns, or with True all of them."""
+        return Reader(self.name, self._sources, replace(self._request, keep=keep))
+
+    @property
+    def paths(self) -> list[Path]:
+        """Every file that is read."""
+        lists = ((s.path, [""] if s.files is None else s.files) for s in self._sources)
+        return [path / file for path, files in lists for file in files]
+
     def fingerprint(self) -> str:
         """Equal for two readers only if they give the same rows."""
-        path, columns = self._source.path, self._columns
-        files = folder_files(path) if path.is_dir() else [""]
-        options = replace(self._request, find_class=None), self._source.encoding
-        found = self._source.suffix, self._raw.columns, columns.texts, columns.label, columns.kept
-        return ascii((digest_files(path / file for file in files), files, options, found))
+        how = [(s.suffix, s.format, s.encoding, s.files, s.partition) for s in self._sources]
+        found = self._first and (self._first.columns.texts, self._first.columns.label)
+        return ascii((digest_files(self.paths), how, self._request, self.format, found))
 
     def where(self, row: int) -> str:
-        """A row as messages name it. Finding its line takes a pass over the file."""
-        if self._raw.unit is None:
-            return f"{self.name}, row {row}"
-        places = (place for chunk in self._raw.chunks(self._columns.texts) for place in chunk[0])
-        return f"{self.name}, row {row} ({self._raw.unit} {next(islice(places, row - 1, None))})"
+        """A row as messages name it. Finding its file and line takes a pass over the input."""
+        places = chain.from_iterable(shard.places() for shard in self._shards())
+        return next(islice(places, row - 1, None))
 
     def why_no_labels(self) -> str:
-        """The message for a file that was needed with labels and has none."""
-        if self._raw.fixed and self._raw.hint:
-            return f"{self.name} has no labels: {self._raw.hint}"
-        if not self.has_labels:
-            return self._columns.missing("label", "label_column")
+        """The message for an input that was needed with labels and has none."""
+        if self._why_no_labels:
+            return f"{self.name} has no labels: {self._why_no_labels}"
+        if self._first and not (self.has_labels and "." not in (self._request.label or "")):
+            return self._first.columns.missing(self._request.label or "label", "label_column")
         return f"{self.name} has no labels: no row has both a text and a label"
 
-    def _texts(self, rows: range, columns: list[list[Any]]) -> list[str]:
-        texts = columns[0]
-        if columns[1:] or {*map(type, texts)} != {str} or any(map(str.isspace, texts)):
-            texts = self._convert(joined_text, rows, zip(*columns, strict=True))
-        with suppress(UnicodeEncodeError):
-            if len("".join(texts).encode()) <= MAX_TEXT_BYTES:
-                return texts
-        return [self._encodable(row, text) for row, text in zip(rows, texts, strict=True)]
 
-    def _encodable(self, row: int, text: str) -> str:
-        try:
-            size = len(text.encode())
-        except UnicodeEncodeError:
-            self._source.note(
-                f"{self.name}, row {row} holds half of a character, such as an emoji that was cut "
-                "in two (a lone surrogate), and counts as a row with no text",
-                kind="lone surrogate",
-            )
-            return ""
-        if size > MAX_TEXT_BYTES:
-            raise ValueError(f"{self.where(row)}: the text is over {MAX_TEXT_BYTES >> 20} MiB")
-        return text
+def _common_kind(first: Any, second: Any) -> Any:
+    """The type of a column that two shards store in different ways."""
+    if first == second:
+        return first
+    if not (isinstance(first, str) or isinstance(second, str)):
+        import pyarrow as pa
 
-    def _labels(self, rows: range, cells: list[Any]) -> list[Any]:
-        separator = self._request.label_separator
-        if {*map(type, cells)} in ({str}, {int}) and not separator:
-            return list(map({cell: label_text(cell) for cell in set(cells)}.__getitem__, cells))
-        return self._convert(lambda cell: row_label(cell, separator), rows, cells)
-
-    def _convert(self, convert: Callable[[Any], Any], rows: range, cells: Any) -> list[str]:
-        done = list[str]()
-        try:
-            done.extend(map(convert, cells))
-        except ValueError as error:
-            raise ValueError(f"{self.where(rows[len(done)])}: {error}") from None
-        return done
-
-    def _check_order(self) -> None:
-        """Refuse a headerless file whose first column is plainly the texts, or row numbers."""
-        first = [record for record in islice(self, 1000) if record.text]
-        texts, labels = [record.text for record in first], {str(record.label) for record in first}
-        if not first or any(map(self._request.knows, labels)):
-            return
-        ids_first = len(labels) == len(texts) > 3 and all("\t" in text for text in texts)
-        longer = max(map(len, labels)) > max(map(len, texts))
-        if ids_first or (longer and len(labels) > max(len(set(texts)), 2)):
-            raise ValueError(f"{self.name} {NOT_LABELS_FIRST}")
+        with suppress(pa.ArrowException):
+            schemas = [pa.schema({"": first}), pa.schema({"": second})]
+            return pa.unify_schemas(schemas, promote_options="permissive").types[0]
+    return "any"
 
 
 @contextmanager
 def open_table(
-    path: PathLike,
+    path: Paths,
     *,
     text_column: Column | Sequence[Column] | None = None,
     label_column: Column | None = None,
     encoding: str | None = None,
+    input_format: str | None = None,
     classes: Iterable[Any] | None = None,
+    lines: bool = False,
     **options: Any,
 ) -> Iterator[Reader]:
     """Open a table without holding it in memory. `read_table` and `Request` explain the options.
 
-    `classes` are the labels of the model that the rows are for. Without a header, a line's first
-    field is a label only if some such fields are among them.
+    `classes` are the labels of the model that the rows are for. With `lines`, every line gives one
+    row, even a line that cannot be read.
     """
+    if lines:
+        input_format, options["skip_bad_rows"] = "lines", True
+    if input_format is not None and input_format not in FORMATS:
+        raise ValueError(f"`input_format` is one of {', '.join(FORMATS)}, not {input_format!r}")
     texts = [text_column] if isinstance(text_column, Column) else text_column or []
     label = None if label_column is None else str(label_column)
     find = None if classes is None else class_finder(classes)
     request = Request(tuple(map(str, texts)), label, find, **options)
-    name = "standard input" if os.fspath(path) == "-" else os.fspath(path)
-    with stored_copy(path) if is_stream(path) else nullcontext(Path(path)) as stored:
-        yield Reader(Source(stored, name, encoding), request)
+    paths = [os.fspath(p) for p in ([path] if isinstance(path, str | os.PathLike) else path)]
+    if not paths:
+        raise ValueError("no file is named")
+    common, sources = Source(Path(), "", encoding, input_format), []
+    with ExitStack() as stack:
+        for name in paths:
+            stored = stack.enter_context(stored_copy(name)) if is_stream(name) else Path(name)
+            source = replace(common, path=stored, name="standard input" if name == "-" else name)
+            sources += folder_sources(source, request) if stored.is_dir() else [source]
+        name = "standard input" if paths[0] == "-" else paths[0]
+        yield Reader(name + f" and {len(paths) - 1:,} more" * (len(paths) > 1), sources, request)

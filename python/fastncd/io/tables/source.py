@@ -1,29 +1,28 @@
 """A file as bytes and as lines: decompressed, decoded, and readable more than once."""
 
 import hashlib
-import io
+import os
 import re
 import sys
 import tempfile
 import zipfile
-from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, field
-from functools import cached_property
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, Any
 
-from xopen import xopen
-
 from fastncd import _native
 from fastncd._base.atomic import PathLike
-from fastncd._base.texts import MAX_TEXT_BYTES
+from fastncd.io.tables.decoding import decoded, flaw, split_lines, whole_lines
+from fastncd.io.tables.unpacking import compressor, unpacked
 
 #: A compressed file is refused if it unpacks to more than this, and to 200 times its own size.
 MAX_UNPACKED_BYTES = 1 << 30
-_BYTE_BLOCK = 1 << 14
-_TEXT_BLOCK = 1 << 17
+_BLOCK = 1 << 17
+_PACKED = re.compile(r"\.(gz|bgz|gzip|bz2|xz|zst|zstd)$")
 # The web's names for these encodings mean supersets, which Python knows by other names.
 _PYTHON_NAMES = {"big5": "cp950", "euc-kr": "cp949", "gbk": "gb18030", "shift_jis": "cp932"}
 _PYTHON_NAMES["windows-874"] = "cp874"
@@ -40,27 +39,48 @@ def digest_files(paths: Iterable[Path]) -> str:
     return digest.hexdigest()
 
 
+def suffix_of(name: str) -> str:
+    """A file's extension in lower case, not counting that of a compressor."""
+    return os.path.splitext(_PACKED.sub("", name.lower()))[1]
+
+
+@contextmanager
+def _temporary_file(blocks: Iterable[bytes]) -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="fastncd-") as folder:
+        with open(path := Path(folder, "input"), "wb") as file:
+            file.writelines(blocks)
+        yield path
+
+
 @contextmanager
 def stored_copy(stream: PathLike) -> Iterator[Path]:
     """A temporary copy of a pipe's contents, because a table is read more than once."""
     with ExitStack() as stack:
-        copy = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="fastncd-")), "input")
-        pipe = sys.stdin.buffer if str(stream) == "-" else stack.enter_context(open(stream, "rb"))
-        with copy.open("wb") as file:
-            # After a short read, asking for more would make a terminal wait for a second Ctrl-D.
-            while block := pipe.read1(1 << 20):  # type: ignore[union-attr]
-                file.write(block)
-        yield copy
+        pipe: Any = (
+            sys.stdin.buffer if str(stream) == "-" else stack.enter_context(open(stream, "rb"))
+        )
+        # With read in place of read1, a terminal would wait for a second Ctrl-D.
+        yield stack.enter_context(_temporary_file(iter(partial(pipe.read1, 1 << 20), b"")))
 
 
 @dataclass
 class Source:
-    """One file, or one `member` of a ZIP file. `name` is what the user called it."""
+    """One file, one `member` of a ZIP file, or a folder. `name` is what the user called it."""
 
     path: Path
     name: str
     encoding: str | None
+    #: The format that the user or the folder gave it, if any.
+    format: str | None = None
     member: str | None = None
+    #: The files of a folder of texts, relative to it.
+    files: list[str] | None = None
+    #: The cells that a shard's folders hold in their names, as in ``label=billing/``.
+    partition: dict[str, str | None] = field(default_factory=dict)
+    #: What to add to a refusal of its columns.
+    hint: str = ""
+    #: How many of the stored bytes the latest pass has read.
+    position: int = 0
     notes: list[str] = field(default_factory=list)
     notes_by_kind: dict[str, set[str]] = field(default_factory=dict)
 
@@ -73,19 +93,22 @@ class Source:
 
     @property
     def suffix(self) -> str:
-        """The extension in lower case, not counting that of a compressor."""
-        return Path(re.sub(r"\.(gz|bz2|xz|zst)$", "", (self.member or self.name).lower())).suffix
+        """The extension of the file or the member."""
+        return suffix_of(self.member or self.name)
+
+    @property
+    def stored_size(self) -> int:
+        """Where `position` ends: the file's size, or a folder's number of files."""
+        return self.path.stat().st_size if self.files is None else len(self.files)
 
     @contextmanager
-    def open(self) -> Iterator[IO[bytes]]:
-        """The decompressed bytes. A library's failure to read them becomes a ValueError."""
+    def _stored(self) -> Iterator[IO[bytes]]:
+        """The bytes as they are stored. A library's failure to read them becomes a ValueError."""
         with ExitStack() as stack:
-            file: Any = stack.enter_context(self.path.open("rb"))
-            # Without a name xopen goes by content, as it must for a .gz that a browser unpacked.
-            file.raw.name = ""
+            whole = replace(self, member=None).seekable() if self.member else self.path.open("rb")
+            file = stack.enter_context(whole)
             try:
-                file = stack.enter_context(xopen(file, "rb", threads=0))
-                if self.member is not None:
+                if self.member:
                     file = stack.enter_context(zipfile.ZipFile(file).open(self.member))
                 yield file
             except EOFError:
@@ -94,6 +117,16 @@ class Source:
                 if type(error) in (ValueError, MemoryError):
                     raise
                 raise ValueError(f"{self.name} is damaged or cut short: {error}") from None
+
+    @contextmanager
+    def seekable(self) -> Iterator[IO[bytes]]:
+        """The decompressed bytes as a file on disk, for libraries that seek."""
+        with self._stored() as file:
+            if not (self.member or compressor(file)):
+                yield file
+                return
+            with _temporary_file(self.byte_blocks()) as path, path.open("rb") as copy:
+                yield copy
 
     def check_unpacked(self, size: int) -> None:
         """Refuse a small file that unpacks to a huge one."""
@@ -104,11 +137,12 @@ class Source:
             )
 
     def byte_blocks(self) -> Iterator[bytes]:
-        """The decompressed bytes, a few kilobytes at a time."""
+        """The decompressed bytes, a block at a time."""
         size = 0
-        with self.open() as file:
-            while block := file.read(_BYTE_BLOCK):
+        with self._stored() as stored, unpacked(stored) as file:
+            while block := file.read(_BLOCK):
                 self.check_unpacked(size := size + len(block))
+                self.position = stored.tell()
                 yield block
 
     @property
@@ -116,65 +150,74 @@ class Source:
         """The number of bytes after decompression."""
         return sum(map(len, self.byte_blocks()))
 
+    def pieces(self) -> Iterator[str]:
+        """The text, cut anywhere. The encoding is not guessed until a block is not ASCII."""
+        blocks, at_start = self.byte_blocks(), True
+        for block in blocks:
+            if self.encoding is None and block.isascii():
+                at_start = False
+                yield block.decode()
+                continue
+            guess = self.encoding or _native.guess_encoding(self.byte_blocks()).lower()
+            encoding = self.encoding or _PYTHON_NAMES.get(guess, guess)
+            pieces = decoded(chain([block], blocks), encoding)
+            first, self._codec = next(pieces), encoding
+            if not (self.encoding or guess.startswith("utf") or first.isascii()):
+                self._quote_passage(first)
+            yield first.removeprefix("\ufeff" * at_start)
+            yield from pieces
+
+    #: The encoding in use, once `pieces` has needed one.
+    _codec = "ASCII"
+
+    def flaw(self, text: str) -> str | None:
+        """Why a part of the file's text could not be read, if it could not."""
+        return flaw(text, self._codec)
+
+    def checked(self, pieces: Iterable[str]) -> Iterator[str]:
+        """Pass on the file's text, or refuse it at the first line that could not be read."""
+        line = 1
+        for piece in pieces:
+            if self.flaw(piece):
+                position, cause = min(split_lines(piece, self._codec)[1].items())
+                raise ValueError(f"{self.name}, line {line + position}: {cause}")
+            line += piece.count("\n")
+            yield piece
+
     @cached_property
-    def _codec(self) -> str:
-        blocks = self.byte_blocks()
-        name = self.encoding or _native.guess_encoding(blocks).lower()
-        # Reading to the end refuses a cut or oversized file before any of it is parsed.
-        deque(blocks, maxlen=0)
-        return self.encoding or _PYTHON_NAMES.get(name, name)
+    def start(self) -> str:
+        """The first piece of the text."""
+        return next(self.pieces(), "")
 
-    def blocks(self, newline: str = "", *, whole_lines: bool = True) -> Iterator[str]:
-        """The text, in pieces that end at a `newline`, by default at any of the three kinds.
+    @cached_property
+    def _end(self) -> str:
+        """What ends a line: a lone CR does so only in a file with no LF."""
+        return "\r" if "\r" in self.start.rstrip() and "\n" not in self.start else "\n"
 
-        Without `whole_lines`, a line of over a megabyte is split between pieces.
-        """
-        guessed = self.encoding is None and not self._codec.startswith("utf")
-        with self._text(newline, "strict") as text:
-            try:
-                block = text.read(_TEXT_BLOCK).removeprefix("\ufeff")
-                while block:
-                    rest = text.readline(MAX_TEXT_BYTES + 1 if whole_lines else 1 << 20)
-                    if len(rest) > MAX_TEXT_BYTES:
-                        raise ValueError(f"{self.name} has a line over {MAX_TEXT_BYTES >> 20} MiB")
-                    block += rest
-                    if guessed and not block.isascii():
-                        guessed = False
-                        self._quote_passage(block)
-                    yield block
-                    block = text.read(_TEXT_BLOCK)
-            except UnicodeError:
-                raise ValueError(
-                    f"{self.name}, line {self._undecodable_line()}: not valid {self._codec}. "
-                    "Mend the line, or name the file's encoding with `encoding`"
-                ) from None
+    def blocks(self) -> Iterator[str]:
+        """The text, in blocks of whole lines."""
+        return whole_lines(self.pieces(), self._end)
+
+    def line_blocks(self) -> Iterator[tuple[range, list[str], dict[int, str]]]:
+        """Consecutive lines: their numbers, and what `split_lines` gives."""
+        first = 1
+        for block in self.blocks():
+            lines, faults = split_lines(block, self._codec, self._end)
+            yield range(first, first := first + len(lines)), lines, faults
+
+    def lines(self) -> Iterator[str]:
+        """Each line without its end, or empty if it could not be read."""
+        return chain.from_iterable(lines for _, lines, _ in self.line_blocks())
 
     @cached_property
     def head(self) -> str:
-        """The start of the text, from which its format is recognised."""
-        return next(self.blocks(whole_lines=False), "")
-
-    def line_blocks(self) -> Iterator[list[str]]:
-        """Lists of lines without their ends. A lone CR ends a line only in a file with no LF."""
-        end = "\r" if "\r" in self.head.rstrip() and "\n" not in self.head else "\n"
-        for block in self.blocks(end):
-            lines = block.removesuffix(end).split(end)
-            yield [line.strip("\r") for line in lines] if "\r" in block else lines
+        """The first lines: two blocks, as a last line with no end is a block of its own."""
+        return "".join(islice(self.blocks(), 2))
 
     @cached_property
     def first_lines(self) -> list[str]:
-        """The lines of the first block that are not blank."""
-        return [line for line in next(self.line_blocks(), []) if line.strip()]
-
-    @contextmanager
-    def _text(self, newline: str | None, errors: str) -> Iterator[IO[str]]:
-        with self.open() as file:
-            try:
-                text = io.TextIOWrapper(file, self._codec, errors, newline)
-            except LookupError:
-                raise ValueError(f"`encoding`: {self._codec} is not a text encoding") from None
-            with text:
-                yield text
+        """The lines of the `head` that are not blank."""
+        return [*filter(str.strip, split_lines(self.head, self._codec, self._end)[0])]
 
     def _quote_passage(self, block: str) -> None:
         start = re.split(r"[^\0-\x7f]", block, maxsplit=1)[0]
@@ -184,9 +227,3 @@ class Source:
             "If that is wrong, name the right one with `encoding`",
             kind=self._codec,
         )
-
-    def _undecodable_line(self) -> int:
-        # A missing byte-order mark is an error even where bad bytes are replaced.
-        with self._text(None, "replace") as text, suppress(UnicodeError):
-            return next((number for number, line in enumerate(text, 1) if "\ufffd" in line), 1)
-        return 1

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from itertools import chain, compress
 from typing import Any
 
-from fastncd._base.atomic import PathLike
 from fastncd._base.display import counted, excerpt, html_table, listed
 from fastncd._base.memory import check_memory
 from fastncd.io.tables.labels import (
@@ -16,7 +15,7 @@ from fastncd.io.tables.labels import (
     label_list,
     not_one_class,
 )
-from fastncd.io.tables.reader import Column, Reader, open_table
+from fastncd.io.tables.reader import Column, Paths, Reader, open_table
 
 MAX_ROWS = 50_000_000
 # Free memory is checked each time that the table has grown by about this many bytes.
@@ -66,11 +65,12 @@ class Table:
 
 
 def read_table(
-    path: PathLike,
+    path: Paths,
     *,
     text_column: Column | Sequence[Column] | None = None,
     label_column: Column | None = None,
     header: bool = True,
+    input_format: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
     label_separator: str | None = None,
@@ -84,16 +84,22 @@ def read_table(
 
     Parameters
     ----------
-    path : str or path
-        CSV, TSV, JSON, JSON Lines, fastText's format, FASTA or plain text, compressed or not;
-        Parquet; a workbook; a folder with a sub-folder for each class; or ``"-"`` for standard
-        input.
+    path : str, path or a list of them
+        CSV, TSV, JSON, JSON Lines, fastText's format, FASTA, mail or plain text, compressed or
+        not; Parquet or Arrow; a workbook; or ``"-"`` for standard input. Several files, or a
+        folder of tables, are one table. Any other folder has one text a file, and a sub-folder
+        for each class.
     text_column : str, int or a list of them, optional
-        By name, or by number from 1. Several are joined by a space. The default is ``text``.
+        By name, by a path such as ``"data.text"``, or by number from 1. Several are joined by a
+        space. The default is ``text``.
     label_column : str or int, optional
         The default is ``label``, if there is such a column.
     header : bool
         False if the first row is data.
+    input_format : str, optional
+        ``csv``, ``tsv``, ``jsonl``, ``json``, ``parquet``, ``arrow``, ``xlsx``, ``mbox``, ``eml``,
+        ``fasta``, ``fasttext``, ``lines`` (one text a line) or ``files`` (one text a file). The
+        default goes by the extension.
     encoding : str, optional
         The default is a guess, which `Table.notes` names unless it is Unicode.
     sheet : str, optional
@@ -127,6 +133,7 @@ def read_table(
         text_column=text_column,
         label_column=label_column,
         header=header,
+        input_format=input_format,
         encoding=encoding,
         sheet=sheet,
         label_separator=label_separator,
