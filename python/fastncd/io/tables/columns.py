@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from fastncd._base.display import listed
 from fastncd.io.tables.cells import fold
 from fastncd.io.tables.layout import Chunk, RawTable, Request
 from fastncd.io.tables.nested import follow, paths_in
 from fastncd.io.tables.source import Source
+from fastncd.reporting.wording import listed
 
 
 class Field(NamedTuple):

@@ -8,10 +8,10 @@ from itertools import takewhile
 from pathlib import Path
 from urllib.parse import unquote
 
-from fastncd._base.display import listed
 from fastncd.io.tables.formats import PARQUET, SUFFIXES, TABLES, is_hidden
 from fastncd.io.tables.layout import Request
 from fastncd.io.tables.source import Source, suffix_of
+from fastncd.reporting.wording import listed
 
 # What Spark, Dask, Hugging Face and people put beside a table's shards.
 _BESIDE_SHARDS = re.compile(

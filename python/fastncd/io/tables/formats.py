@@ -5,7 +5,6 @@ import zipfile
 from dataclasses import replace
 from pathlib import PurePosixPath
 
-from fastncd._base.display import listed
 from fastncd.io.tables import lines
 from fastncd.io.tables.arrow import open_arrow
 from fastncd.io.tables.delimited import Dialect, best_dialect, is_quoted, open_delimited
@@ -17,6 +16,7 @@ from fastncd.io.tables.layout import RawTable, Request
 from fastncd.io.tables.mail import open_mail
 from fastncd.io.tables.source import Source
 from fastncd.io.tables.workbook import open_workbook
+from fastncd.reporting.wording import listed
 
 #: The formats of which a folder's files are shards, and all that `input_format` may name.
 TABLES = ("csv", "tsv", "jsonl", "json", "parquet", "arrow", "xlsx", "mbox")

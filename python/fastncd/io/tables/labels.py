@@ -8,8 +8,8 @@ from decimal import Decimal
 from functools import partial
 from typing import Any
 
-from fastncd._base.display import listed
 from fastncd.io.tables.cells import cell_text, fold, single_text
+from fastncd.reporting.wording import listed
 
 #: A row's label: empty for none, a list for several, and None if an annotator rejected it.
 RowLabel = str | list[str] | None

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from itertools import chain, compress
 from typing import Any
 
-from fastncd._base.display import counted, excerpt, html_table, listed
 from fastncd._base.memory import check_memory
 from fastncd.io.tables.labels import (
     are_measurements,
@@ -16,6 +15,7 @@ from fastncd.io.tables.labels import (
     not_one_class,
 )
 from fastncd.io.tables.reader import Column, Paths, Reader, open_table
+from fastncd.reporting.wording import counted, excerpt, listed
 
 MAX_ROWS = 50_000_000
 # Free memory is checked each time that the table has grown by about this many bytes.
@@ -58,10 +58,14 @@ class Table:
         return f"<Table of {counted(len(self), 'text')}, {classes}{notes}>"
 
     def _repr_html_(self) -> str:
+        from fastncd.reporting.browser import fragment
+        from fastncd.reporting.elements import Line, TextTable
+
         named = {"row": self.rows, "name": self.names, "label": self.labels, "text": self.texts}
         columns = [[name, *map(str, cells[:10])] for name, cells in named.items() if cells]
         rows = [[excerpt(cell, 100) for cell in row] for row in zip(*columns, strict=True)]
-        return html_table(rows or [["text"]], [repr(self)[1:-1], *self.notes[:3]])
+        lines = map(Line, [repr(self)[1:-1], *self.notes[:3]])
+        return fragment([TextTable(rows or [["text"]], "<" * max(len(columns), 1)), *lines])
 
 
 def read_table(
