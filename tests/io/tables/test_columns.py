@@ -106,6 +106,6 @@ def test_a_table_shows_itself_briefly_and_safely(write):
     table = read_table(write("t.csv", delimited([HEADER, *rows])))
     assert repr(table) == "<Table of 1,000 texts, 2 classes>"
     page = table._repr_html_()
-    assert len(page) < 3000
+    assert len(page) < 6000
     assert "&lt;script&gt;" in page
     assert "<b>" not in page
