@@ -1,3 +1,4 @@
+import json
 import logging
 import os
 import socket
@@ -11,7 +12,7 @@ from running import many_rows, refusal, run
 from fastncd import NCDClassifier, cluster, save
 from fastncd.batch.predicting import PredictTask
 from fastncd.batch.predictor import Predictor
-from fastncd.io.tables import Batch
+from fastncd.io.tables import Reader
 from fastncd.sample import load_sample
 
 distributed = pytest.importorskip("distributed")
@@ -92,17 +93,42 @@ def test_killing_a_worker_midway_changes_nothing(client, monkeypatch):
     run(*PREDICT, "local.csv")
     output, victims = PredictTask.output, []
 
-    def kill_the_busier_worker(task, batch, answer):
+    def kill_the_busier_worker(task, batch, *rest):
         if batch.rows[0] > 300 and not victims:
             held = client.run(lambda dask_worker: (len(dask_worker.data), os.getpid()))
             victims.append(max(held.values())[1])
             psutil.Process(victims[0]).kill()
-        return output(task, batch, answer)
+        return output(task, batch, *rest)
 
     monkeypatch.setattr(PredictTask, "output", kill_the_busier_worker)
     run(*PREDICT, "remote.csv", "--scheduler", client.scheduler.address)
     assert victims
     assert Path("remote.csv").read_bytes() == Path("local.csv").read_bytes()
+
+
+def test_several_labels_come_back_as_lists(client):
+    model = NCDClassifier(3).fit(TEXTS[:40], [list({*LABELS[n : n + 2]}) for n in range(40)])
+    save(model, "model")
+    local = run(*PREDICT, "-")
+    assert run(*PREDICT, "-", "--scheduler", client.scheduler.address) == local
+    parts = dd.from_pandas(pd.DataFrame({"text": QUERIES}), npartitions=3)
+    result = cluster.predict_dataframe(model, parts).compute()
+    assert result["prediction"].tolist() == model.predict(QUERIES)
+
+
+def test_the_workers_read_the_shards_of_a_filter(client, monkeypatch):
+    Path("shards").mkdir()
+    for number in range(5):
+        lines = [json.dumps({"id": number, "text": text}) for text in QUERIES[number::5]]
+        Path(f"shards/{number}.jsonl").write_text("\n".join([*lines, "{bad"]))
+    line = "filter", "shards", "--model", "model", "--class", LABELS[0]
+    remote = "--scheduler", client.scheduler.address
+    like = "filter", "shards", "--like", "in.csv", "-n", 5, "--skip-bad-rows"
+    assert run(*like, *remote) == run(*like)
+    local = run(*line, "--skip-bad-rows")
+    monkeypatch.setattr(Reader, "batches", None)
+    assert run(*line, "--skip-bad-rows", *remote) == local
+    assert "0.jsonl, line 13" in refusal(*line, *remote)
 
 
 class Fatal(Witness):
@@ -138,7 +164,7 @@ def test_workers_that_keep_dying_end_the_run(client):
             cluster.connect(client.scheduler.address) as (runner, _),
             pytest.raises(MemoryError, match=r"died several times.*--memory-limit"),
         ):
-            list(runner(predictor, [Batch.of(["a"])]))
+            list(runner(predictor, [["a"]]))
     finally:
         client.run_on_scheduler(allow_failures, 3)
 

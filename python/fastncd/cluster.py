@@ -1,20 +1,20 @@
-"""Running prediction and search jobs on a Dask cluster."""
+"""Running jobs on a Dask cluster."""
 
 import pickle
 import threading
 import uuid
 import warnings
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
 from fastncd._base.extras import require
-from fastncd.batch.pacing import Pacer
+from fastncd.batch.pacing import Pacer, timed
 from fastncd.batch.predictor import Predictor
-from fastncd.batch.task import Answer, Runner, Worker
+from fastncd.batch.task import Columns, Runner
 from fastncd.io.tables import Batch, joined_text
 
 __all__ = ["connect", "predict_dataframe"]
@@ -26,8 +26,8 @@ _TASKS_A_THREAD = 4
 _DTYPES = {"text": "string", "int": "Int64", "bool": "boolean", "float": "float64"}
 
 
-class _PackedPredictor:
-    """A pickled predictor. A worker unpacks it once; the scheduler never does.
+class _Packed:
+    """A pickled function, with its model. A worker unpacks it once; the scheduler never does.
 
     Unpacking prepares every training text. The pickle goes only over the cluster's own
     connections, as all of Dask's work does.
@@ -36,36 +36,36 @@ class _PackedPredictor:
     def __init__(self, packed: bytes) -> None:
         self._packed = packed
         self._lock = threading.Lock()
-        self._predictor: Predictor | None = None
+        self._function: Any = None
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _PackedPredictor, (self._packed,)
+        return _Packed, (self._packed,)
 
     def __sizeof__(self) -> int:
         return len(self._packed)
 
-    def unpack(self) -> Predictor:
+    def unpack(self) -> Any:
         with self._lock:
-            if self._predictor is None:
-                self._predictor = pickle.loads(self._packed)
-            return self._predictor
+            if self._function is None:
+                self._function = pickle.loads(self._packed)
+            return self._function
 
 
-def _as_task(predictor: Worker) -> Any:
-    """The predictor as a Dask task, which unlike scattered data survives a worker's death."""
+def _as_task(function: Callable[[Any], Any]) -> Any:
+    """The function as a Dask task, which unlike scattered data survives a worker's death."""
     dask = require("dask", "dask", "Running on a cluster")
-    return dask.delayed(_PackedPredictor)(
-        pickle.dumps(predictor), dask_key_name=f"fastncd-model-{uuid.uuid4().hex}"
+    return dask.delayed(_Packed)(
+        pickle.dumps(function), dask_key_name=f"fastncd-model-{uuid.uuid4().hex}"
     )
 
 
-def _predict(packed: _PackedPredictor, texts: list[str]) -> Answer:
-    return packed.unpack()(texts)
+def _call(packed: _Packed, item: bytes) -> Any:
+    return packed.unpack()(pickle.loads(item))
 
 
 @contextmanager
 def connect(address: str) -> Iterator[tuple[Runner, int]]:
-    """Yield a runner for `batch.job.run_job` on that scheduler, and its number of threads."""
+    """Yield a function that works as `map` does on that scheduler, and its number of threads."""
     distributed = require("distributed", "dask", "Running on a cluster")
     try:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
@@ -75,27 +75,23 @@ def connect(address: str) -> Iterator[tuple[Runner, int]]:
         yield partial(_run, client), sum(client.nthreads().values())
 
 
-def _run(
-    client: Any, predictor: Worker, batches: Iterable[Batch]
-) -> Iterator[tuple[Batch, Answer]]:
+def _run(client: Any, function: Callable[[Any], Any], items: Iterable[Any]) -> Iterator[Any]:
     with warnings.catch_warnings():
         # Dask's advice is to scatter, and scattered data is lost with its worker.
         warnings.filterwarnings("ignore", "Sending large graph")
-        packed = client.compute(_as_task(predictor))
-    name = f"fastncd-predict-{uuid.uuid4().hex}"
-    running: deque[tuple[Batch, Any]] = deque()
+        packed = client.compute(_as_task(function))
+    name, running = f"fastncd-batch-{uuid.uuid4().hex}", deque[Any]()
 
-    def oldest() -> tuple[Batch, Answer]:
-        batch, future = running.popleft()
+    def oldest() -> Any:
         try:
-            return batch, _result(client, future)
+            return _result(client, running.popleft())
         except (OSError, CancelledError) as error:
             raise ConnectionError("the connection to the Dask scheduler was lost") from error
 
     max_running = 0
-    for number, batch in enumerate(batches):
-        future = client.submit(_predict, packed, batch.texts, key=(name, number), priority=-number)
-        running.append((batch, future))
+    # Dask would search a list of texts, item by item, for tasks and their keys.
+    for number, item in enumerate(map(pickle.dumps, items)):
+        running.append(client.submit(_call, packed, item, key=(name, number), priority=-number))
         if len(running) >= max_running:
             # Workers may join or leave during the run, so they are counted again.
             max_running = _TASKS_A_THREAD * max(sum(client.nthreads().values()), 1)
@@ -105,15 +101,14 @@ def _run(
         yield oldest()
 
 
-def _result(client: Any, future: Any) -> Answer:
+def _result(client: Any, future: Any) -> Any:
     """Wait for a task, unless the workers lack the memory ever to finish it."""
     from distributed import KilledWorker, TimeoutError
 
     paused_polls = 0
     while paused_polls < _PAUSED_POLLS:
         try:
-            answer: Answer = future.result(_POLL_SECONDS)
-            return answer
+            return future.result(_POLL_SECONDS)
         except KilledWorker as error:
             raise _short_of_memory("died several times", [error.last_worker.memory_limit]) from None
         except TimeoutError:
@@ -157,7 +152,7 @@ def predict_dataframe(
     -------
     dask.dataframe.DataFrame
         `frame` with the columns ``prediction`` and ``confidence``, which are missing where a row
-        has no text.
+        has no text. With several labels a text, both hold lists.
     """
     predictor = Predictor(model, neighbors)
     columns = [text_column] if isinstance(text_column, str) else list(text_column)
@@ -169,22 +164,22 @@ def predict_dataframe(
     return frame.map_partitions(_predict_partition, _as_task(predictor), columns, meta=meta)
 
 
-def _predict_partition(partition: Any, packed: _PackedPredictor, columns: list[str]) -> Any:
+def _predict_partition(partition: Any, packed: _Packed, columns: list[str]) -> Any:
     predictor = packed.unpack()
     cells = partition[columns].astype(object)
     rows = cells.where(cells.notna(), None).itertuples(index=False)
     whole = Batch.of(list(map(joined_text, rows)))
-    results: list[list[Any]] = [[] for _ in predictor.schema]
+    results: Columns = [[] for _ in predictor.schema]
     pacer = Pacer(predictor.max_rows)
     for batch in pacer.batches([whole]):
-        answer = predictor(batch.texts)
-        pacer.observe(batch, answer.seconds)
-        for result, values in zip(results, answer.columns, strict=True):
+        answer, seconds = timed(predictor, batch.texts)
+        pacer.observe(batch, seconds)
+        for result, values in zip(results, answer, strict=True):
             result.extend(values)
     return _with_columns(partition, predictor, results)
 
 
-def _with_columns(partition: Any, predictor: Predictor, columns: list[list[Any]]) -> Any:
+def _with_columns(partition: Any, predictor: Predictor, columns: Columns) -> Any:
     import pandas as pd
 
     added = {

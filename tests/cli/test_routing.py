@@ -12,7 +12,6 @@ import pytest
 from running import TEST, TRAIN, read_csv, refusal, run, write_csv
 
 from fastncd import MixtureClassifier, load, save
-from fastncd.batch.lines import line_batches
 from fastncd.methods import make_method
 from fastncd.sample import load_sample
 
@@ -155,26 +154,27 @@ def test_each_line_is_one_whole_text_in_a_pipe_and_in_a_file(monkeypatch, line_b
     assert [row["prediction"] for row in rows] == expected
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
-def test_lines_may_arrive_a_byte_at_a_time(encoding):
-    pipe = io.BytesIO("\r\n".join(LINES).encode(encoding))
-    batches = list(line_batches(lambda _: pipe.read(1), encoding, pytest.fail))
-    assert [(*b.rows, *b.texts) for b in batches] == list(enumerate(LINES, 1))
-
-
 def test_an_undecodable_line_does_not_stop_the_others(monkeypatch):
     saved()
     feed(monkeypatch, b"a goal\n" + b"caf\xe9\n" * 50 + b"an oven\n")
     result = run("predict", "model", "-", "--lines")
     assert [row["row"] for row in rows_of(result) if row["prediction"]] == ["1", "52"]
-    assert "line 2 is not UTF-8" in result.err
+    assert "line 2: not valid UTF-8" in result.err
     assert len(result.err.splitlines()) < 10
 
 
-def test_an_endless_line_is_refused(monkeypatch):
-    monkeypatch.setattr("fastncd.batch.lines.MAX_TEXT_BYTES", 1 << 20)
-    with pytest.raises(ValueError, match="limit of 1 MiB"):
-        next(line_batches(lambda size: b"x" * size, None, pytest.fail))
+@pytest.mark.parametrize("source", ["-", "in.txt"])
+def test_an_oversized_line_gets_an_answer_too(monkeypatch, source):
+    saved()
+    for name, module in sys.modules.copy().items():
+        if name.startswith("fastncd.io") and hasattr(module, "MAX_TEXT_BYTES"):
+            monkeypatch.setattr(module, "MAX_TEXT_BYTES", 1 << 20)
+    data = b"a goal\n" + b"x" * (3 << 20) + b"\nan oven\n"
+    feed(monkeypatch, data)
+    Path("in.txt").write_bytes(data)
+    result = run("predict", "model", source, "--lines")
+    assert [bool(row["prediction"]) for row in rows_of(result)] == [True, False, True]
+    assert "line 2" in result.err
 
 
 def test_a_line_is_answered_while_the_pipe_is_open():

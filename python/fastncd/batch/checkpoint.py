@@ -53,8 +53,8 @@ class Checkpoint:
         return size == 0 and found == crc
 
     def append(self, data: bytes, progress: dict[str, Any], last: bool = False) -> None:
-        """Add rows; `progress` is what a later run needs to carry on after them."""
-        due = last or time.monotonic() - self._saved_at >= _SAVE_EVERY
+        """Add rows; `progress` is what a later run needs to carry on after them, if it can."""
+        due = progress and (last or time.monotonic() - self._saved_at >= _SAVE_EVERY)
         with self._rows.open("ab") as file:
             file.write(data)
             if due:

@@ -1,97 +1,133 @@
 """Running a task over every row of a table, and writing its output to a file or a stream."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from itertools import chain, islice, repeat
 
 from fastncd._base.atomic import PathLike
 from fastncd._base.texts import Text, text_bytes
 from fastncd._native import __version__
-from fastncd.batch.pacing import Pacer, work
-from fastncd.batch.task import Runner, Schema, Summary, Task, run_here
+from fastncd.batch.layout import Layout
+from fastncd.batch.pacing import Pacer, timed, work
+from fastncd.batch.task import Runner, Summary, Task
 from fastncd.io.tables import Batch, Reader
-from fastncd.io.tables.writers import Writer, make_writer
 
 #: A function that is given the output's bytes as they are produced.
 Sink = Callable[[bytes], object]
 
 
-def run_job(
-    task: Task,
-    reader: Reader,
-    output: PathLike | Sink,
-    format: str,
-    *,
-    task_id: str,
-    runner: Runner = run_here,
-    progress: Callable[[Summary], object] = lambda summary: None,
-) -> Summary:
-    """Write the task's output for every row of `reader`.
+@dataclass(frozen=True)
+class Job:
+    """A task, how its output is laid out, and where it runs."""
 
-    A file is resumed from where an interrupted run stopped, provided that `task_id`, the input and
-    the output's columns are the same.
-    """
-    # A row number alone does not tell a reader which file or sequence is meant.
-    names = [("name", "text")] if reader.has_names else []
-    writer = job_writer(task, format, reader.kept_schema or names)
+    task: Task
+    layout: Layout
+    #: The cluster that does the work, if any.
+    runner: Runner | None = None
+    #: Whether a second thread reads the next rows while the task works.
+    read_ahead: bool = False
+    #: Whether the input is read only once, shard by shard, and on a cluster by the workers.
+    #: Otherwise a first pass finds a bad row at once, and not after hours of work.
+    by_shard: bool = False
 
-    def run(summary: Summary, write: Sink, fresh: bool = True) -> None:
-        if fresh:
-            # Reading to the end first finds a bad row now, and not after hours of work.
-            summary.total_work = sum(work(batch.texts) for batch in reader.batches())
-            write(writer.start())
-        progress(summary)
-        for data in encoded_rows(task, reader.batches(summary.rows), writer, summary, runner):
-            write(data)
+    def run(
+        self,
+        reader: Reader,
+        output: PathLike | Sink,
+        task_id: str,
+        progress: Callable[[Summary], object] = lambda summary: None,
+    ) -> Summary:
+        """Write the task's output for every row of `reader`.
+
+        A file is resumed from where an interrupted run stopped, provided that `task_id`, the input
+        and the output's columns are the same.
+        """
+        writer = self.layout.writer
+
+        def write_rows(summary: Summary, write: Sink, fresh: bool = True) -> None:
+            if fresh:
+                if not self.by_shard:
+                    summary.total_work = sum(work(batch.texts) for batch in reader.batches())
+                write(writer.start())
             progress(summary)
-        if summary.work != summary.total_work:
-            raise ValueError(f"{reader.name} changed while it was being read")
+            for data in self._shards(reader, summary):
+                write(data)
+                progress(summary)
+            if not self.by_shard and summary.work != summary.total_work:
+                raise ValueError(f"{reader.name} changed while it was being read")
 
-    if callable(output):
-        summary = Summary()
-        run(summary, output)
+        if callable(output):
+            summary = Summary()
+            write_rows(summary, output)
+            return summary
+
+        from fastncd.batch.checkpoint import checkpoint
+
+        job = (task_id, reader.fingerprint(), writer.format, writer.schema)
+        with checkpoint(output, digest_texts((), job)) as rows:
+            summary = Summary(**rows.saved or {})
+            summary.resumed = summary.rows
+            write_rows(summary, lambda data: rows.append(data, vars(summary)), rows.saved is None)
+            rows.append(b"", vars(summary), last=True)
+            rows.finish(writer.finish)
         return summary
 
-    from fastncd.batch.checkpoint import checkpoint
+    def encoded(self, blocks: Iterable[Batch], summary: Summary) -> Iterator[bytes]:
+        """Yield the output batch by batch. Each batch is first added to `summary`."""
+        pacer, running = Pacer(self.task.max_rows), deque[Batch]()
 
-    job = (task_id, reader.fingerprint(), format, writer.schema)
-    with checkpoint(output, digest_texts((), job)) as partial:
-        summary = Summary(**partial.saved or {})
-        summary.resumed = summary.rows
-        run(summary, lambda data: partial.append(data, vars(summary)), partial.saved is None)
-        partial.append(b"", vars(summary), last=True)
-        partial.finish(writer.finish)
-    return summary
+        def texts() -> Iterator[list[str]]:
+            for batch in pacer.batches(_read_ahead(blocks) if self.read_ahead else blocks):
+                running.append(batch)
+                yield batch.texts
+
+        for answer, seconds in (self.runner or map)(partial(timed, self.task.worker), texts()):
+            batch = running.popleft()
+            pacer.observe(batch, seconds)
+            summary.count(batch)
+            summary.work += work(batch.texts)
+            yield self.layout.encode(batch, *self.task.output(batch, answer, summary))
+
+    def _shards(self, reader: Reader, summary: Summary) -> Iterator[bytes]:
+        """Yield the output of the rows that `summary` does not count yet."""
+        shards = deque(reader.shards() if self.by_shard else [reader])
+        on_workers = len(shards) > 1
+        # A reader holds on to the start of its file, so each is let go once it has been read.
+        left = islice((shards.popleft() for _ in range(len(shards))), summary.shard, None)
+        parts = zip(left, chain([summary.rows - summary.shard_start], repeat(0)), strict=False)
+        if self.runner and on_workers:
+            for data, counts in self.runner(partial(_whole_shard, self.task, self.layout), parts):
+                summary.add(counts)
+                summary.next_shard()
+                yield data
+        else:
+            for shard, skip in parts:
+                yield from self.encoded(shard.batches(skip), summary)
+                summary.next_shard()
 
 
-def job_writer(task: Task, format: str, kept: Iterable[tuple[str, Any]]) -> Writer:
-    """The writer of ``row``, the task's columns, and the `kept` columns of the input."""
-    schema: Schema = {"row": "int", **task.schema}
-    for name, kind in kept:
-        while name in schema:
-            name = f"input_{name}"
-        schema[name] = kind
-    return make_writer(format, schema)
+def _whole_shard(task: Task, layout: Layout, part: tuple[Reader, int]) -> tuple[bytes, Summary]:
+    """What a cluster's worker does with a shard and the number of rows to skip in it."""
+    (shard, skip), summary = part, Summary()
+    if not all(path.exists() for path in shard.paths):
+        raise ValueError(f"the workers read the shards, and one cannot see {shard.paths[0]}")
+    data = b"".join(Job(task, layout).encoded(shard.batches(skip), summary))
+    summary.notes += shard.notes
+    return data, summary
 
 
-def encoded_rows(
-    task: Task, blocks: Iterable[Batch], writer: Writer, summary: Summary, runner: Runner = run_here
-) -> Iterator[bytes]:
-    """Yield the output batch by batch. Each batch is added to `summary` before it is yielded."""
-    pacer = Pacer(task.max_rows)
-    for batch, answer in runner(task.worker, pacer.batches(blocks)):
-        pacer.observe(batch, answer.seconds)
-        summary.rows += len(batch)
-        summary.empty += batch.texts.count("")
-        summary.work += work(batch.texts)
-        task.score(batch, answer, summary)
-        positions, columns = task.output(batch, answer)
-        inputs: list[Sequence[Any]] = [batch.rows, *batch.kept]
-        if batch.names is not None and not batch.kept:
-            inputs.append(batch.names)
-        if positions is not None:
-            inputs = [[column[position] for position in positions] for column in inputs]
-        yield writer.encode([inputs[0], *columns, *inputs[1:]])
+def _read_ahead(blocks: Iterable[Batch]) -> Iterator[Batch]:
+    # The task stays on the main thread, where Ctrl-C can stop it. It releases the GIL as it works.
+    remaining = iter(blocks)
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, remaining, None)
+        while (block := coming.result()) is not None:
+            coming = pool.submit(next, remaining, None)
+            yield block
 
 
 def digest_texts(texts: Iterable[Text], settings: object) -> str:

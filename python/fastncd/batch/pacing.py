@@ -4,10 +4,12 @@ A row takes microseconds or minutes, depending on the model and the machine, so 
 from the last batch's time. No result depends on where a batch ends.
 """
 
+import time
 from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
+from fastncd.batch.task import Columns, Worker
 from fastncd.io.tables import Batch
 
 _SECONDS = 1.0
@@ -20,6 +22,12 @@ _ROW_WORK = 64
 def work(texts: Sequence[str]) -> int:
     """The estimated cost of some rows, in characters."""
     return sum(map(len, texts)) + _ROW_WORK * len(texts)
+
+
+def timed(worker: Worker, texts: Sequence[str]) -> tuple[Columns, float]:
+    """A worker's answer, and the seconds that it took."""
+    started = time.perf_counter()
+    return worker(texts), time.perf_counter() - started
 
 
 class Pacer:

@@ -6,7 +6,7 @@ from itertools import compress, repeat
 from typing import Any
 
 from fastncd.batch.predictor import Predictor
-from fastncd.batch.task import Answer, Summary
+from fastncd.batch.task import Columns, Output, Summary
 from fastncd.io.tables import Batch, class_finder, label_list
 from fastncd.scoring.duplicates import fingerprint
 
@@ -27,19 +27,19 @@ class PredictTask:
         self._class_of, self._labelled = class_finder(predictor.classes), labelled
         self._trained_on = set(map(fingerprint, training_texts if labelled else ()))
 
-    def output(self, batch: Batch, answer: Answer) -> tuple[None, Sequence[Sequence[Any]]]:
+    def output(self, batch: Batch, answer: Columns, summary: Summary) -> Output:
         """One output row for each input row."""
-        return None, answer.columns
-
-    def score(self, batch: Batch, answer: Answer, summary: Summary) -> None:
-        """Count the texts that got no label, and compare the predictions with the labels."""
-        predictions, several = answer.columns[0], self.worker.several
+        predictions, several = answer[0], self.worker.several
         if several:
             summary.declined += predictions.count([])
         elif self.worker.min_confidence:
             summary.declined += predictions.count(None) - batch.texts.count("")
-        if not self._labelled:
-            return
+        if self._labelled:
+            self._score(batch, predictions, summary)
+        return None, answer
+
+    def _score(self, batch: Batch, predictions: list[Any], summary: Summary) -> None:
+        several = self.worker.several
         leaks: Iterable[bool] = repeat(False)
         if self._trained_on:
             leaks = map(self._trained_on.__contains__, map(fingerprint, batch.texts))

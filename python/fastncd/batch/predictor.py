@@ -1,6 +1,5 @@
 """Predicting one batch of texts with any model, in this process or on a cluster's worker."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +11,8 @@ from numpy.typing import NDArray
 
 from fastncd._base.pipelines import final_step, is_multilabel, prepared
 from fastncd._base.ranking import BLOCK, predict_labels, predict_top, top_columns
-from fastncd.batch.task import Answer, Schema
+from fastncd.batch.task import Columns
+from fastncd.io.tables.writers import Schema
 from fastncd.neighbors.voting import Voter
 from fastncd.scoring.confidence import as_confidence, check_classifier
 
@@ -73,23 +73,22 @@ class Predictor:
             schema |= {"neighbor_rows": "ints", "neighbor_distances": "floats"}
         return schema
 
-    def __call__(self, texts: Sequence[str | bytes]) -> Answer:
+    def __call__(self, texts: Sequence[str | bytes]) -> Columns:
         """Predict each text; an empty one gets None in every column."""
-        started = time.perf_counter()
         present = list(filter(None, texts))
         columns = self._columns(present) if present else [[] for _ in self.schema]
         if len(present) < len(texts):
             columns = [
                 [next(values) if text else None for text in texts] for values in map(iter, columns)
             ]
-        return Answer(columns, time.perf_counter() - started)
+        return columns
 
     @cached_property
     def votes(self) -> bool:
         """Whether the model is a `Voter`. Testing for a protocol is slow, so it is done once."""
         return isinstance(final_step(self.model), Voter)
 
-    def _columns(self, texts: list[str | bytes]) -> list[list[Any]]:
+    def _columns(self, texts: list[str | bytes]) -> Columns:
         final, inputs = final_step(self.model), prepared(self.model, texts)
         votes = final.vote(inputs) if self.neighbors else None
         if self.several and self.top is None:
@@ -110,7 +109,7 @@ class Predictor:
             columns += [indices.tolist(), votes.distances.tolist()]
         return columns
 
-    def _ranks(self, labels: Any, probabilities: Any) -> list[list[Any]]:
+    def _ranks(self, labels: Any, probabilities: Any) -> Columns:
         """A column of labels and a column of confidences for each rank."""
         confidences = as_confidence(probabilities)
         labels[confidences[:, 0] < self.min_confidence, 0] = None
@@ -118,7 +117,7 @@ class Predictor:
         ranks += [([None] * len(labels), [0.0] * len(labels))] * ((self.top or 1) - len(ranks))
         return list(chain.from_iterable(ranks))
 
-    def _lists(self, labels: Any, probabilities: Any) -> list[list[Any]]:
+    def _lists(self, labels: Any, probabilities: Any) -> Columns:
         """A column of lists of labels, and a column of lists of their confidences."""
         flat = np.fromiter(chain.from_iterable(probabilities), np.float64)
         confidences, least = iter(as_confidence(flat).tolist()), self.min_confidence

@@ -1,13 +1,13 @@
 """The task of ``search``: the nearest rows of a corpus for each query."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from fastncd.batch.task import Answer, Schema, Summary
+from fastncd.batch.task import Columns, Output, Summary
 from fastncd.distance.corpus import Corpus
 from fastncd.io.tables import Batch
+from fastncd.io.tables.writers import Schema
 
 #: The most matches that a query may ask for.
 MAX_MATCHES = 10_000
@@ -24,11 +24,10 @@ class Searcher:
     corpus: Corpus
     k: int
 
-    def __call__(self, texts: Sequence[str]) -> Answer:
+    def __call__(self, texts: Sequence[str]) -> Columns:
         """Search for the texts that are not empty."""
-        started = time.perf_counter()
         distances, indices = self.corpus.kneighbors(list(filter(None, texts)), self.k)
-        return Answer([distances.tolist(), indices.tolist()], time.perf_counter() - started)
+        return [distances.tolist(), indices.tolist()]
 
 
 class SearchTask:
@@ -53,12 +52,12 @@ class SearchTask:
         self.max_rows = max(matches // self.k, 1)
         self._rows, self._shown, self._own_rows = rows, shown, own_rows
 
-    def output(self, batch: Batch, answer: Answer) -> tuple[list[int], Sequence[Sequence[Any]]]:
+    def output(self, batch: Batch, answer: Columns, summary: Summary) -> Output:
         """The matches of each query that has a text, nearest first."""
         queries = [position for position, text in enumerate(batch.texts) if text]
         distances: list[float] = []
         indices: list[int] = []
-        for position, near, found in zip(queries, *answer.columns, strict=True):
+        for position, near, found in zip(queries, *answer, strict=True):
             if self._own_rows:
                 # The search found one reference too many: the query itself, or else the last.
                 rows, own = [self._rows[index] for index in found], batch.rows[position]
@@ -73,6 +72,3 @@ class SearchTask:
             [self._shown[index] for index in indices],
         ]
         return [position for position in queries for _ in range(self.k)], columns
-
-    def score(self, batch: Batch, answer: Answer, summary: Summary) -> None:
-        """A search has nothing to score."""

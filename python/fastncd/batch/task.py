@@ -2,12 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 from fastncd.io.tables import Batch
+from fastncd.io.tables.writers import Schema
 
-#: Each output column's name and kind, as the writers take them.
-Schema = dict[str, Any]
+_NOTES_KEPT = 5
 
 
 @dataclass
@@ -17,6 +17,12 @@ class Summary:
     rows: int = 0
     #: The rows with no text.
     empty: int = 0
+    #: The malformed rows that were skipped.
+    bad: int = 0
+    #: What is wrong with the first few of those, and what a cluster's workers noted as they read.
+    notes: list[str] = field(default_factory=list)
+    #: The rows that a filter let through.
+    kept: int = 0
     #: The texts that were given no label.
     declined: int = 0
     #: The labelled texts that were scored.
@@ -37,46 +43,55 @@ class Summary:
     #: The estimated cost of the rows done so far, and of all rows. See `pacing.work`.
     work: int = 0
     total_work: int = 0
+    #: The shard that is being read, roughly how much of it is done, and the rows before it.
+    shard: int = 0
+    share: float = 0.0
+    shard_start: int = 0
+
+    def count(self, batch: Batch) -> None:
+        """Add the rows of a batch."""
+        self.notes += list(batch.faults.values())[: max(_NOTES_KEPT - self.bad, 0)]
+        self.rows, self.share = self.rows + len(batch), batch.share
+        self.bad += len(batch.faults)
+        self.empty += batch.texts.count("") - len(batch.faults)
+
+    def add(self, shard: "Summary") -> None:
+        """Add what a cluster's worker counted while it filtered a shard."""
+        for name in "rows", "empty", "bad", "kept":
+            setattr(self, name, getattr(self, name) + getattr(shard, name))
+        self.notes = [*dict.fromkeys(self.notes + shard.notes)][:_NOTES_KEPT]
+
+    def next_shard(self) -> None:
+        """Record that the current shard is done."""
+        self.shard, self.share, self.shard_start = self.shard + 1, 0.0, self.rows
 
 
-class Answer(NamedTuple):
-    """What a worker found for a batch of texts, and how long that took."""
-
-    columns: list[list[Any]]
-    seconds: float
-
-
+#: What a worker found for a batch of texts.
+Columns = list[list[Any]]
+#: Each output row's position in its batch (None for one row each), and the task's columns.
+Output = tuple[Sequence[int] | None, Sequence[Sequence[Any]]]
 #: The costly part of a job. A worker can be pickled, so a cluster can run it.
-Worker = Callable[[Sequence[str]], Answer]
-#: A function that passes batches through a worker, and yields them in order with their answers.
-Runner = Callable[[Worker, Iterable[Batch]], Iterator[tuple[Batch, Answer]]]
+Worker = Callable[[Sequence[str]], Columns]
+#: A function that works as `map` does, on a cluster.
+Runner = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
 
 
 class Task(Protocol):
-    """A worker, and how its answers become output. Only the worker leaves this process."""
+    """A worker, and how its answers become output."""
+
+    #: The most rows in a batch, which bounds its memory.
+    max_rows: int
 
     @property
     def worker(self) -> Worker:
         """What each batch's texts are passed to."""
 
-    @property
-    def schema(self) -> Schema:
-        """The output columns that follow ``row``."""
-
-    @property
-    def max_rows(self) -> int:
-        """The most rows in a batch, which bounds its memory."""
-
-    def output(
-        self, batch: Batch, answer: Answer
-    ) -> tuple[Sequence[int] | None, Sequence[Sequence[Any]]]:
-        """Each output row's position in `batch` (None for one row each), and the columns."""
-
-    def score(self, batch: Batch, answer: Answer, summary: Summary) -> None:
-        """Add what the task counts about a batch to `summary`."""
+    def output(self, batch: Batch, answer: Columns, summary: Summary) -> Output:
+        """The output for a batch. What the task counts about it is added to `summary`."""
 
 
-def run_here(worker: Worker, batches: Iterable[Batch]) -> Iterator[tuple[Batch, Answer]]:
-    """Run the worker in this process, one batch after another."""
-    for batch in batches:
-        yield batch, worker(batch.texts)
+class TableTask(Task, Protocol):
+    """A task that writes a table of its own."""
+
+    #: The output columns that follow ``row``.
+    schema: Schema

@@ -26,6 +26,7 @@ COMMANDS = (
     "classify",
     "fit",
     "predict",
+    "filter",
     "evaluate",
     "compare",
     "audit",

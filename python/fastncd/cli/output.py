@@ -1,9 +1,10 @@
 """Running a job over an input: where its rows go, where it runs, and its progress bar."""
 
 import sys
-from collections.abc import Callable, Iterator, Sequence
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -14,11 +15,16 @@ from fastncd.cli.parsing import Option
 from fastncd.cli.terminal import note, progress_bar, say, warn_if_slow
 
 if TYPE_CHECKING:
-    from fastncd.batch.task import Runner, Summary, Task
+    from fastncd.batch.job import Job
+    from fastncd.batch.task import Runner, Summary, TableTask
     from fastncd.io.tables import Reader
+    from fastncd.io.tables.writers import Writer
 
 Scheduler = Annotated[
     str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster that has this scheduler.")
+]
+SkipBadRows = Annotated[
+    bool, Option(help="Count and report malformed records, and go on without their texts.")
 ]
 
 
@@ -47,22 +53,45 @@ class OutputFlags:
 
         return output_format(self.output, self.format)
 
-    def check(self, *inputs: Path | None) -> None:
+    def check_path(self, *inputs: Path | None) -> None:
         """Refuse an output that cannot be written, before anything slow is done."""
         check_one_stdin(*inputs)
         check_output(self.output, *inputs)
-        self.chosen_format  # noqa: B018 (raises for an unknown format)
+
+    def check(self, *inputs: Path | None) -> None:
+        """As `check_path`, and refuse an unknown format."""
+        self.check_path(*inputs)
+        self.chosen_format  # noqa: B018
 
     def write_table(self, schema: dict[str, Any], columns: Sequence[Sequence[Any]]) -> None:
         """Write a table that is in memory."""
-        from fastncd.io.tables.writers import make_writer, write_table
+        from fastncd.io.tables.writers import make_writer
 
-        if not is_stream(self.output):
-            write_table(self.output, self.chosen_format, schema, columns)
-            return
         writer = make_writer(self.chosen_format, schema)
-        with self.stream() as write:
-            write(writer.start() + writer.encode(columns))
+        self.write_chunks(writer, [writer.start(), writer.encode(columns)])
+
+    def write_chunks(self, writer: "Writer", chunks: Iterable[bytes]) -> None:
+        """Write what `writer` encoded. A file keeps its old contents if that fails."""
+        from fastncd.batch.checkpoint import checkpoint
+
+        if is_stream(self.output):
+            with self.stream() as write:
+                for chunk in chunks:
+                    write(chunk)
+            return
+        with checkpoint(self.output, "") as partial:
+            for chunk in chunks:
+                partial.append(chunk, {})
+            partial.finish(writer.finish)
+
+    @contextmanager
+    def _staged(self) -> Iterator[Path]:
+        """Yield the path of a temporary file, which is then copied to the stream."""
+        with tempfile.TemporaryDirectory(prefix="fastncd-") as folder:
+            yield (path := Path(folder, "output"))
+            with path.open("rb") as file, self.stream() as write:
+                while lines := file.readlines(1 << 20):
+                    write(b"".join(lines))
 
     @contextmanager
     def stream(self) -> Iterator[Callable[[bytes], object]]:
@@ -84,6 +113,53 @@ class OutputFlags:
         first = f"{done}." if streamed else f"{done} into {safe(self.output)}."
         say("\n".join([first, *details]), stderr=streamed)
 
+    def run(
+        self,
+        job: "Job",
+        reader: "Reader",
+        task_id: str,
+        description: str,
+        *,
+        advice: str | None = None,
+        scheduler: str | None = None,
+        staged: bool = False,
+    ) -> "Summary":
+        """Run `job` over `reader` behind a progress bar. `advice` is given if the run is slow.
+
+        A `staged` job has no output before its end, so it cannot write straight to a stream.
+        """
+        with ExitStack() as stack:
+            if scheduler is not None:
+                job = replace(job, runner=stack.enter_context(_cluster(scheduler)))
+            target: Any = self.output
+            if streamed := is_stream(self.output):
+                target = stack.enter_context(self._staged() if staged else self.stream())
+            # Rows and a bar on one screen would overwrite each other.
+            hidden = callable(target) and sys.stdout.isatty()
+            bar = stack.enter_context(progress_bar(description, hidden=hidden))
+            update, shown = warn_if_slow(bar, advice), None
+            n_shards = len(reader.shards()) if job.by_shard else 0
+
+            def progress(summary: "Summary") -> None:
+                nonlocal shown
+                if shown is None:
+                    show_notes(shown := [*reader.notes])
+                    if summary.resumed:
+                        note(f"Resuming after row {summary.resumed:,}.")
+                if job.by_shard:
+                    update(summary.shard + summary.share, n_shards)
+                else:
+                    update(summary.work, summary.total_work)
+
+            try:
+                summary = job.run(reader, target, task_id, progress)
+            except (KeyboardInterrupt, OSError):
+                if shown is not None and not streamed:
+                    note(f"{self.output} is not finished. Run the same command again to resume.")
+                raise
+        show_notes([text for text in summary.notes + reader.notes if text not in (shown or ())])
+        return summary
+
 
 @dataclass(frozen=True)
 class JobOutputFlags(OutputFlags):
@@ -93,55 +169,33 @@ class JobOutputFlags(OutputFlags):
         list[str] | None,
         Option(metavar="NAME", help="A column of the input to copy to the output. Repeatable."),
     ] = None
+    keep_all: Annotated[bool, Option(help="Copy every column of the input to the output.")] = False
+
+    @property
+    def kept(self) -> Any:
+        """The columns to copy, as `open_table` takes them."""
+        return self.keep_all or self.keep or ()
 
     def write(
-        self,
-        task: "Task",
-        reader: "Reader",
-        *,
-        task_id: str,
-        description: str,
-        advice: str | None = None,
-        scheduler: str | None = None,
+        self, task: "TableTask", reader: "Reader", *, read_ahead: bool = False, **how: Any
     ) -> "Summary":
-        """Run `task` over `reader` behind a progress bar. `advice` is given if the run is slow."""
-        from fastncd.batch.job import run_job
+        """Write the table of `task` for `reader`. `how` is passed on to `run`."""
+        from fastncd.batch.job import Job
+        from fastncd.batch.layout import table_layout
 
-        with ExitStack() as stack:
-            runner = stack.enter_context(_runner(scheduler))
-            stream = stack.enter_context(self.stream()) if is_stream(self.output) else None
-            # Rows and a bar on one screen would overwrite each other.
-            hidden = stream is not None and sys.stdout.isatty()
-            bar = stack.enter_context(progress_bar(description, hidden=hidden))
-            update = warn_if_slow(bar, advice)
-            begun = False
+        # A row number alone does not tell a reader which file or sequence is meant.
+        kept = reader.kept_schema or [("name", "text")] * reader.has_names
+        layout = table_layout(self.chosen_format, task.schema, kept)
+        return self.run(Job(task, layout, read_ahead=read_ahead), reader, **how)
 
-            def progress(summary: "Summary") -> None:
-                nonlocal begun
-                if not begun:
-                    show_notes(reader.notes)
-                    if summary.resumed:
-                        note(f"Resuming after row {summary.resumed:,}.")
-                begun = True
-                update(summary.work, summary.total_work)
 
-            how: dict[str, Any] = {"task_id": task_id, "runner": runner, "progress": progress}
-            try:
-                return run_job(task, reader, stream or self.output, self.chosen_format, **how)
-            except (KeyboardInterrupt, OSError):
-                if begun and stream is None:
-                    note(f"{self.output} is not finished. Run the same command again to resume.")
-                raise
+def skipped_rows(summary: "Summary") -> list[str]:
+    """The line of a summary about malformed rows, if there were any."""
+    return [f"Rows that could not be read, skipped: {summary.bad:,}."] * bool(summary.bad)
 
 
 @contextmanager
-def _runner(scheduler: str | None) -> Iterator["Runner"]:
-    from fastncd.batch.task import run_here
-
-    if scheduler is None:
-        yield run_here
-        return
-
+def _cluster(scheduler: str) -> Iterator["Runner"]:
     import logging
 
     from fastncd.cluster import connect

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated, Any
 
 from fastncd.cli.options import index_advice
-from fastncd.cli.output import JobOutputFlags
+from fastncd.cli.output import JobOutputFlags, skipped_rows
 from fastncd.cli.parsing import Option
 
 if TYPE_CHECKING:
@@ -52,9 +52,9 @@ def write_predictions(
     *,
     model_id: str,
     training_texts: Iterable[str] = (),
-    scheduler: str | None = None,
+    **how: Any,
 ) -> None:
-    """Predict every row of `reader`, then print the summary."""
+    """Predict every row of `reader`, then print the summary. `how` goes to `output.write`."""
     from fastncd._base.pipelines import final_step
     from fastncd.batch.predicting import PredictTask
 
@@ -67,15 +67,15 @@ def write_predictions(
         task_id=f"{model_id} {predictor.min_confidence} {predictor.top}",
         description="Predicting",
         advice=advice,
-        scheduler=scheduler,
+        **how,
     )
     show_summary(summary, predictor, output)
 
 
 def show_summary(summary: "Summary", predictor: "Predictor", output: JobOutputFlags) -> None:
     """Print how many rows were predicted, and how well if they had labels."""
-    predicted = summary.rows - summary.empty - summary.declined
-    details = list(_details(summary, predictor))
+    predicted = summary.rows - summary.empty - summary.bad - summary.declined
+    details = [*skipped_rows(summary), *_details(summary, predictor)]
     output.summarize(f"Predicted {predicted:,} of {summary.rows:,} rows", details)
 
 

@@ -21,9 +21,7 @@ from fastncd.io.tables.cells import cell_text
 #: "ints" and "floats", lists that CSV joins by spaces; "labels" and "shares", joined by bars.
 Schema = Mapping[str, Any]
 
-#: The formats that columns can be written in.
-TABLE_FORMATS = ("csv", "tsv", "jsonl", "parquet")
-
+_FORMATS = ("csv", "tsv", "jsonl", "parquet")
 _ALIASES = {"": "csv", "txt": "csv", "ndjson": "jsonl"}
 _COMPRESSIONS = (".gz", ".zst", ".xz", ".bz2")
 _FORMULA = re.compile(r"[\t\r\n]|\s*[-+=@＝＋－＠]")
@@ -46,7 +44,7 @@ def output_format(path: PathLike, chosen: str | None = None) -> str:
     """The format that `path` asks for by its extension, such as ``"csv"`` or ``"jsonl.gz"``."""
     extension, compression = extensions(path)
     asked = chosen.lower() if chosen else extension
-    if (found := _ALIASES.get(asked, asked)) not in TABLE_FORMATS:
+    if (found := _ALIASES.get(asked, asked)) not in _FORMATS:
         raise ValueError(f"cannot write {asked!r}: the formats are csv, tsv, jsonl and parquet")
     if found == "parquet":
         require("pyarrow", "parquet", "Writing Parquet")
@@ -56,10 +54,7 @@ def output_format(path: PathLike, chosen: str | None = None) -> str:
 
 
 class Writer:
-    """Turns batches into bytes. The finished file is the same wherever the batches were cut.
-
-    This class writes the format ``"verbatim"``: one column of records, each as it is, on its lines.
-    """
+    """Turns batches into bytes. The finished file is the same wherever the batches were cut."""
 
     def __init__(self, format: str, schema: Schema) -> None:
         self.format, self.schema = format, schema
@@ -71,7 +66,7 @@ class Writer:
 
     def encode(self, columns: Sequence[Sequence[Any]]) -> bytes:
         """The bytes of a batch."""
-        return _utf8("\n".join([*columns[0], ""]))
+        raise NotImplementedError
 
     def finish(self, appended: Path) -> Path:
         """Turn the appended batches into the finished file, in the same folder."""
@@ -87,7 +82,7 @@ def make_writer(format: str, schema: Schema, *, guard_formulas: bool = True) -> 
     """The writer of a format that `output_format` named. See `spreadsheet_text` for the guard."""
     if (name := Path(format).stem) in ("csv", "tsv"):
         return _Delimited(format, schema, spreadsheet_text if guard_formulas else str)
-    return {"jsonl": _JsonLines, "parquet": _Parquet, "verbatim": Writer}[name](format, schema)
+    return {"jsonl": _JsonLines, "parquet": _Parquet}[name](format, schema)
 
 
 def write_table(
@@ -136,7 +131,14 @@ def _formatted(kind: str, cells: Sequence[Any], format: Callable[[Any], str]) ->
     return map(format, cells)
 
 
-class _Delimited(Writer):
+class Verbatim(Writer):
+    """Writes one column of lines, each as it is."""
+
+    def encode(self, columns: Sequence[Sequence[Any]]) -> bytes:
+        return _utf8("\n".join([*columns[0], ""]))
+
+
+class _Delimited(Verbatim):
     """Cells are quoted by column, which is several times quicker than the csv module's rows."""
 
     def __init__(self, format: str, schema: Schema, guard: Callable[[str], str]) -> None:
