@@ -34,9 +34,9 @@ def write_rows(path, texts, count):
 
 
 def measure(*arguments):
-    """Wall seconds, CPU seconds and peak resident megabytes of one command."""
+    """Wall seconds, CPU seconds and peak resident megabytes of Python with these arguments."""
     start, peak, cpu = time.perf_counter(), 0, 0
-    command = [sys.executable, "-m", "fastncd", *map(str, arguments)]
+    command = [sys.executable, *map(str, arguments)]
     with psutil.Popen(command, stdout=subprocess.DEVNULL) as process:
         while process.poll() is None:
             peak = max(peak, process.memory_info().rss)
@@ -57,7 +57,8 @@ def main(most):
             source, output = Path(folder, f"in.{kind}"), Path(folder, f"out.{kind}")
             for count in (most // 100, most // 10, most):
                 write_rows(source, queries, count)
-                wall, cpu, peak = measure("predict", model, source, "--keep", "text", "-o", output)
+                line = "predict", model, source, "--keep", "text", "-o", output
+                wall, cpu, peak = measure("-m", "fastncd", *line)
                 print(f"{kind:8}{count:11,}{wall:9.1f}{cpu:7.1f}{peak:6.0f}", flush=True)
 
 
