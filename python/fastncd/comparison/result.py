@@ -118,11 +118,11 @@ class Comparison(Result):
         from fastncd.comparison.plots import draw_k_curves, draw_shots, draw_speeds
 
         elements = [*self._scores(as_keywords)]
-        elements += [Heading("The command to fit it"), Line(command, "code")] * bool(command)
+        elements += [Heading("To fit the best method"), Line(command, "code")] * bool(command)
         elements += Heading("Score against speed"), Chart(partial(draw_speeds, self.methods), 3.2)
         if shots := list(self._few_shots()):
             elements += *shots, Chart(partial(draw_shots, self.methods), 3.2)
-        elements.append(Heading("Each method's mistakes"))
+        elements.append(Heading("Each method in detail"))
         for place, method in enumerate(m for m in self.methods if m.texts_per_second):
             sample = show_mistakes(method.mistakes) if method.mistakes else Line("It made none.")
             parts = [sample, *show_confusions(method.confusions), *_k_table(method)]

@@ -20,7 +20,7 @@ def draw_coverage(curve: list[CurvePoint], threshold: Threshold | None, figure: 
             label = f"minimum confidence, {threshold.min_confidence}"
             top.plot(threshold.coverage, threshold.observed_precision, "oC1", label=label)
             bottom.plot(threshold.coverage, threshold.min_confidence, "oC1")
-        top.legend(loc="lower left")
+        top.legend(loc="best")
     top.set(ylabel=threshold.measure if threshold else "pooled accuracy")
     bottom.set(xlabel="coverage: the share of the answers that are kept", xlim=(0, 1.01))
     bottom.set(ylabel="minimum confidence", ylim=(0, 1.05))

@@ -88,7 +88,7 @@ class Threshold:
         if self.min_confidence is not None:
             return (
                 f"From a confidence of {self.min_confidence}, a {wanted} holds with 95% certainty. "
-                f"That keeps {self.coverage:.1%} of the answers. Here {self.observed_precision:.1%}"
+                f"That keeps {self.coverage:.1%} of its answers. Here {self.observed_precision:.1%}"
                 f" of those are right, for a recall of {self.recall:.1%}."
             )
         if self.evidence < (needed := rows_needed(self.precision)):

@@ -127,25 +127,22 @@ class Evaluation(Result):
         if self.mistakes:
             advice = Line("A confident mistake is often a wrong label: check those too.", "quiet")
             elements += Heading("The most confident mistakes"), advice, show_mistakes(self.mistakes)
-        return browser.page(title, elements)
+        return browser.page(title, [*elements, *self._classes(len(self.classes))])
 
-    def _elements(self) -> list[Element]:
+    def _elements(self) -> Iterator[Element]:
+        yield from (*self._classes(_CLASSES_SHOWN), *self._tables())
         # The findings come last, where they stay on the screen.
-        return [*self._tables(), *(Line(line, "verdict") for line in self._findings())]
+        yield from (Line(line, "verdict") for line in self._findings())
+
+    def _classes(self, most: int) -> Iterator[Element]:
+        rows: list[list[str]] = [["class", "precision", "recall", "F1", "rows"]]
+        for c in sorted(self.classes, key=lambda c: (c.f1, -c.support))[:most]:
+            figures = (f"{figure:.3f}" for figure in (c.precision, c.recall, c.f1))
+            rows.append([name_of(c.label), *figures, f"{c.support:,}"])
+        cut = f" ({most} of {len(self.classes):,})" * (most < len(self.classes))
+        yield from (Heading(f"Classes, the weakest first{cut}"), TextTable(rows))
 
     def _tables(self) -> Iterator[Element]:
-        weakest = sorted(self.classes, key=lambda c: (c.f1, -c.support))[:_CLASSES_SHOWN]
-        cut = f" ({len(weakest)} of {len(self.classes):,})" * (len(weakest) < len(self.classes))
-        classes = (
-            [
-                name_of(c.label),
-                *(f"{x:.3f}" for x in (c.precision, c.recall, c.f1)),
-                f"{c.support:,}",
-            ]
-            for c in weakest
-        )
-        yield Heading(f"Classes, the weakest first{cut}")
-        yield TextTable([["class", "precision", "recall", "F1", "rows"], *classes])
         yield from show_confusions(self.confusions)
         bins = (
             [f"{b.low} to {b.high}", f"{b.count:,}", f"{b.confidence:.3f}", f"{b.accuracy:.3f}"]
@@ -163,7 +160,7 @@ class Evaluation(Result):
         yield f"Macro F1: {self.macro_f1:.4f}. Calibration error: {self.calibration_error:.4f}."
         if self.several_labels:
             for name, figures in ("Precision", self.precision_at), ("Recall", self.recall_at):
-                yield f"{name} " + ", ".join(f"at {k}: {x:.4f}" for k, x in figures.items()) + "."
+                yield " ".join(f"{name} at {k}: {share:.4f}." for k, share in figures.items())
         elif top := max(self.recall_at, default=0):
             yield f"Top-{top} accuracy: {self.recall_at[top]:.4f}."
         if self.n_training_rows:
