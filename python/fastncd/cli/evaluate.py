@@ -56,10 +56,7 @@ def command(
     classes, several = fitted.classes_.tolist(), is_multilabel(fitted)
     rows, texts, labels = reading.labelled(test, classes, several=several, max_rows=MAX_ROWS)
     named = None if label is None else class_finder(classes)(label)
-    seen = None
-    if train is not None:
-        with reading.open(train, classes=classes) as reader:
-            seen = [text for batch in reader.batches() for text in batch.texts]
+    seen = None if train is None else reading.texts(train)
     with progress_bar("Evaluating") as update:
         result = evaluate(
             fitted,

@@ -20,7 +20,7 @@ from fastncd.neighbors.choose_k import GRID
 from fastncd.reporting import browser, terminal
 from fastncd.reporting.elements import Chart, Collapsible, Element, Heading, Line, TextTable
 from fastncd.reporting.result import Result
-from fastncd.reporting.wording import counted
+from fastncd.reporting.wording import counted, excerpt
 from fastncd.scoring.confusions import Label, name_of, show_confusions, show_mistakes
 
 _SAMPLE = 10
@@ -212,7 +212,8 @@ class Comparison(Result):
         )
         if shown := broken[:_SAMPLE] + fixed[:_SAMPLE] or self.changes[:_SAMPLE]:
             rows = (
-                (c.row, *map(name_of, (c.label, c.before, c.after)), c.text[:60]) for c in shown
+                (c.row, *map(name_of, (c.label, c.before, c.after)), excerpt(c.text, 60))
+                for c in shown
             )
             yield TextTable([("row", "label", before, after, "text"), *rows], "><<<<")
 
