@@ -133,12 +133,13 @@ class TextCleaner(TextTransformer):
         return steps and [_compose, *steps, lambda text: " ".join(text.split())]
 
     def saved_state(self) -> dict[str, Any]:
-        """A model file holds nothing of a cleaner but its parameters."""
-        return {}
+        """A model file holds a cleaner's parameters, and the name of its column."""
+        return {"column": self.get_feature_names_out()[0]}
 
     def restore_state(self, state: SavedState) -> None:
         """Check the parameters that a model file gave."""
         self._steps()
+        self._input_names = [str(state.get("column") or "text")]
 
 
 def cleaner_from_steps(

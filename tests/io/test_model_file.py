@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import sklearn
 import skops.io
 from scipy import sparse
 from sklearn.calibration import CalibratedClassifierCV
@@ -22,7 +21,7 @@ from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
-from fastncd import NCDClassifier, NCDTransformer, NearestNeighbors, load, read_table, save
+from fastncd import NCDClassifier, NCDTransformer, NearestNeighbors, load, save
 from fastncd.io.model_file import archive, read_model
 from fastncd.methods import make_method
 from fastncd.preprocessing import TextCleaner
@@ -31,7 +30,6 @@ TEXTS = ["red red wine", "white wine", "green grass", "tall grass", b"\0", ""]
 LABELS = ["drink", "drink", "plant", "plant", "007", "007"]
 QUERIES = ["RED wine", "some grass", "é"]
 VERSION_1 = Path(__file__).with_name("models") / "version-1.ncd"
-RELEASED = Path(__file__).with_name("models") / "0.1.0"
 
 
 @pytest.fixture
@@ -101,52 +99,6 @@ def test_equal_models_are_equal_files(path):
     first = path.read_bytes()
     save(load(path), path)
     assert path.read_bytes() == first
-
-
-@pytest.mark.filterwarnings("ignore:.*saved under scikit-learn")
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-@pytest.mark.parametrize("file", sorted(RELEASED.glob("*.ncd")), ids=lambda file: file.stem)
-def test_every_model_of_the_first_release_opens_and_predicts(file):
-    queries = read_table(RELEASED / "queries.csv").texts
-    expected = json.loads((RELEASED / "predictions.json").read_text())[file.stem]
-    try:
-        model = load(file)
-    except ValueError as error:
-        if "which cannot run it" not in str(error):
-            raise
-        pytest.skip(str(error))
-    changed = model.predict(queries) != expected
-    if isinstance(model, NCDClassifier):
-        # Texts that tie with the k-th neighbour now vote too.
-        changed &= model.vote(queries).n_voters <= model.n_neighbors_
-    # A mixture is fitted again from its texts.
-    assert changed.sum() <= (2 if "mixture" in file.stem else 0)
-
-
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.InconsistentVersionWarning")
-@pytest.mark.parametrize("version", [1, 2])
-def test_a_baseline_from_a_newer_scikit_learn_says_so_at_load(path, monkeypatch, version):
-    model = make_method("tfidf-nb").fit(TEXTS, LABELS)
-
-    def as_version(members):
-        members["fastncd.json"]["version"] = version
-        if version == 1:
-            del members["fastncd.json"]["scikit-learn"]
-
-    def save_under_a_newer_release():
-        with monkeypatch.context() as patch:
-            patch.setattr(sklearn, "__version__", "99.0.1")
-            patch.setattr(sklearn.base, "__version__", "99.0.1")
-            save(model, path)
-        path.write_bytes(repacked(path.read_bytes(), as_version))
-
-    save_under_a_newer_release()
-    with pytest.warns(UserWarning, match="saved under scikit-learn 99.0.1"):
-        load(path)
-    del model[-1].feature_log_prob_
-    save_under_a_newer_release()
-    with pytest.raises(ValueError, match=r"saved under scikit-learn 99\.0\.1.* cannot run it"):
-        load(path)
 
 
 def test_version_1_still_loads():

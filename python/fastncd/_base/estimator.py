@@ -11,7 +11,7 @@ from __future__ import annotations
 import copy
 import functools
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
 
 if TYPE_CHECKING:
@@ -69,6 +69,20 @@ class Estimator:
         texts = InputTags(one_d_array=True, two_d_array=False, string=True)
         return Tags(estimator_type=None, target_tags=TargetTags(required=False), input_tags=texts)
 
+    def get_metadata_routing(self) -> Any:
+        """Say which metadata, such as ``sample_weight``, scikit-learn's routing should pass on."""
+        from sklearn.utils.metadata_routing import MetadataRequest
+
+        # scikit-learn's `clone` copies the attribute of this name.
+        if "_metadata_request" in vars(self):
+            return copy.deepcopy(vars(self)["_metadata_request"])
+        request = MetadataRequest(owner=type(self).__name__)
+        for name in "fit", "partial_fit", "score":
+            method = getattr(self, name, None)
+            if method and "sample_weight" in inspect.signature(method).parameters:
+                getattr(request, name).add_request(param="sample_weight", alias=None)
+        return request
+
     def __repr__(self) -> str:
         defaults = default_parameters(cast(type, type(self)))
         changed = (
@@ -124,25 +138,16 @@ class Classifier(Estimator):
         tags.target_tags.required = True
         return tags
 
-    def get_metadata_routing(self) -> Any:
-        """Say which of ``sample_weight`` and ``classes`` scikit-learn's routing should pass on."""
-        from sklearn.utils.metadata_routing import MetadataRequest
-
-        # scikit-learn's `clone` copies the attribute of this name.
-        if "_metadata_request" in vars(self):
-            return copy.deepcopy(self._metadata_request)
-        request = MetadataRequest(owner=type(self).__name__)
-        for method in "fit", "partial_fit", "score":
-            getattr(request, method).add_request(param="sample_weight", alias=None)
-        return request
-
     def set_fit_request(self: _Classifier, **aliases: bool | str | None) -> _Classifier:
         """Ask for metadata in ``fit``, such as ``sample_weight=True``."""
         return self._request("fit", aliases)
 
-    def set_partial_fit_request(self: _Classifier, **aliases: bool | str | None) -> _Classifier:
-        """Ask for metadata in ``partial_fit``."""
-        return self._request("partial_fit", aliases)
+    @property
+    def set_partial_fit_request(self: _Classifier) -> Callable[..., _Classifier]:
+        """Ask for metadata in ``partial_fit``, if the classifier has that method."""
+        if not hasattr(self, "partial_fit"):
+            raise AttributeError(f"{type(self).__name__} has no partial_fit")
+        return lambda **aliases: self._request("partial_fit", aliases)
 
     def set_score_request(self: _Classifier, **aliases: bool | str | None) -> _Classifier:
         """Ask for metadata in `score`."""

@@ -78,7 +78,7 @@ def encode_targets(y: Labels, n_texts: int, *, like: LabelForm | None = None) ->
     >>> encode_targets(np.array([[1, 0, 1], [0, 1, 0]]), 2).lists()
     [[0, 2], [1]]
     """
-    shape = getattr(y, "shape", ())
+    shape: Any = getattr(y, "shape", ())
     if hasattr(y, "tocsr") or (len(shape) == 2 and shape[1] > 1):
         targets = _encode_matrix(y)
     elif (labels := _label_list(y, "y")) and isinstance(labels[0], _COLLECTIONS):
@@ -197,7 +197,7 @@ def _is_bit(value: object) -> bool:
 
 def _encode_matrix(y: Any) -> Targets:
     is_sparse = hasattr(y, "tocsr")
-    matrix = y.tocsr(copy=True) if is_sparse else np.asarray(y)
+    matrix: Any = y.tocsr(copy=True) if is_sparse else np.asarray(y)
     if is_sparse:
         matrix.sum_duplicates()
         matrix.eliminate_zeros()
@@ -218,8 +218,8 @@ def _encode_matrix(y: Any) -> Targets:
 def _label_list(y: Any, name: str) -> list[Any]:
     if y is None:
         raise ValueError(
-            f"{name} is None, but every text needs a label. read_table gives labels=None when it "
-            "finds no label column: name that column with `label_column`"
+            "this requires y to be passed, but the target y is None. read_table gives labels=None "
+            "when it finds no label column: name that column with `label_column`"
         )
     if isinstance(y, str | bytes | Mapping | Set) or not isinstance(y, Iterable):
         raise ValueError(f"{name} must be a sequence with one label a text, not {type(y).__name__}")

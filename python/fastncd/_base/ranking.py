@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from fastncd._base.arguments import whole_number
 from fastncd._base.arrays import Floats, Ints, Mask
-from fastncd._base.labels import Labels, Targets, encode_targets
+from fastncd._base.labels import LabelForm, Labels, Targets, encode_targets
 from fastncd._base.pipelines import final_step, prepared
 from fastncd._base.texts import Texts, as_list
 from fastncd._base.weights import check_sample_weight
@@ -77,7 +77,7 @@ def join_entries(
 ) -> tuple[Targets, Floats]:
     """Blocks of `chosen_entries` as the classifier's labels, and the probability of each."""
     codes, probabilities, counts = map(np.concatenate, zip(*blocks, strict=True))
-    form = getattr(classifier, "label_form_", "dense")
+    form: LabelForm = getattr(classifier, "label_form_", "dense")
     return Targets(classifier.classes_, codes, np.append(0, counts.cumsum()), form), probabilities
 
 

@@ -17,7 +17,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted
 
 from fastncd._base.arrays import Floats, Mask, softmax
-from fastncd._base.labels import Classes, LabelForm, Labels, Targets, encode_targets
+from fastncd._base.labels import Classes, Codes, LabelForm, Labels, Targets, encode_targets
 from fastncd._base.memory import check_memory
 from fastncd._base.ranking import LabelLists, as_lists, choose_in_blocks, exact_matches
 from fastncd._base.weights import check_class_weight_keys, check_sample_weight, class_factors
@@ -205,6 +205,9 @@ class CosineNeighbors(Model, BaseEstimator):  # type: ignore[misc]
 
     #: With several labels a text, the labels of each set that `codes_` numbers, as a 0/1 matrix.
     sets_: Any = None
+    codes_: Codes
+    rows_: Any
+    n_neighbors_: int
 
     def __init__(self, n_neighbors: int | str = "auto") -> None:
         self.n_neighbors = n_neighbors

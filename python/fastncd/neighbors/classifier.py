@@ -130,7 +130,7 @@ class NCDClassifier(NeighborsBase, Classifier):
         """
         texts = as_bytes(X, "X")
         old = self._labels if self.__sklearn_is_fitted__() else None
-        targets = extend_targets(old and old.targets, y, len(texts), classes)
+        targets = extend_targets(old.targets if old else None, y, len(texts), classes)
         weights = check_sample_weight(sample_weight, len(texts))
         if old is None:
             self._start(texts, TrainingLabels(targets, weights))

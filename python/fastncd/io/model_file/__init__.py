@@ -31,7 +31,7 @@ def save(model: Any, path: PathLike, *, training_rows: ArrayLike | None = None) 
 
     This is the way to keep a model: later releases open the file, while a pickle is for the release
     that wrote it only. The file of a neighbour model or a `CrossEntropyClassifier` contains the
-    training texts, and that of a mixture contains their starts unless it is compact.
+    training texts.
 
     Parameters
     ----------
@@ -64,7 +64,8 @@ def load(path: PathLike) -> Any:
     Raises
     ------
     ValueError
-        If the file is not a model, is damaged, or comes from a newer version of fastncd.
+        If the file is not a model, is damaged, or comes from a newer version of fastncd; or if it
+        holds an estimator that gives other answers under the installed scikit-learn.
     """
     return read_model(path).model
 
@@ -75,7 +76,6 @@ def read_model(path: PathLike, **parameters: Any) -> Saved:
         with foreign.version_checked(archive, path):
             model = decode(archive.manifest["model"], archive, parameters)
             check_fitted(model)
-            foreign.try_baselines(model)
         rows = decode(archive.manifest.get("training_rows"), archive, {})
         if rows is not None and (rows.dtype.kind != "i" or rows.ndim != 1):
             raise ValueError("the training rows are not a list of numbers")

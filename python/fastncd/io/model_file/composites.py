@@ -13,6 +13,9 @@ from sklearn.pipeline import Pipeline
 from fastncd._base.estimator import Estimator
 from fastncd.baselines.features import Strings
 from fastncd.baselines.pipeline import Baseline
+from fastncd.io.model_file.archive import ArchiveReader
+from fastncd.io.model_file.foreign import release
+from fastncd.io.model_file.upgrades import CalibratedFold, complete, restore_fold
 
 _MODULE_OF = {
     "CalibratedClassifierCV": "sklearn.calibration",
@@ -28,19 +31,25 @@ _MODULE_OF = {
 }
 
 
-def is_composite(value: Any) -> bool:
-    """Whether `value` is saved by its attributes."""
+def composite_name(value: Any) -> str | None:
+    """The name of the class of `value`, if it is saved by its attributes."""
     name = type(value).__name__
-    return name in _MODULE_OF and type(value) is getattr(import_module(_MODULE_OF[name]), name)
+    if name in _MODULE_OF and type(value) is getattr(import_module(_MODULE_OF[name]), name):
+        return name
+    return "_CalibratedClassifier" if isinstance(value, CalibratedFold) else None
 
 
-def restore_composite(name: str, attributes: dict[str, Any]) -> Any:
+def restore_composite(name: str, attributes: dict[str, Any], archive: ArchiveReader) -> Any:
     """The estimator of that class with those attributes, none of which can be a function."""
+    if name == "_CalibratedClassifier":
+        saved_under = release(archive.sklearn_version)
+        return restore_fold(attributes, saved_under, archive.manifest["version"])
     cls = getattr(import_module(_MODULE_OF[name]), name)
     estimator = cls.__new__(cls)
     vars(estimator).update(attributes)
     if "n_jobs" in attributes:
         estimator.n_jobs = None  # A file must not be able to start processes.
+    complete(estimator)
     return estimator
 
 

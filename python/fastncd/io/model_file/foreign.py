@@ -17,9 +17,10 @@ from typing import Any
 
 from fastncd._base.atomic import PathLike
 from fastncd._base.extras import require
-from fastncd._base.pipelines import is_pipeline
 from fastncd.io.model_file.archive import ArchiveReader, RefusedModel, open_stored, read_member
 
+# Files that store no answers are known to keep their predictions up to this scikit-learn.
+_NEWEST_TESTED = [1, 10]
 _PLAIN_NODES = {
     *("DefaultDictNode", "DictNode", "DTypeNode", "JsonNode", "ListNode", "NdArrayNode"),
     *("SetNode", "SparseMatrixNode", "TupleNode", "TypeNode"),
@@ -41,11 +42,16 @@ _TRUSTED = [
         for name in ("CosineNeighbors", "CountBayes", "GaussianBayes", "LinearSVM", "OneVsRest")
     ),
     "fastncd.baselines.trees.BoostedTrees",
+    "fastncd.io.model_file.upgrades.OneVsRestLogistic",
     "collections.OrderedDict",
     "lightgbm.basic.Booster",
     "numpy.dtype",
     "scipy.sparse._csr.csr_matrix",
 ]
+
+
+class ChangedAnswers(ValueError):
+    """A loaded estimator does not answer as it did when it was saved."""
 
 
 def skops() -> Any:
@@ -64,6 +70,9 @@ def dumps(estimator: Any) -> bytes:
     if isinstance(estimator, WordVectors):
         # The folders above the file would tell others about this machine and its user.
         estimator = copy.copy(estimator).set_params(path=Path(estimator.path).name)
+    if "_metadata_request" in vars(estimator):
+        estimator = copy.copy(estimator)
+        del estimator._metadata_request
     data = _uncompressed(skops().dumps(estimator))
     try:
         _check(data)
@@ -76,27 +85,26 @@ def loads(data: bytes, archive: ArchiveReader) -> Any:
     """The estimator in an untrusted skops file, which is a member of `archive`."""
     saved_under = _check(data)
     archive.sklearn_version = archive.sklearn_version or saved_under
-    return skops().loads(data, trusted=_TRUSTED)
+    from sklearn.exceptions import InconsistentVersionWarning
 
+    from fastncd.io.model_file.upgrades import complete, parts
 
-def try_baselines(model: Any) -> None:
-    """Predict one text with each loaded baseline, so that one that cannot run fails at load."""
-    if is_pipeline(model) and any(type(step).__name__ == "Strings" for _, step in model.steps):
-        (model.predict if hasattr(model, "predict") else model.transform)(["a text"])
-    for estimator in vars(model).get("estimators_", ()):
-        try_baselines(estimator)
+    with warnings.catch_warnings():
+        # `version_checked` says whether the difference matters.
+        warnings.simplefilter("ignore", InconsistentVersionWarning)
+        estimator = skops().loads(data, trusted=_TRUSTED)
+    for part in list(parts(estimator)):
+        complete(part)
+    return estimator
 
 
 @contextmanager
 def version_checked(archive: ArchiveReader, path: PathLike) -> Iterator[None]:
-    """Around the loading of a model: say so if another release of scikit-learn saved it.
-
-    scikit-learn's estimators change their attributes from one release to the next.
-    """
+    """Around the loading of a model: say so if another release of scikit-learn saved it."""
     failure = None
     try:
         yield
-    except (AttributeError, ImportError, KeyError, TypeError) as error:
+    except (AttributeError, ChangedAnswers, ImportError, KeyError, TypeError) as error:
         if archive.sklearn_version is None or isinstance(error, ModuleNotFoundError):
             raise
         failure = error
@@ -107,19 +115,22 @@ def version_checked(archive: ArchiveReader, path: PathLike) -> Iterator[None]:
 
     saved = f"{archive.sklearn_version!s:.20}"
     mismatch = f"{path} was saved under scikit-learn {saved}, and this is {installed}"
-    if failure and _release(saved) == _release(installed):
+    if failure and saved == installed:
         raise failure
     if failure:
         raise RefusedModel(
             f"{mismatch}, which cannot run it ({failure!s:.200}). Install that version, or fit the "
             "model again"
         ) from failure
-    if _release(saved) > _release(installed):
-        warnings.warn(f"{mismatch}. Upgrade scikit-learn, or predictions may differ", stacklevel=5)
+    older, newer = sorted(map(release, (saved, installed)))
+    if archive.manifest["version"] < 3 and newer > max(older, _NEWEST_TESTED):
+        message = f"{mismatch}. The file is too old to hold answers that would show a change"
+        warnings.warn(f"{message}, so check its predictions and save it again", stacklevel=5)
 
 
-def _release(version: str) -> list[int]:
-    return [int(number) for number in re.findall(r"\d{1,9}", version)[:2]]
+def release(version: object) -> list[int]:
+    """The first two numbers of a version."""
+    return [int(number) for number in re.findall(r"\d{1,9}", str(version))[:2]]
 
 
 def _uncompressed(data: bytes) -> bytes:

@@ -80,11 +80,13 @@ def encode(value: Any, archive: ArchiveWriter) -> Any:
                 "dtype": array.dtype.str,
                 "shape": array.shape,
             }
+    node: dict[str, Any]
     if _is_ours(value):
         # An unfitted estimator is saved only as the template inside a composite.
         state = by_name(value.saved_state()) if value.__sklearn_is_fitted__() else None
         parameters = by_name(value.get_params())
-        return {"type": type(value).__name__, "parameters": parameters, "state": state}
+        node = {"type": type(value).__name__, "parameters": parameters, "state": state}
+        return node | _output(value)
 
     import sklearn
     from sklearn.base import BaseEstimator
@@ -92,22 +94,50 @@ def encode(value: Any, archive: ArchiveWriter) -> Any:
 
     from fastncd.baselines.features import Strings
     from fastncd.baselines.pipeline import Baseline
-    from fastncd.io.model_file.composites import is_composite
+    from fastncd.io.model_file import answers
+    from fastncd.io.model_file.composites import composite_name
 
     if type(value) in (Pipeline, Baseline):
-        return {"type": "pipeline", "steps": by_name(dict(value.steps))}
+        node = {"type": "pipeline", "steps": by_name(dict(value.steps))} | _output(value)
+        if all(_is_ours(step) for _, step in value.steps):
+            return node
+    elif name := composite_name(value):
+        attributes = {key: it for key, it in vars(value).items() if key != "_metadata_request"}
+        node = {"type": "composite", "class": name, "attributes": by_name(attributes)}
+    elif isinstance(value, BaseEstimator | Strings):
+        node = {"type": "skops", "member": archive.add(foreign.dumps(value))}
+    else:
+        what = "a Python function" if callable(value) else f"a {type(value).__name__}"
+        raise ValueError(
+            f"a model that holds {what} cannot be saved: a model file is data, not code"
+        )
     archive.manifest["scikit-learn"] = sklearn.__version__
-    if is_composite(value):
-        name, attributes = type(value).__name__, by_name(vars(value))
-        return {"type": "composite", "class": name, "attributes": attributes}
-    if isinstance(value, BaseEstimator | Strings):
-        return {"type": "skops", "member": archive.add(foreign.dumps(value))}
-    what = "a Python function" if callable(value) else f"a {type(value).__name__}"
-    raise ValueError(f"a model that holds {what} cannot be saved: a model file is data, not code")
+    return node | {"answers": answers.record(value)}
+
+
+def _output(estimator: Any) -> dict[str, Any]:
+    """What ``set_output`` has asked of the estimator."""
+    output = vars(estimator).get("_sklearn_output_config", {}).get("transform")
+    return {"output": output} if output else {}
 
 
 def decode(node: Any, archive: ArchiveReader, overrides: Mapping[str, Any]) -> Any:
     """The value that untrusted JSON describes. `overrides` replace estimators' parameters."""
+    value = _decode(node, archive, overrides)
+    if isinstance(node, dict) and "output" in node:
+        value.set_output(transform=node["output"])
+    if isinstance(node, dict) and (node.get("answers") or _holds_a_baseline(value)):
+        from fastncd.io.model_file import answers
+
+        answers.check(value, node.get("answers"))
+    return value
+
+
+def _holds_a_baseline(value: Any) -> bool:
+    return is_pipeline(value) and any(type(step).__name__ == "Strings" for _, step in value.steps)
+
+
+def _decode(node: Any, archive: ArchiveReader, overrides: Mapping[str, Any]) -> Any:
 
     def each(nodes: Any) -> list[Any]:
         return [decode(item, archive, overrides) for item in nodes]
@@ -152,7 +182,7 @@ def decode(node: Any, archive: ArchiveReader, overrides: Mapping[str, Any]) -> A
         case {"type": "composite", "class": str(name), "attributes": dict(attributes)}:
             from fastncd.io.model_file.composites import restore_composite
 
-            return restore_composite(name, by_name(attributes))
+            return restore_composite(name, by_name(attributes), archive)
         case {"type": "skops", "member": str(member)}:
             return foreign.loads(archive.take(member), archive)
         case {"type": str(name), "parameters": dict(saved), "state": dict() | None as state} if (
