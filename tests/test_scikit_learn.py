@@ -65,8 +65,11 @@ def test_scikit_learns_check(estimator, check, monkeypatch):
     def spelled(row):
         return " ".join(f"x{at}is{value:.0f}" for at, value in enumerate(np.ravel(row)))
 
+    def unchanged(estimator, X, X_test=None, kernel=None):
+        return X if X_test is None else (X, X_test)
+
     monkeypatch.setattr(texts, "as_list", rows_as_texts)
-    monkeypatch.setattr(estimator_checks, "_enforce_estimator_tags_X", lambda _, X: X)
+    monkeypatch.setattr(estimator_checks, "_enforce_estimator_tags_X", unchanged)
     getattr(estimator_checks, f"check_{check}")(type(estimator).__name__, clone(estimator))
 
 
@@ -81,7 +84,7 @@ def test_routing_and_data_frame_output_change_no_prediction(method, clean, tmp_p
         model = fastncd.load(tmp_path / "model")
         np.testing.assert_array_equal(model.predict_proba(QUERIES), expected)
         assert 0 <= model.score(TEXTS, LABELS) <= 1
-        assert len(cross_val_score(model, TEXTS, LABELS, cv=2, error_score="raise")) == 2
+        assert len(cross_val_score(model, TEXTS, LABELS, cv=2, params={}, error_score="raise")) == 2
 
 
 @pytest.mark.parametrize("model", [name for name in MODELS if name != "knn"])

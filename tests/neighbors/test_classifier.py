@@ -210,7 +210,7 @@ class TestAutomaticK:
         expected = accuracy_score(truth, predicted, sample_weight=weights)
         expected += f1_score(truth, predicted, average="macro", sample_weight=weights)
         labels = TrainingLabels(encode_targets(truth, 99), weights)
-        votes = SimpleNamespace(winners=predicted)
+        votes = SimpleNamespace(winners=predicted, confidence=None)
         assert labels.score(votes, truth, weights) == pytest.approx(expected / 2)
 
 

@@ -1,5 +1,5 @@
 """Other packages' interfaces, on fastncd's core."""
 
-from fastncd.compat import npc_gzip
+from fastncd.compat import fasttext, npc_gzip
 
-__all__ = ["npc_gzip"]
+__all__ = ["fasttext", "npc_gzip"]

@@ -5,14 +5,12 @@ result. The work is estimated from the sizes of the texts and never timed, so th
 on every machine.
 """
 
-from typing import NamedTuple
-
 import numpy as np
 
 from fastncd._base.arrays import Floats, Ints, rank_within_class
 from fastncd.distance.corpus import Corpus
 from fastncd.neighbors.training_labels import TrainingLabels
-from fastncd.neighbors.voting import Ballots, Rules
+from fastncd.neighbors.voting import Rules
 
 GRID = (1, 2, 3, 5, 7, 10, 15, 20, 30, 50)
 _USUAL_K = 15
@@ -25,48 +23,27 @@ _MIN_SAMPLE = 10
 _BUDGET_NS = 4e9
 
 
-class HeldOutBallots(NamedTuple):
-    """The neighbours of a sample of the training texts, each found as if it were a new text."""
-
-    ballots: Ballots
-    #: The class number of each sampled text.
-    truth: Ints
-    #: The weight of the training texts that each sampled text stands for.
-    weights: Floats
-
-
-def hold_out(corpus: Corpus, labels: TrainingLabels, seed: int) -> HeldOutBallots | None:
-    """Search for a sample of the training texts, unless that is too slow or would tell nothing."""
-    codes, weights = labels.codes, labels.weights
-    voting = np.flatnonzero(weights)
-    if len(voting) < 3 or np.ptp(codes[voting]) == 0:
-        return None
-    rows = _sample(corpus, codes, weights, seed)
-    if len(rows) < 2:
-        return None
-    # Linear weights need one neighbour beyond those that vote. A copy of a held-out text would give
-    # its label away, and make every k look as good as k=1, so the copies are left out too.
-    texts, most = [corpus.texts[row] for row in rows], min(GRID[-1], len(voting) - 2)
-    ballots = corpus.ballots(texts, codes, weights, most, leave_out_copies=True)
-    truth, sampled = codes[rows], weights[rows]
-    shares = sampled / np.bincount(truth, sampled)[truth]
-    return HeldOutBallots(ballots, truth, shares * labels.sizes[truth])
-
-
-def best_k(held_out: HeldOutBallots | None, labels: TrainingLabels, rules: Rules) -> int:
-    """The k under which `rules` do best on accuracy and macro F1 together.
+def choose_k(corpus: Corpus, labels: TrainingLabels, rules: Rules) -> int:
+    """The k under which `rules` do best on micro and macro F1 together.
 
     Where the evidence is thin, the choice stays near the usual k, or near the size of a typical
     class if that is smaller.
     """
     if np.count_nonzero(labels.sizes) == 1:
         return 1
+    codes, weights = labels.codes, labels.weights
     usual = min(_USUAL_K, labels.typical_class_size())
-    if held_out is None:
+    if labels.n_voters < 3 or len(rows := _sample(corpus, codes, weights, rules.seed)) < 2:
         return usual
-    ballots, truth, weights = held_out
-    grid = [k for k in GRID if k <= ballots.max_k]
-    scores = np.array([labels.score(rules.count(ballots, k), truth, weights) for k in grid])
+    # Linear weights need one neighbour beyond those that vote. A copy of a held-out text would give
+    # its label away, and make every k look as good as k=1, so the copies are left out too.
+    texts, most = [corpus.texts[row] for row in rows], min(GRID[-1], labels.n_voters - 2)
+    ballots = corpus.ballots(texts, codes, weights, most, leave_out_copies=True)
+    # Each sampled text stands for a part of the weight of its class.
+    truth, sampled = codes[rows], weights[rows]
+    shares = sampled / np.bincount(truth, sampled)[truth] * labels.sizes[truth]
+    grid = [k for k in GRID if k <= most]
+    scores = np.array([labels.score(rules.count(ballots, k), truth, shares) for k in grid])
     scores -= _CHANCE * np.abs(np.log(np.divide(grid, usual))) / np.sqrt(len(truth))
     # Rounding hides the order in which the classes were summed, which follows their names.
     return grid[scores.round(10).argmax()]

@@ -19,7 +19,7 @@ from fastncd._base.saved_state import SavedState, labelled_state
 from fastncd._base.texts import Texts, as_bytes
 from fastncd._base.weights import check_class_weight_keys, check_sample_weight, class_factors
 from fastncd.neighbors.base import NeighborsBase
-from fastncd.neighbors.choose_k import HeldOutBallots, best_k, hold_out
+from fastncd.neighbors.choose_k import choose_k
 from fastncd.neighbors.training_labels import TrainingLabels
 from fastncd.neighbors.voting import Ballots, Rules, Votes
 
@@ -144,7 +144,7 @@ class NCDClassifier(NeighborsBase, Classifier):
             if len(corpus) == len(labels.codes):
                 self._set_labels(labels)
         if self._given_k() is None and len(corpus) >= _REGROWTH * self._chosen_at:
-            self._chosen_k: int | None = best_k(self.held_out(), labels, rules)
+            self._chosen_k: int | None = choose_k(corpus, labels, rules)
             self._chosen_at: int = len(corpus)
         return self
 
@@ -207,17 +207,6 @@ class NCDClassifier(NeighborsBase, Classifier):
         """Count `ballots` with that `k`. `rules` may replace ``weights`` and ``tie_break``."""
         return replace(self._rules(self._labels, self._seed), **rules).count(ballots, k)
 
-    @reads
-    def held_out(self) -> HeldOutBallots | None:
-        """The leave-one-out search from which k is chosen, or None if there can be none."""
-        return hold_out(self.corpus_, self._labels, self._seed)
-
-    @reads
-    def choose_k(self, held_out: HeldOutBallots | None, **rules: Any) -> int:
-        """The k that ``n_neighbors="auto"`` chooses. `rules` are as in `count_votes`."""
-        changed = replace(self._rules(self._labels, self._seed), **rules)
-        return best_k(held_out, self._labels, changed)
-
     def _choose(self, votes: Votes) -> tuple[Ints, Floats, Ints]:
         return self._labels.choose(votes, self._factors(self._labels))
 
@@ -260,10 +249,7 @@ class NCDClassifier(NeighborsBase, Classifier):
         """Fit afresh. Nothing is stored until all that can fail, or be interrupted, is over."""
         seed = seed_from(self.random_state)
         rules, corpus = self._rules(labels, seed), self._prepare(texts)
-        chosen = None
-        if self._given_k() is None:
-            held_out = hold_out(corpus, labels, seed)
-            chosen = best_k(held_out, labels, rules)
+        chosen = None if self._given_k() else choose_k(corpus, labels, rules)
         self._seed, self._chosen_k = seed, chosen
         self._chosen_at = len(texts) if chosen else 0
         self._set_labels(labels)

@@ -12,7 +12,16 @@ from fastncd.io.model_file import foreign
 from fastncd.io.model_file.archive import MAX_MODEL_BYTES, is_model, reading, writing
 from fastncd.io.model_file.values import check_saveable, decode, encode
 
-__all__ = ["MAX_MODEL_BYTES", "Saved", "check_saveable", "is_model", "load", "read_model", "save"]
+__all__ = [
+    "MAX_MODEL_BYTES",
+    "Saved",
+    "check_saveable",
+    "is_model",
+    "load",
+    "read_model",
+    "save",
+    "write_model",
+]
 
 
 @dataclass(frozen=True)
@@ -24,6 +33,8 @@ class Saved:
     training_rows: NDArray[np.integer[Any]] | None
     #: The same for equal files, and different for others.
     fingerprint: str
+    #: What the adapter for fastText keeps of a model that it saved.
+    fasttext: object = None
 
 
 def save(model: Any, path: PathLike, *, training_rows: ArrayLike | None = None) -> None:
@@ -51,11 +62,16 @@ def save(model: Any, path: PathLike, *, training_rows: ArrayLike | None = None) 
     >>> load(path).predict(["more red wine"]).tolist()
     ['drink']
     """
+    rows = {} if training_rows is None else {"training_rows": np.asarray(training_rows, "<i8")}
+    write_model(model, path, **rows)
+
+
+def write_model(model: Any, path: PathLike, **notes: Any) -> None:
+    """Write a fitted model, and beside it the plain data of `notes`."""
     check_fitted(model)
     with atomic_path(path) as temporary, writing(temporary) as archive:
-        archive.manifest["model"] = encode(model, archive)
-        if training_rows is not None:
-            archive.manifest["training_rows"] = encode(np.asarray(training_rows, "<i8"), archive)
+        for name, value in {"model": model, **notes}.items():
+            archive.manifest[name] = encode(value, archive)
 
 
 def load(path: PathLike) -> Any:
@@ -79,4 +95,5 @@ def read_model(path: PathLike, **parameters: Any) -> Saved:
         rows = decode(archive.manifest.get("training_rows"), archive, {})
         if rows is not None and (rows.dtype.kind != "i" or rows.ndim != 1):
             raise ValueError("the training rows are not a list of numbers")
-        return Saved(model, rows, archive.fingerprint())
+        fasttext = decode(archive.manifest.get("fasttext"), archive, {})
+        return Saved(model, rows, archive.fingerprint(), fasttext)

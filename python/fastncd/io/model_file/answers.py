@@ -31,7 +31,7 @@ def record(estimator: Any) -> dict[str, Any] | None:
     try:
         method = next(name for name in _METHODS if hasattr(estimator, name))
         width = getattr(estimator, "n_features_in_", None)
-        width = None if width is None else int(width)
+        width = int(width) if width and width > 0 else None
         return {"method": method, "width": width, "values": _ask(estimator, method, width)}
     except Exception:
         return None
