@@ -48,10 +48,10 @@ def model(tmp_path_factory):
 
 def test_read_table(race, table_file, name, count):
     path = table_file(name, count)
-    table = fastncd.read_table(path)
+    table = fastncd.read_table(path, **file_formats.options(path))
     assert (table.texts, table.labels) == file_formats.read(path)
     contenders = {"plain reading": lambda: file_formats.read(path)}
-    contenders["read_table"] = lambda: fastncd.read_table(path)
+    contenders["read_table"] = lambda: fastncd.read_table(path, **file_formats.options(path))
     race(f"read {count:,} rows of {name}", contenders, count)
 
 
@@ -61,8 +61,13 @@ def test_predict(race, table_file, model, tmp_path, name, count):
         return lambda: subprocess.run(command, check=True, capture_output=True)
 
     path, out = table_file(name, count), tmp_path / "out.csv"
+    flags = [
+        f"--{key.replace('_', '-')}={value}" for key, value in file_formats.options(path).items()
+    ]
     contenders = {
         "plain reading, then predict": python(file_formats.__file__, model, path, out),
-        "fastncd predict": python("-m", "fastncd", "predict", model, path, "-o", out, "-j", 1),
+        "fastncd predict": python(
+            "-m", "fastncd", "predict", model, path, "-o", out, "-j", 1, *flags
+        ),
     }
     race(f"predict {count:,} rows of {name}", contenders, count)

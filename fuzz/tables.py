@@ -4,15 +4,18 @@
     python fuzz/tables.py -max_total_time=1200 -timeout=20 -rss_limit_mb=2048
 
 The first bytes of an input choose a file name, the options and a block size, and the rest is the
-file. A reader must return a result or raise a plain ValueError, and a second pass must give the
+file, which is also read as a folder's file and as a live pipe. A reader must return a result or raise a plain ValueError, and a second pass must give the
 same rows as the first. The same bytes, cut into texts and written by the csv and json modules,
 must also come back unchanged.
 """
 
+import bz2
 import csv
 import gzip
 import io
 import json
+import lzma
+import pickle
 import sys
 import tempfile
 import zipfile
@@ -22,10 +25,11 @@ import atheris
 
 with atheris.instrument_imports(include=["fastncd"], enable_loader_override=False):
     from fastncd.baselines.vector_file import read_vectors
-    from fastncd.io.tables import open_table, read_table, source
+    from fastncd.io.tables import line_batches, open_table, read_table, source
 
 FOLDER = tempfile.TemporaryDirectory()
 NAMES = ["t", "t.csv", "t.tsv", "t.txt", "t.json", "t.jsonl", "t.fasta", "t.vec", "t.bin"]
+NAMES += ["t.mbox", "t.eml"]
 OPTIONS = [
     {},
     {"header": False},
@@ -33,11 +37,17 @@ OPTIONS = [
     {"text_column": ["title", "text"], "label_column": "kind"},
     {"text_column": [1, 3], "header": False},
     {"label_column": 2},
+    {"text_column": "data.text", "label_column": "notes.0.tags"},
+    {"label_separator": "|"},
+    {"skip_unlabelled": True},
+    {"input_format": "fasttext"},
+    {"input_format": "jsonl"},
     {"encoding": "utf-16"},
     {"encoding": "cp1252"},
 ]
-JOBS = [{}, {"classes": ["a", 1]}, {"keep": ["id"]}, {"lines": True}]
-BLOCK_SIZES = [source._TEXT_BLOCK, 7, 40]
+JOBS = [{}, {"classes": ["a", 1]}, {"keep": ["id"]}, {"lines": True}, {"keep": True}]
+JOBS += [{"skip_bad_rows": True, "verbatim": True}, {"skip_bad_rows": True, "keep": True}]
+BLOCK_SIZES = [source._BLOCK, 7, 40]
 SEEDS = [
     b'Title\n\nid,label,text\n1,a,"x, ""y""\nz"\n2,1.0,caf\xe9\n',
     b'kind\ttitle\ttext\r\na\t"x\ty\r\nb\t"z"\t5"\r\n',
@@ -52,6 +62,13 @@ SEEDS = [
     b"1 1\nword \0\0\x80?\n",
     "label,text\na,b\n".encode("utf-16"),
     gzip.compress(b"label,text\na,b\n"),
+    bz2.compress(b"label,text\n") + bz2.compress(b"a,b\n"),
+    lzma.compress(b"label,text\n") + bytes(4) + lzma.compress(b"a,b\n"),
+    b'{"data": {"text": "a"}, "notes": [{"tags": ["b", "c"]}]}\n{"data": [{"text": "b"}]}\n',
+    b'{"data": [{"text": "a", "label": {"b": 1.0, "c": 0}, "answer": "reject"}]}',
+    b"From a\nSubject: =?utf-8?q?caf=C3=A9?=\nContent-Transfer-Encoding: base64\n\naGk=\n\n"
+    b"From b\nContent-Type: multipart/mixed; boundary=x\n\n"
+    b"--x\nContent-Type: text/html; charset*=utf-8''latin-1\n\n<p>&#233;\n--x--\n",
 ]
 
 
@@ -77,9 +94,17 @@ def read_twice(path, **options):
         again = [text for batch in reader.batches(skip=1) for text in batch.texts]
         assert again == [text for _, text, _ in rows[1:]]
         assert [row for row, _, _ in rows] == list(range(1, len(rows) + 1))
-        "".join(text + label for _, text, label in rows).encode()
+        "".join(text + "".join(label or "") for _, text, label in rows).encode()
+        shards = pickle.loads(pickle.dumps(reader.shards()))
+        assert [record.text for shard in shards for record in shard] == [row[1] for row in rows]
         if rows:
             reader.where(len(rows))
+
+
+def every_line_answers(data, size):
+    pipe = io.BytesIO(data)
+    batches = line_batches(lambda _: pipe.read(size), None)
+    assert sum(map(len, batches)) == len(io.BytesIO(data).readlines())
 
 
 def round_trip(data, choice):
@@ -102,15 +127,18 @@ def test_one_input(data):
         choices[byte % len(choices)]
         for choices, byte in zip((NAMES, OPTIONS, JOBS, BLOCK_SIZES), data, strict=False)
     )
-    path = Path(FOLDER.name, name)
+    path = Path(FOLDER.name, f"holds-{name}", name)
+    path.parent.mkdir(exist_ok=True)
     path.write_bytes(data[4:])
     if name in ("t.vec", "t.bin"):
         refusing(read_vectors, path)
         return
-    source._TEXT_BLOCK = size
+    source._BLOCK = size
     refusing(read_twice, path, **options, **job)
+    refusing(read_twice, [path.parent, path], **options, **job)
     refusing(read_table, path, **options, require_labels=True)
-    source._TEXT_BLOCK = max(size, 12)
+    every_line_answers(data[4:], size)
+    source._BLOCK = max(size, 12)
     round_trip(data[4:], data[1])
 
 

@@ -33,6 +33,15 @@ def test_a_folder_of_tables_is_one_table(write, tmp_path):
             ]
 
 
+def test_a_shard_with_no_labels_is_not_learned_as_texts_that_have_none(write, tmp_path):
+    write("d/0.csv", "label,text\na|b,one\n")
+    write("d/1.json", "[]")
+    assert read_table(tmp_path / "d", label_separator="|").labels == [["a", "b"]]
+    write("d/2.csv", "text\ntwo\n")
+    with pytest.raises(ValueError, match=r"2\.csv differs.*skip_unlabelled"):
+        read_table(tmp_path / "d", label_separator="|")
+
+
 def test_several_files_are_one_table(write):
     assert pairs([write("a.csv", CLEAN), write("b.jsonl", JSONL), write("c", PARQUET)]) == ROWS * 3
 
@@ -43,7 +52,7 @@ def test_parquet_parts_with_no_extension_and_mixed_types(write, tmp_path):
         write(f"d/00000{number}_0", parquet(text=pa.array([f"t{number}"], kind), size=[size]))
     with open_table(tmp_path / "d", keep=["size"]) as reader:
         assert [(r.text, *r.kept) for r in reader] == [("t0", None), ("t1", 1), ("t2", 1.5)]
-        assert reader.kept_schema == [("size", pa.float64())]
+        assert reader.kept_schema == [("size", "any")]
 
 
 @pytest.mark.parametrize(

@@ -137,6 +137,13 @@ def test_mail_gives_its_subject_and_decoded_body(write, tmp_path, transfer, char
     assert pairs(tmp_path / "d") == [("spam", texts[0])]
 
 
+def test_mail_that_the_parser_would_misread(write):
+    path = write("t.eml", "Content-Transfer-Encoding: base64 \n\naGVsbG8=\n")
+    assert read_table(path).texts == ["hello"]
+    with pytest.raises(ValueError, match=r"row 1.*headers"):
+        read_table(write("t.mbox", "From a\rSubject: b\r\rc\r"))
+
+
 def test_fasttext_words_end_at_ascii_white_space_only(write):
     path = write("t.txt", "__label__a\xa0b \u3000one\xa0__label__c\n")
     assert pairs(path, exact_labels=True) == [("a\xa0b", "\u3000one\xa0__label__c")]

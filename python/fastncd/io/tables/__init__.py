@@ -6,7 +6,6 @@
 """
 
 from fastncd.io.tables.cells import joined_text
-from fastncd.io.tables.folder import folder_files
 from fastncd.io.tables.labels import class_finder, label_list
 from fastncd.io.tables.reader import Reader, open_table
 from fastncd.io.tables.rows import Batch, Record, line_batches
@@ -20,7 +19,6 @@ __all__ = [
     "Table",
     "class_finder",
     "digest_files",
-    "folder_files",
     "joined_text",
     "label_list",
     "line_batches",

@@ -24,7 +24,7 @@ class Columns:
     label: Field | None = None
 
     def __init__(self, raw: RawTable, source: Source, request: Request) -> None:
-        self._raw, self._source, self._known = raw, source, len(raw.columns)
+        self._raw, self._source, self.width = raw, source, len(raw.columns)
         texts, label = ((), None) if raw.fixed else (request.text, request.label)
         self.texts = [self.need(text, "text_column") for text in texts or ["text"] * raw.named]
         # A file to predict may well lack the label column that the training file has.
@@ -32,7 +32,7 @@ class Columns:
         if not raw.named:
             self._by_position(label is None)
         if self.label in self.texts:
-            if label is not None or (request.training and self._known > 1):
+            if label is not None or (request.training and self.width > 1):
                 raise ValueError(f"{source.name}: the label column is also a text column")
             self.label = None
         self.label = self.label if request.labels else None
@@ -40,9 +40,9 @@ class Columns:
     def kept(self, keep: Sequence[str] | bool, needed: bool) -> list[Field]:
         """The fields that `keep` names, or all. A missing one is an error if they are `needed`."""
         if isinstance(keep, bool):
-            own = self._raw.columns[: self._known]
+            own = self._raw.columns[: self.width]
             added = (Field(name, None) for name in self._source.partition if name not in own)
-            return [*map(Field, own, range(self._known)), *added]
+            return [*map(Field, own, range(self.width)), *added]
         names = (n for name in keep for n in ([name] if self._position(name) else name.split(",")))
         found = (self.need(name, "keep") if needed else self.find(name) for name in names)
         return [*dict.fromkeys(filter(None, found))]
@@ -57,7 +57,7 @@ class Columns:
 
     def is_listed(self, field: Field | None) -> bool:
         """Whether the header or the first records have the field's column."""
-        return field is not None and (field.column or 0) < self._known
+        return field is not None and (field.column or 0) < self.width
 
     def chunks(self, fields: Sequence[Field]) -> Iterator[Chunk]:
         """A new pass over the file, with one column for each field."""
@@ -71,7 +71,7 @@ class Columns:
             yield chunk._replace(columns=columns)
 
     def _by_position(self, needs_label: bool) -> None:
-        width, taken = self._known, (*self.texts, self.label)
+        width, taken = self.width, (*self.texts, self.label)
         free = [f for f in map(Field, self._raw.columns, range(width)) if f not in taken]
         if needs_label and len(free) > (not self.texts) and (width == 2 or free[0].column == 0):
             self.label = free.pop(0)
@@ -92,7 +92,7 @@ class Columns:
                 f"number, {' or '.join(str(i + 1) for i in found)}, to `text_column` or "
                 "`label_column`"
             )
-        if not found and name.isdecimal() and 1 <= int(name) <= self._known:
+        if not found and name.isdecimal() and 1 <= int(name) <= self.width:
             return [int(name) - 1]
         return found
 
@@ -121,9 +121,9 @@ class Columns:
                 return field
             for position, cause in chunk.faults.items():
                 fault = fault or f"{self._source.name}, line {chunk.places[position]}: {cause}"
-        if field and not (self._known or fault):
+        if field and not (self.width or fault):
             return field
-        raise ValueError(fault if fault and not self._known else self.missing(name, argument))
+        raise ValueError(fault if fault and not self.width else self.missing(name, argument))
 
     def missing(self, name: str, argument: str) -> str:
         """The message for a column that is not there."""
@@ -133,9 +133,9 @@ class Columns:
 
     def choices(self, argument: str) -> str:
         """The columns and paths that would work, going by the first rows."""
-        names = self._raw.columns[: self._known]
+        names = self._raw.columns[: self.width]
         if self._raw.kinds != "text" and names:
-            chunk = next(iter(self._raw.chunks(range(self._known))), Chunk((), [()] * len(names)))
+            chunk = next(iter(self._raw.chunks(range(self.width))), Chunk((), [()] * len(names)))
             sample = zip(names, chunk.columns, strict=True)
             found = ([p for c in cells[:99] for p in paths_in(c, n)] or [n] for n, cells in sample)
             names = [self._raw.prefix + path for paths in found for path in paths]

@@ -44,7 +44,7 @@ def open_raw(source: Source, request: Request) -> RawTable:
     """Open a file, or a folder of texts. A binary format's signature outranks any name."""
     if source.files is not None:
         return open_documents(source, request)
-    format, start = format_of(source), next(source.byte_blocks(), b"")
+    format, start = format_of(source), source.signature
     if start.startswith(_ZIP):
         return _open_zip(source, request)
     if start.startswith(_XLS) or format == "xlsx":

@@ -69,7 +69,8 @@ class Request:
     #: Whether batches have `lines`.
     verbatim: bool = False
     #: Whether a malformed row becomes a row with no text and a fault, rather than an error.
-    skip_bad_rows: bool = field(default=False, repr=False)
+    #: None means that the caller has no such option.
+    skip_bad_rows: bool | None = field(default=None, repr=False)
     #: Whether a folder's file that is not text gives its bytes, rather than an error.
     binary: bool = False
 

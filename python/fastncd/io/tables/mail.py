@@ -1,9 +1,9 @@
 """Mail: one message in an .eml file, or many in an mbox file."""
 
+import html
 import re
 from collections.abc import Iterator
-from contextlib import closing, suppress
-from html.parser import HTMLParser
+from contextlib import closing
 from typing import Any
 
 from fastncd._base.texts import MAX_TEXT_BYTES
@@ -11,6 +11,8 @@ from fastncd.io.tables.layout import RawTable, in_chunks
 from fastncd.io.tables.source import Source
 
 _HEADERS = ("Subject", "From", "Date", "Message-ID")
+_TRANSFER = "Content-Transfer-Encoding"
+_MARKUP = re.compile(r"<(?:style|script)\b[^<]*|<[^<>]*>", re.IGNORECASE)
 
 
 def open_mail(source: Source, format: str) -> RawTable:
@@ -56,13 +58,20 @@ def mail_row(data: bytes) -> list[str]:
         parts = [part for part in message.walk() if part.get_content_disposition() != "attachment"]
     except Exception as error:  # The parser's errors on hostile mail have many types.
         raise ValueError(f"the message cannot be parsed ({error!r:.80})") from None
-    body = _body(parts, "text/plain") or _VisibleText.of(_body(parts, "text/html"))
+    if not message.keys():
+        raise ValueError("the message does not start with headers, as mail does")
+    if not (body := _body(parts, "text/plain")):
+        body = " ".join(html.unescape(_MARKUP.sub(" ", _body(parts, "text/html"))).split())
     return [f"{headers[0]}\n\n{body}".strip(), *headers]
 
 
 def _body(parts: list[Any], kind: str) -> str:
-    own = (part for part in parts if part.get_content_type() == kind)
-    texts = (_decoded(part.get_payload(decode=True), part.get_content_charset()) for part in own)
+    texts = []
+    for part in (part for part in parts if part.get_content_type() == kind):
+        # With a space after its name, the library would leave base64 undecoded.
+        if transfer := part[_TRANSFER]:
+            part.replace_header(_TRANSFER, str(transfer).strip())
+        texts.append(_decoded(part.get_payload(decode=True), part.get_content_charset()))
     return "\n".join(texts).replace("\r\n", "\n").strip()
 
 
@@ -74,22 +83,3 @@ def _decoded(data: bytes | str, charset: str | None) -> str:
         return data.decode(charset or "utf-8")
     except (LookupError, ValueError):
         return data.decode(errors="replace")
-
-
-class _VisibleText(HTMLParser):
-    """The words of a page, without its tags, styles and scripts."""
-
-    words: list[str]
-
-    @classmethod
-    def of(cls, page: str) -> str:
-        parser = cls()
-        parser.words = []
-        with suppress(AssertionError):  # Older Pythons raise it at a malformed declaration.
-            parser.feed(page)
-            parser.close()
-        return " ".join(parser.words)
-
-    def handle_data(self, data: str) -> None:
-        if not self.cdata_elem:
-            self.words += data.split()

@@ -4,7 +4,7 @@ import copy
 import os
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cached_property
 from itertools import chain, islice, repeat
@@ -40,14 +40,15 @@ class Reader:
         #: The name of the shards' format, or "mixed".
         self.format = "mixed" if others else first.raw.format
         if request.label and request.labels and not (self.has_labels or first.raw.fixed):
-            if request.training and not first.raw.sparse:
+            if not request.training:
+                first.source.note(f"{name} has no column {request.label!r} to score against")
+            elif not first.raw.sparse:
                 raise ValueError(self.why_no_labels())
-            first.source.note(f"{name} has no column {request.label!r} to score against")
         kinds: dict[tuple[str, int], Any] = {}
         for shard in self._shards() if request.keep else ():
             for key, field in self._kept(shard, needed=shard is first).items():
                 kind = shard.columns.kind(field)
-                kinds[key] = _common_kind(kinds.get(key, kind), kind)
+                kinds[key] = kind if str(kinds.get(key, kind)) == str(kind) else "any"
         self._kept_keys = list(kinds)
         #: The name and the kind of each kept column, as the writers take them.
         self.kept_schema = [(column, kind) for (column, _), kind in kinds.items()]
@@ -62,8 +63,10 @@ class Reader:
     def _open(self, sources: list[Source]) -> Iterator[Shard]:
         """The shards that are not empty. Each is a copy, so that what it caches goes with it."""
         for source in map(replace, sources):
-            if source.files is not None or next(source.byte_blocks(), b""):
-                yield Shard(source, self._request)
+            if source.files is not None or source.signature:
+                shard = Shard(source, self._request)
+                if shard.columns.width or len(self._sources) == 1:
+                    yield shard
 
     def _shards(self) -> Iterator[Shard]:
         if first := self._first:
@@ -86,6 +89,13 @@ class Reader:
             differs = shard.raw.format not in (self.format, "json")
             if differs and self._request.verbatim and self.format in ("jsonl", "lines", "fasttext"):
                 raise ValueError(f"{shard.source.name} is not {self.format}, as others are")
+            # With several labels a text, nothing else would show that a shard lacks them all.
+            differs = shard.columns.is_listed(shard.columns.label) != self.has_labels
+            if differs and self._request.training and not self._request.skip_unlabelled:
+                raise ValueError(
+                    f"{self.name}: only some files have labels, and {shard.source.name} differs "
+                    "from the first. To learn from those that do, pass `skip_unlabelled=True`"
+                )
             own = self._kept(shard)
             kept = [own.get(key, Field(key[0], None)) for key in self._kept_keys]
             for batch in shard.batches(kept, done, skip):
@@ -140,19 +150,6 @@ class Reader:
         if self._first and not (self.has_labels and "." not in (self._request.label or "")):
             return self._first.columns.missing(self._request.label or "label", "label_column")
         return f"{self.name} has no labels: no row has both a text and a label"
-
-
-def _common_kind(first: Any, second: Any) -> Any:
-    """The type of a column that two shards store in different ways."""
-    if first == second:
-        return first
-    if not (isinstance(first, str) or isinstance(second, str)):
-        import pyarrow as pa
-
-        with suppress(pa.ArrowException):
-            schemas = [pa.schema({"": first}), pa.schema({"": second})]
-            return pa.unify_schemas(schemas, promote_options="permissive").types[0]
-    return "any"
 
 
 @contextmanager

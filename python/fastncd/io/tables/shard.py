@@ -59,7 +59,9 @@ class Shard:
                 messages[rows[i]] = f"{self.source.name}, {place}: {cause}"
                 strings[i] = labels[i] = ""
                 if rows[i] > skip and not self._request.skip_bad_rows:
-                    raise ValueError(messages[rows[i]])
+                    remedy = ". To go on without such rows, pass `skip_bad_rows=True`"
+                    offered = self._request.skip_bad_rows is False
+                    raise ValueError(messages[rows[i]] + remedy * offered)
             lines = chunk.lines if self._request.verbatim else None
             rest = cells[len(texts) + len(extra) :]
             batch = Batch(rows, strings, labels, named.get("name"), rest, lines, messages)

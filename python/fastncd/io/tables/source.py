@@ -6,6 +6,7 @@ import re
 import sys
 import tempfile
 import zipfile
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
@@ -149,6 +150,14 @@ class Source:
     def size(self) -> int:
         """The number of bytes after decompression."""
         return sum(map(len, self.byte_blocks()))
+
+    @cached_property
+    def signature(self) -> bytes:
+        """The first bytes. If they are very repetitive, the whole is held to the limit at once."""
+        block = next(self.byte_blocks(), b"")
+        if len(block) == _BLOCK and len(zlib.compress(block[-16384:], 1)) < 400:
+            self.check_unpacked(self.size)
+        return block[:4096]
 
     def pieces(self) -> Iterator[str]:
         """The text, cut anywhere. The encoding is not guessed until a block is not ASCII."""
