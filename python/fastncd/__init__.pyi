@@ -11,6 +11,7 @@ from .distance.pairwise import compressed_length as compressed_length
 from .distance.pairwise import ncd as ncd
 from .evaluation import evaluate as evaluate
 from .explanation import explain as explain
+from .grouping import group as group
 from .io.model_file import load as load
 from .io.model_file import save as save
 from .io.tables import read_table as read_table

@@ -50,7 +50,7 @@ def command(
     # An empty corpus checks the options before any file is read.
     search.check_candidates(distance.corpus([], **search.given()).options.search)
     with ExitStack() as stack:
-        reader = stack.enter_context(reading.open_any(queries or corpus, output.keep or ()))
+        reader = stack.enter_context(reading.open_any(queries or corpus, output.kept))
         references = stack.enter_context(reading.open_any(corpus)) if queries else reader
         rows, texts, shown = _with_text(references)
         if queries:
