@@ -155,7 +155,7 @@ class Comparison(Result):
                 Line(f"{method.name}: {spell(method.setting)}", "code") for method in chosen
             )
         yield Heading("The data")
-        yield from map(Line, [*self.audit.in_words()] or ["No duplicates, conflicts or leaks."])
+        yield from map(Line, [*self.audit.in_words()] or ["The checks found no fault."])
         if self.methods[0].score_without_leaks:
             yield Line('The columns "no leaks" and "p" leave out training texts and near-copies.')
         elif self.audit.leaked or self.audit.nearly_leaked:
