@@ -5,7 +5,7 @@ BIN := $(VENV)/$(SCRIPTS)
 SOURCES := Cargo.toml Cargo.lock pyproject.toml $(wildcard rust/src/*.rs rust/src/*/*.rs rust/src/*/*/*.rs)
 MIGRATED := npc-gzip==0.1.1 molzip==0.9.2 ncd-classifier==0.1.1
 
-.PHONY: demo test lint docs bench wheel-test test-lowest test-arm notices
+.PHONY: demo test lint docs bench wheel-test test-lowest test-newest test-arm notices
 
 demo: $(VENV)/built
 	$(BIN)/fastncd demo
@@ -36,13 +36,10 @@ bench: $(VENV)/tools
 wheel-test: $(VENV)/tools
 	rm -rf dist
 	$(BIN)/python -m build
-	$(PYTHON) -m venv dist/venv
-	dist/venv/$(SCRIPTS)/python -m pip install --quiet dist/*.whl
+	PYTHON=$(PYTHON) .ci/try-wheel
 	$(BIN)/uv pip install --quiet --dry-run --target dist/oldest --only-binary :all: \
 		--python $(BIN)/python --python-version 3.10 dist/*.whl "numpy<2"
 	$(BIN)/python -m zipfile --list dist/*.whl | grep -q THIRD-PARTY-NOTICES
-	mkdir dist/empty
-	cd dist/empty && ../venv/$(SCRIPTS)/fastncd demo && ../venv/$(SCRIPTS)/fastncd compare
 	dist/venv/$(SCRIPTS)/python -m pip install --quiet "$$(echo dist/*.whl)[report]"
 	cd dist/empty && ../venv/$(SCRIPTS)/python ../../tests/run_page.py ../../docs/tutorial.md
 
@@ -56,6 +53,14 @@ test-lowest: $(VENV)/tools
 	$(BIN)/uv pip install --quiet --python $(LOWEST) -c $(LOWEST)/pins.txt -r pyproject.toml --extra dev
 	$(BIN)/uv pip install --quiet --python $(LOWEST) --no-deps $(MIGRATED)
 	PYTHONPATH=$(abspath python) $(LOWEST)/$(SCRIPTS)/python -m pytest $(TESTS)
+
+# The tests of saved models and estimators under the newest scikit-learn, which needs a new Python.
+NEWEST ?= 3.14
+test-newest: $(VENV)/tools
+	$(BIN)/uv venv --quiet --clear --python $(NEWEST) build/newest
+	$(BIN)/uv pip install --quiet --python build/newest -r pyproject.toml --extra dev
+	PYTHONPATH=$(abspath python) build/newest/$(SCRIPTS)/python -m pytest \
+		tests/io/test_*model*.py tests/baselines tests/test_scikit_learn.py
 
 # The crate's tests for 64-bit Arm under emulation. Cargo needs the standard library of that target.
 ARM := aarch64-unknown-linux-gnu

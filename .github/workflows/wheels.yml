@@ -28,16 +28,11 @@ jobs:
           args: --release --locked --out dist
           manylinux: "2_28"
       - name: Try the wheel
-        run: |
-          python -m pip install dist/*.whl pytest
-          python -m pytest tests/distance
-          cd "$RUNNER_TEMP"
-          fastncd demo
-          fastncd compare
+        run: .ci/try-wheel
       - uses: actions/upload-artifact@v7
         with:
           name: wheel-${{ matrix.os }}
-          path: dist
+          path: dist/*.whl
 
   sdist:
     runs-on: ubuntu-24.04
