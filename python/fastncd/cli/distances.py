@@ -60,7 +60,7 @@ def command(
     say(f"Wrote a {len(rows):,} x {len(columns):,} {dtype} matrix to {safe(output)}.")
 
 
-def _read(path: Path, reading: InputFlags) -> tuple[list[str | int | None], list[bytes]]:
+def _read(path: Path, reading: InputFlags) -> tuple[list[str | int], list[bytes]]:
     """What each text is called (a path, a FASTA header or a row number), and the texts."""
     from fastncd._base.texts import as_bytes
 

@@ -1,4 +1,4 @@
-"""Groups of similar texts, and the order in which to label them, from compression distance alone."""
+"""Groups of similar texts, and the order in which to label them, by compression distance alone."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,8 +9,9 @@ from fastncd._base.arguments import check_choice, whole_number
 from fastncd._base.arrays import Ints
 from fastncd._base.progress import Progress
 from fastncd._base.texts import Texts, as_bytes
+from fastncd._native import INDEXABLE
 from fastncd.distance.corpus import Corpus
-from fastncd.distance.options import INDEXABLE, DistanceOptions
+from fastncd.distance.options import DistanceOptions
 from fastncd.grouping.coverage import cover_order, representation
 from fastncd.grouping.spectral import cluster
 from fastncd.reporting.elements import Element, Line, TextTable
@@ -84,8 +85,8 @@ def group(
     >>> found = group(texts)
     >>> found.groups
     array([0, 0, 0, 1, 1])
-    >>> [texts[row] for row in found.label_order.argsort()[:2]]
-    ['wrong password for bob', 'disk 1 is full']
+    >>> sorted(texts[row] for row in found.label_order.argsort()[:2])
+    ['disk 1 is full', 'wrong password for ann']
     """
     check_choice("compressor", compressor, INDEXABLE)
     data = as_bytes(texts)

@@ -17,7 +17,7 @@ def representation(neighbors: Ints) -> csr_array:
     """A 0/1 matrix whose row i marks the texts that text i represents."""
     n = len(neighbors)
     # Among few texts, the twelfth nearest is no longer a similar one.
-    k = min(_NEAREST, int(np.sqrt(n)))
+    k = min(_NEAREST, round(n**0.5 / 2))
     nearest = csr_array((np.ones(n * k), neighbors[:, :k].ravel(), np.arange(n + 1) * k), (n, n))
     return csr_array(nearest.T + eye(n))
 
