@@ -31,7 +31,7 @@ def table_file(tmp_path_factory):
         numbered = zip(range(count), itertools.cycle(data.train_texts))
         # The number comes first, because openpyxl writes a text that starts with = as a formula.
         texts = [" ".join([str(number), *text.split()]) for number, text in numbered]
-        labels = ["_".join(label.split()) for label in data.train_labels]
+        labels = ["_".join(label.replace("/", " ").split()) for label in data.train_labels]
         file_formats.write(path, texts, list(itertools.islice(itertools.cycle(labels), count)))
         return path
 

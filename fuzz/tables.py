@@ -4,9 +4,9 @@
     python fuzz/tables.py -max_total_time=1200 -timeout=20 -rss_limit_mb=2048
 
 The first bytes of an input choose a file name, the options and a block size, and the rest is the
-file, which is also read as a folder's file and as a live pipe. A reader must return a result or raise a plain ValueError, and a second pass must give the
-same rows as the first. The same bytes, cut into texts and written by the csv and json modules,
-must also come back unchanged.
+file, which is also read as a folder's file and as a live pipe. A reader must return a result or
+raise a plain ValueError, and a second pass must give the same rows as the first. The same bytes,
+cut into texts and written by the csv and json modules, must also come back unchanged.
 """
 
 import bz2

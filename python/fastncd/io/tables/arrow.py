@@ -35,9 +35,9 @@ def open_arrow(source: Source, format: str) -> RawTable:
                     cells = {name: part.column(name).to_pylist() for name in {*names}}
                     yield Chunk(range(len(part)), [cells[name] for name in names])
 
-    return RawTable(
-        format, schema.names, chunks, kinds=schema.types, class_names=_class_names(schema)
-    )
+    about = {key: v for key, v in (schema.metadata or {}).items() if key == b"huggingface"}
+    more = {"kinds": schema.types, "class_names": _class_names(schema), "metadata": about}
+    return RawTable(format, schema.names, chunks, **more)
 
 
 def _parquet_batches(parquet: Any, file: IO[bytes], names: list[str]) -> tuple[Any, Any]:

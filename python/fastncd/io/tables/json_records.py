@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain, islice
 from typing import Any
 
@@ -17,7 +18,7 @@ _SHAPES = (
     "The JSON that can be read is one object a line, an array of objects, which a path may lead "
     "to, or an object of columns as pandas' to_json writes by default"
 )
-_decode = json.JSONDecoder().decode
+_decode, _decode_start = json.JSONDecoder().decode, json.JSONDecoder().raw_decode
 
 
 def open_json(source: Source, request: Request) -> RawTable:
@@ -26,16 +27,25 @@ def open_json(source: Source, request: Request) -> RawTable:
         return _open_records("jsonl", lambda: _json_lines(source), request.keep is True)
     value, prefix = _records_on_path(_document(source), request.text[0] if request.text else "")
     if _of_columns(value) and request.names_in(value):
-        # pandas keys each column's cells by the index of their row.
-        cells = {key: c if isinstance(c, dict) else dict(enumerate(c)) for key, c in value.items()}
-        index = dict.fromkeys(chain.from_iterable(cells.values()))
-        value = [{key: column.get(row) for key, column in cells.items()} for row in index]
+        return _open_columns(value)
     records = [value] if isinstance(value, dict) else value
     if not (isinstance(records, list) and {*map(type, records)} <= {dict}):
         raise ValueError(f"{source.name} is JSON, but no table with a text column. {_SHAPES}")
     lines = [*map(json.dumps, records)] if request.verbatim else None
     whole = Chunk(range(len(records)), [records], {}, lines)
-    return _open_records("json", lambda: [whole], True, prefix)
+    table = _open_records("json", lambda: [whole], True, prefix)
+    return replace(table, hint=_SHAPES * isinstance(value, dict))
+
+
+def _open_columns(value: dict[str, Any]) -> RawTable:
+    # pandas keys each column's cells by the index of their row.
+    columns = [c if isinstance(c, dict) else dict(enumerate(c)) for c in value.values()]
+    index = dict.fromkeys(chain.from_iterable(columns))
+
+    def chunks(used: Sequence[int]) -> Iterator[Chunk]:
+        yield Chunk(range(len(index)), [[*map(columns[i].get, index)] for i in used])
+
+    return RawTable("columns", [*value], chunks, kinds="any")
 
 
 def _open_records(
@@ -56,9 +66,7 @@ def _open_records(
             yield chunk._replace(columns=[_column(records, names[i], present) for i in used])
 
     unit = "line" if format == "jsonl" else None
-    return RawTable(
-        format, names, chunks, unit, sparse=True, prefix=prefix, kinds="any", hint=_SHAPES
-    )
+    return RawTable(format, names, chunks, unit, sparse=True, prefix=prefix, kinds="any")
 
 
 def _column(records: Sequence[dict[str, Any]], name: str, present: dict[str, str]) -> list[Any]:
@@ -103,10 +111,11 @@ def _json_lines(source: Source) -> Iterator[Chunk]:
         numbers, records, faults, filled = [], list[Any](), {}, []
         for position, line in enumerate(lines):
             try:
-                if type(record := _decode(line)) is not dict:
-                    raise ValueError("not an object")
+                record, end = _decode_start(trimmed := line.strip())
+                if type(record) is not dict or end < len(trimmed):
+                    raise ValueError("not one object")
             except (ValueError, RecursionError) as error:
-                if not (line.strip() or position in flaws):
+                if not (trimmed or position in flaws):
                     continue
                 record, faults[len(records)] = {}, flaws.get(position) or _cause(error)
             numbers.append(all_numbers[position])

@@ -45,6 +45,8 @@ class RawTable:
     kinds: str | Sequence[Any] = "text"
     #: For a column that numbers its classes, their names.
     class_names: Mapping[str, list[str]] = field(default_factory=dict)
+    #: The Arrow metadata from which `class_names` come.
+    metadata: dict[bytes, bytes] = field(default_factory=dict)
     #: What to tell a user who expected a column that is not there.
     hint: str = ""
 

@@ -39,9 +39,9 @@ def open_tabbed(source: Source, request: Request) -> RawTable:
                     faults[i] = (
                         "the line has no tab. For one text a line, pass `input_format='lines'`"
                     )
-            yield Chunk(numbers, select(rows, used), faults)
+            yield Chunk(numbers, select(rows, used), faults, lines)
 
-    return RawTable("tsv", numbered(width), chunks, "line", named=False)
+    return RawTable("tabbed", numbered(width), chunks, "line", named=False)
 
 
 def is_fasttext(source: Source) -> bool:

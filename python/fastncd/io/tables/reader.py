@@ -24,6 +24,8 @@ from fastncd.io.tables.source import Source, digest_files, stored_copy
 Column = str | int
 Paths = PathLike | Sequence[PathLike]
 
+_BY_LINE = ("jsonl", "lines", "tabbed", "fasttext")
+
 
 class Reader:
     """A table whose columns have been found. Each iteration is a new pass over its rows."""
@@ -35,6 +37,7 @@ class Reader:
             raise ValueError(f"{name} is empty")
         self.has_labels = first.columns.is_listed(first.columns.label)
         self.has_names = first.raw.name_column is not None
+        self.has_header, self.metadata = first.raw.named, first.raw.metadata
         self._why_no_labels = first.raw.hint if first.raw.fixed else None
         others = {format_of(source) for source in sources} - {format_of(first.source)}
         #: The name of the shards' format, or "mixed".
@@ -46,6 +49,8 @@ class Reader:
                 raise ValueError(self.why_no_labels())
         kinds: dict[tuple[str, int], Any] = {}
         for shard in self._shards() if request.keep else ():
+            if request.keep is True and shard.raw.class_names != first.raw.class_names:
+                raise ValueError(f"{shard.source.name} numbers its classes unlike the first file")
             for key, field in self._kept(shard, needed=shard is first).items():
                 kind = shard.columns.kind(field)
                 kinds[key] = kind if str(kinds.get(key, kind)) == str(kind) else "any"
@@ -87,7 +92,7 @@ class Reader:
         done, read, total = 0, 0, sum(source.stored_size for source in self._sources) or 1
         for shard in self._shards():
             differs = shard.raw.format not in (self.format, "json")
-            if differs and self._request.verbatim and self.format in ("jsonl", "lines", "fasttext"):
+            if differs and self._request.verbatim and self.format in _BY_LINE:
                 raise ValueError(f"{shard.source.name} is not {self.format}, as others are")
             # With several labels a text, nothing else would show that a shard lacks them all.
             differs = shard.columns.is_listed(shard.columns.label) != self.has_labels

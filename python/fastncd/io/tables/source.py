@@ -1,7 +1,6 @@
 """A file as bytes and as lines: decompressed, decoded, and readable more than once."""
 
 import hashlib
-import os
 import re
 import sys
 import tempfile
@@ -23,7 +22,7 @@ from fastncd.io.tables.unpacking import compressor, unpacked
 #: A compressed file is refused if it unpacks to more than this, and to 200 times its own size.
 MAX_UNPACKED_BYTES = 1 << 30
 _BLOCK = 1 << 17
-_PACKED = re.compile(r"\.(gz|bgz|gzip|bz2|xz|zst|zstd)$")
+_PACKED = {"gz", "bgz", "gzip", "bz2", "xz", "zst", "zstd"}
 # The web's names for these encodings mean supersets, which Python knows by other names.
 _PYTHON_NAMES = {"big5": "cp950", "euc-kr": "cp949", "gbk": "gb18030", "shift_jis": "cp932"}
 _PYTHON_NAMES["windows-874"] = "cp874"
@@ -42,7 +41,10 @@ def digest_files(paths: Iterable[Path]) -> str:
 
 def suffix_of(name: str) -> str:
     """A file's extension in lower case, not counting that of a compressor."""
-    return os.path.splitext(_PACKED.sub("", name.lower()))[1]
+    stem, _, suffix = name.lower().rpartition(".")
+    if suffix in _PACKED:
+        stem, _, suffix = stem.rpartition(".")
+    return f".{suffix}" if stem and suffix.isalnum() else ""
 
 
 @contextmanager
