@@ -9,7 +9,7 @@ import polars as pl
 import pytest
 from sklearn.pipeline import make_pipeline
 
-from fastncd import NCDClassifier, NearestNeighbors, cdist, save
+from fastncd import NCDClassifier, NearestNeighbors, cdist, load, save
 from fastncd.methods import make_method
 from fastncd.preprocessing import TextCleaner
 from fastncd.sample import load_sample
@@ -75,7 +75,7 @@ def test_a_notebook_shows_an_estimator_as_scikit_learn_does():
 
 def test_a_method_for_one_label_names_those_that_take_several():
     for labels in np.eye(2, dtype=int), [["a", "b"], ["a"]]:
-        with pytest.raises(ValueError, match="one label a text.*MixtureClassifier"):
+        with pytest.raises(ValueError, match=r"one label a text.*MixtureClassifier"):
             make_method("ppm").fit(["x", "y"], labels)
 
 
@@ -90,3 +90,17 @@ for path in sys.argv[1:]:
 assert "sklearn" not in sys.modules
 """
     assert subprocess.run([sys.executable, "-c", code, *paths]).returncode == 0
+
+
+@pytest.mark.parametrize("clean", [None, {"lowercase": True}])
+@pytest.mark.parametrize("method", ["ncd", "ppm", "mixture", "tfidf-svm"])
+def test_predict_top_ranks_predict_proba_block_by_block(method, clean, tmp_path, monkeypatch):
+    save(make_method(method, clean=clean).fit(TEXTS, LABELS), tmp_path / "model")
+    model = load(tmp_path / "model")
+    table = model.predict_proba(QUERIES)
+    monkeypatch.setattr("fastncd._base.ranking.BLOCK", 15)
+    labels, probabilities = model.predict_top(pd.Series(QUERIES, range(len(QUERIES))[::-1]), 2)
+    assert labels[:, 0].tolist() == model.predict(QUERIES).tolist()
+    np.testing.assert_allclose(probabilities, -np.sort(-table)[:, :2])
+    assert model.predict_top(QUERIES, 99)[0].shape == table.shape
+    assert model.predict_top([], 2)[1].shape == (0, 2)

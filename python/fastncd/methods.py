@@ -1,4 +1,4 @@
-"""The table of methods: each name's class, what the class can do, and how it is saved.
+"""The table of methods, and the classes that a model file may name.
 
 A new method is its own module and one line in `METHODS`. A class is imported on first use.
 """
@@ -9,8 +9,7 @@ from importlib import import_module
 from typing import Any
 
 from fastncd._base.estimator import default_parameters
-from fastncd._base.pipelines import final_step, is_pipeline
-from fastncd._base.protocols import ProbabilisticClassifier
+from fastncd._base.pipelines import is_pipeline
 from fastncd.baselines.names import FEATURES, MODELS
 
 # A method with no threads or no randomness already does what these two options ask for.
@@ -30,68 +29,36 @@ class OptionError(ValueError):
 
 @dataclass(frozen=True)
 class Method:
-    """One of fastncd's own classifiers, with the parameters that the method's name settles.
-
-    What the class can do is said by the protocols that it follows. A model file holds the class's
-    name, its parameters and its ``saved_state()``.
-    """
+    """A classifier, with the parameters that the method's name settles."""
 
     name: str
-    #: ``module.Class`` within this package.
+    #: ``module.name``, within this package, of the class or of the function that builds it.
     path: str
     settings: Mapping[str, Any] = field(default_factory=dict)
     #: The features and the model of a baseline.
     baseline: tuple[str, str] | None = None
 
     @property
-    def estimator_class(self) -> type:
-        """The class of the estimators that `build` returns."""
-        return _import_class(self.path)
-
-    def can(self, protocol: type) -> bool:
-        """Whether the method's estimators follow `protocol`, such as ``Voter``."""
-        return issubclass(self.estimator_class, protocol)
-
-    @property
     def takes_several_labels(self) -> bool:
         """Whether the method's estimators take several labels a text."""
-        return bool(self.baseline or getattr(self.estimator_class, "takes_several_labels", False))
+        return bool(self.baseline or getattr(_import(self.path), "takes_several_labels", False))
 
     def accepts(self, option: str) -> bool:
         """Whether `build` has a use for an option of this name."""
-        return option in default_parameters(self.estimator_class)
+        if self.baseline:
+            from fastncd.baselines.build import option_names
+
+            return option in option_names(*self.baseline)
+        return option in default_parameters(_import(self.path))
 
     def build(self, **options: Any) -> Any:
         """The unfitted estimator. An option that contradicts the method's name is an error."""
-        for option, value in self.settings.items():
-            if options.setdefault(option, value) != value:
+        for option, value in options.items():
+            is_allowed = self.accepts(option) or option in _ALWAYS_ALLOWED
+            if not is_allowed or self.settings.get(option, value) != value:
                 raise OptionError(option, self.name)
-        return self.estimator_class(**self._accepted(options))
-
-    def _accepted(self, options: Mapping[str, Any]) -> dict[str, Any]:
-        for option in options:
-            if not self.accepts(option) and option not in _ALWAYS_ALLOWED:
-                raise OptionError(option, self.name)
-        return {option: value for option, value in options.items() if self.accepts(option)}
-
-
-class _BaselineMethod(Method):
-    """A scikit-learn pipeline. A model file holds each of its steps in the format of skops."""
-
-    baseline: tuple[str, str]
-
-    def can(self, protocol: type) -> bool:
-        return protocol is ProbabilisticClassifier
-
-    def accepts(self, option: str) -> bool:
-        from fastncd.baselines.build import option_names
-
-        return option in option_names(*self.baseline)
-
-    def build(self, **options: Any) -> Any:
-        from fastncd.baselines.build import make_baseline
-
-        return make_baseline(*self.baseline, **self._accepted(options))
+        options = {option: value for option, value in options.items() if self.accepts(option)}
+        return _import(self.path)(*self.baseline or (), **{**options, **self.settings})
 
 
 _NCD = "neighbors.classifier.NCDClassifier"
@@ -105,9 +72,7 @@ _OWN_METHODS = (
     Method("mixture", "class_models.mixture.MixtureClassifier"),
 )
 _BASELINES = tuple(
-    _BaselineMethod(
-        f"{features}-{model}", "baselines.pipeline.Baseline", baseline=(features, model)
-    )
+    Method(f"{features}-{model}", "baselines.build.make_baseline", baseline=(features, model))
     for features in FEATURES
     for model in MODELS
 )
@@ -138,18 +103,6 @@ def find_method(name: str) -> Method:
     return METHODS[key]
 
 
-def method_of(model: Any) -> Method | None:
-    """The method of one of fastncd's own classifiers, or of a pipeline that ends in one."""
-    final = final_step(model)
-    matches = (
-        method
-        for method in _OWN_METHODS
-        if method.path.endswith(f".{type(final).__name__}")
-        and method.settings.items() <= vars(final).items()
-    )
-    return max(matches, key=lambda method: len(method.settings), default=None)
-
-
 def make_method(name: str, *, clean: Any = None, **options: Any) -> Any:
     """Build the unfitted estimator that a method's name stands for.
 
@@ -172,21 +125,19 @@ def make_method(name: str, *, clean: Any = None, **options: Any) -> Any:
     if not clean:
         return estimator
 
-    from sklearn.pipeline import Pipeline
-
+    from fastncd.baselines.pipeline import TextPipeline
     from fastncd.preprocessing import TextCleaner
 
     cleaner = TextCleaner(**clean) if isinstance(clean, Mapping) else clean
     steps = estimator.steps if is_pipeline(estimator) else [("model", estimator)]
-    return Pipeline([("clean", cleaner), *steps])
+    return TextPipeline([("clean", cleaner), *steps])
 
 
 def saved_class(name: str) -> type | None:
     """The class of ours that a model file means by `name`, or None."""
-    return _import_class(_SAVED_CLASSES[name]) if name in _SAVED_CLASSES else None
+    return _import(_SAVED_CLASSES[name]) if name in _SAVED_CLASSES else None
 
 
-def _import_class(path: str) -> type:
+def _import(path: str) -> Any:
     module, _, name = path.rpartition(".")
-    found: type = getattr(import_module(f"fastncd.{module}"), name)
-    return found
+    return getattr(import_module(f"fastncd.{module}"), name)

@@ -117,7 +117,12 @@ def extend_targets(
         or (new.form in ("dense", "sparse") and len(new.classes) != len(old.classes))
     ):
         raise ValueError("y must have the same form, and a matrix the same width, in every batch")
-    classes, moved, added = _merge(old.classes, new.classes, declared)
+    extra = distinct_labels(_label_list([] if declared is None else declared, "classes"), "classes")
+    groups = [group.tolist() for group in (old.classes, new.classes, extra)]
+    if len(kinds := sorted({type(group[0]).__name__ for group in groups if group})) > 1:
+        raise ValueError(f"all batches' labels must be of one type, not {' and '.join(kinds)}")
+    classes = distinct_labels(list(chain.from_iterable(groups)), "y")
+    moved, added, _ = (_positions(group, classes) for group in groups)
     codes = np.concatenate([moved[old.codes], added[new.codes]])
     return Targets(classes, codes, np.append(old.starts, new.starts[1:] + len(old.codes)), old.form)
 
@@ -125,21 +130,16 @@ def extend_targets(
 def merge_labels(
     known: Classes | None, y: Labels, n_texts: int, declared: Labels | None = None
 ) -> tuple[Classes, Codes, Codes]:
-    """Encode a further batch of one label a text, for ``partial_fit``.
+    """`extend_targets` for a model of one label a text, which keeps only its `known` classes.
 
-    `known` holds the classes so far (None on the first call), and `declared` any that should exist
-    before they have a text. Returns all the classes, still sorted; the new position of each known
-    class; and the codes of `y`.
+    Returns all the classes, the new position of each known class, and the codes of `y`.
 
-    Examples
-    --------
     >>> merge_labels(np.array([2, 7]), [5, 7], 2)
     (array([2, 5, 7]), array([0, 2]), array([1, 2]))
     """
-    targets = encode_targets(y, n_texts, like=None if known is None else "single")
-    batch, codes = _one_a_text(targets)
-    classes, moved, added = _merge(batch[:0] if known is None else known, batch, declared)
-    return classes, moved, added[codes]
+    old = None if known is None else encode_targets(known, len(known))
+    classes, codes = _one_a_text(extend_targets(old, y, n_texts, declared))
+    return classes, codes[: len(codes) - n_texts], codes[len(codes) - n_texts :]
 
 
 def saved_form(value: object) -> LabelForm:
@@ -157,19 +157,6 @@ def _one_a_text(targets: Targets) -> tuple[Classes, Codes]:
             "mixture (MixtureClassifier), ncd and lz77 (NCDClassifier) and the baselines take them"
         )
     return targets.classes, targets.codes
-
-
-def _merge(known: Classes, batch: Classes, declared: Labels | None) -> tuple[Classes, Codes, Codes]:
-    """All the classes, and the positions of `known` and of `batch` among them."""
-    old, new = known.tolist(), batch.tolist()
-    extra = distinct_labels(_label_list([] if declared is None else declared, "classes"), "classes")
-    kinds = sorted({type(group[0]).__name__ for group in (old, new, extra.tolist()) if group})
-    if len(kinds) > 1:
-        raise ValueError(
-            f"the labels of all batches must be of one type, not {' and '.join(kinds)}"
-        )
-    classes = distinct_labels(old + new + extra.tolist(), "y")
-    return classes, _positions(old, classes), _positions(new, classes)
 
 
 def _encode_lists(rows: list[Any], may_be_matrix: bool) -> Targets:

@@ -23,10 +23,9 @@ LabelLists = tuple[list[list[Any]], list[list[float]]]
 
 def predict_top(model: Any, texts: Texts, k: int) -> tuple[NDArray[Any], Floats]:
     """``model.predict_top(texts, k)``, for pipelines and other people's classifiers too."""
-    final, inputs = final_step(model), prepared(model, texts)
-    if not hasattr(final, "predict_top"):
-        return top_in_blocks(final, inputs, k)
-    labels, probabilities = final.predict_top(inputs, k)
+    if not hasattr(final := final_step(model), "predict_top"):
+        return top_in_blocks(model, texts, k)
+    labels, probabilities = final.predict_top(prepared(model, texts), k)
     return labels, probabilities
 
 

@@ -47,6 +47,8 @@ class Model(ClassifierMixin):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Labels, sample_weight: Any = None, **options: Any) -> "Model":
         targets = encode_targets(y, X.shape[0])
+        # A fit on the other form of labels would leave attributes that this one does not replace.
+        self.__dict__ = {name: value for name, value in vars(self).items() if name[-1] != "_"}
         if targets.form != "single":
             self._fit_each_label(X, targets, sample_weight)
         elif self._NEEDS_TWO and len(labels := targets.classes.tolist()) < 2:

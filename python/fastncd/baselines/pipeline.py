@@ -1,4 +1,4 @@
-"""The scikit-learn pipeline that a baseline is."""
+"""The scikit-learn pipelines that a baseline, and any method behind a cleaner, are."""
 
 from importlib import import_module
 from typing import Any
@@ -23,7 +23,19 @@ def _ends_in_features(baseline: Pipeline) -> bool:
     return hasattr(baseline[-1], "transform")
 
 
-class Baseline(Pipeline):  # type: ignore[misc]
+class TextPipeline(Pipeline):  # type: ignore[misc]
+    """A ``Pipeline`` that ranks labels as fastncd's own classifiers do."""
+
+    def predict_top(self, X: Texts, k: int) -> tuple[NDArray[Any], Floats]:
+        """Return each text's `k` likeliest labels and their probabilities, the likeliest first."""
+        return ranking.predict_top(self, X, k)
+
+    def predict_labels(self, X: Texts) -> ranking.LabelLists:
+        """Return a list of each text's labels, the likeliest first, and one of probabilities."""
+        return ranking.predict_labels(self, X)
+
+
+class Baseline(TextPipeline):
     """A ``Pipeline`` that takes `sample_weight`, and whose features can come as a DataFrame."""
 
     def fit(
@@ -36,14 +48,6 @@ class Baseline(Pipeline):  # type: ignore[misc]
             more[f"{step}sample_weight"] = check_sample_weight(sample_weight, len(X))
         super().fit(X, y, **more)
         return self
-
-    def predict_top(self, X: Texts, k: int) -> tuple[NDArray[Any], Floats]:
-        """Return each text's `k` likeliest labels and their probabilities, the likeliest first."""
-        return ranking.predict_top(self, X, k)
-
-    def predict_labels(self, X: Texts) -> ranking.LabelLists:
-        """Return a list of each text's labels, the likeliest first, and one of probabilities."""
-        return ranking.predict_labels(self, X)
 
     def set_output(self, *, transform: str | None = None) -> "Baseline":
         """Make ``baseline[:-1].transform`` return a "pandas" or a "polars" DataFrame.

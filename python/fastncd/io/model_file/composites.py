@@ -12,10 +12,11 @@ from sklearn.pipeline import Pipeline
 
 from fastncd._base.estimator import Estimator
 from fastncd.baselines.features import Strings
-from fastncd.baselines.pipeline import Baseline
+from fastncd.baselines.pipeline import Baseline, TextPipeline
 from fastncd.io.model_file.archive import ArchiveReader
 from fastncd.io.model_file.foreign import release
 from fastncd.io.model_file.upgrades import CalibratedFold, complete, restore_fold
+from fastncd.preprocessing import TextCleaner
 
 _MODULE_OF = {
     "CalibratedClassifierCV": "sklearn.calibration",
@@ -54,9 +55,9 @@ def restore_composite(name: str, attributes: dict[str, Any], archive: ArchiveRea
 
 
 def restore_pipeline(steps: dict[str, Any]) -> Pipeline:
-    """The pipeline of `steps`. It is a baseline if it starts as one."""
+    """The pipeline of `steps`. Its first step says which class it is."""
     for step in steps.values():
         if not (isinstance(step, BaseEstimator | Estimator) or step in (None, "passthrough")):
             raise ValueError("a step of the pipeline is not an estimator")
-    is_baseline = isinstance(next(iter(steps.values())), Strings)
-    return (Baseline if is_baseline else Pipeline)(list(steps.items()))
+    first = type(next(iter(steps.values())))
+    return {Strings: Baseline, TextCleaner: TextPipeline}.get(first, Pipeline)(list(steps.items()))

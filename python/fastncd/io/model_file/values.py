@@ -93,11 +93,11 @@ def encode(value: Any, archive: ArchiveWriter) -> Any:
     from sklearn.pipeline import Pipeline
 
     from fastncd.baselines.features import Strings
-    from fastncd.baselines.pipeline import Baseline
+    from fastncd.baselines.pipeline import Baseline, TextPipeline
     from fastncd.io.model_file import answers
     from fastncd.io.model_file.composites import composite_name
 
-    if type(value) in (Pipeline, Baseline):
+    if type(value) in (Pipeline, TextPipeline, Baseline):
         node = {"type": "pipeline", "steps": by_name(dict(value.steps))} | _output(value)
         if all(_is_ours(step) for _, step in value.steps):
             return node
@@ -123,10 +123,12 @@ def _output(estimator: Any) -> dict[str, Any]:
 
 def decode(node: Any, archive: ArchiveReader, overrides: Mapping[str, Any]) -> Any:
     """The value that untrusted JSON describes. `overrides` replace estimators' parameters."""
-    value = _decode(node, archive, overrides)
-    if isinstance(node, dict) and "output" in node:
+    if not isinstance(node, dict):
+        return [decode(item, archive, overrides) for item in node] if type(node) is list else node
+    value = _decode_object(node, archive, overrides)
+    if "output" in node:
         value.set_output(transform=node["output"])
-    if isinstance(node, dict) and (node.get("answers") or _holds_a_baseline(value)):
+    if node.get("answers") or _holds_a_baseline(value):
         from fastncd.io.model_file import answers
 
         answers.check(value, node.get("answers"))
@@ -137,7 +139,7 @@ def _holds_a_baseline(value: Any) -> bool:
     return is_pipeline(value) and any(type(step).__name__ == "Strings" for _, step in value.steps)
 
 
-def _decode(node: Any, archive: ArchiveReader, overrides: Mapping[str, Any]) -> Any:
+def _decode_object(node: Any, archive: ArchiveReader, overrides: Mapping[str, Any]) -> Any:
 
     def each(nodes: Any) -> list[Any]:
         return [decode(item, archive, overrides) for item in nodes]
@@ -146,10 +148,6 @@ def _decode(node: Any, archive: ArchiveReader, overrides: Mapping[str, Any]) -> 
         return dict(zip(nodes, each(nodes.values()), strict=True))
 
     match node:
-        case None | bool() | int() | float() | str():
-            return node
-        case list():
-            return each(node)
         case {"type": "bytes", "member": str(member)}:
             return archive.take(member)
         case {"type": "texts", "member": str(member), "lengths": lengths}:
