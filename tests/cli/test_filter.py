@@ -195,9 +195,13 @@ def test_like_prefers_the_earlier_of_equal_rows():
 
 def test_unique_keeps_the_first_and_lists_what_it_dropped():
     texts = [TEXTS[0], "balance -500", "", "balance 500", "", f" {TEXTS[0]}", TEXTS[0].upper()]
-    write_csv("in.csv", [("id", "text"), *enumerate(texts, 1)])
+    write_csv("in.csv", [("id", "text"), *enumerate(texts, 1), ("", " ")])
     line = "filter", "in.csv", "--unique", "-o", "out.csv", "--dropped", "dropped.csv"
-    assert "earlier row, dropped: 1." in run(*line).out
+    assert run(*line).out.splitlines()[1:] == [
+        "Copies of an earlier row, dropped: 1.",
+        "Blank rows, dropped: 1.",
+        "Rows with no text, kept: 2.",
+    ]
     assert [row["id"] for row in read_csv("out.csv")] == list("123457")
     copy = {"row": "6", "kept_row": "1", "kept_text": TEXTS[0], "id": "6", "text": texts[5]}
     assert read_csv("dropped.csv") == [copy]

@@ -3,7 +3,6 @@
 import hashlib
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
 from itertools import chain, islice, repeat
@@ -12,7 +11,7 @@ from fastncd._base.atomic import PathLike
 from fastncd._base.texts import Text, text_bytes
 from fastncd._native import __version__
 from fastncd.batch.layout import Layout
-from fastncd.batch.pacing import Pacer, timed, work
+from fastncd.batch.pacing import Pacer, read_ahead, timed, work
 from fastncd.batch.task import Runner, Summary, Task
 from fastncd.io.tables import Batch, Reader
 
@@ -81,7 +80,7 @@ class Job:
         pacer, running = Pacer(self.task.max_rows), deque[Batch]()
 
         def texts() -> Iterator[list[str]]:
-            for batch in pacer.batches(_read_ahead(blocks) if self.read_ahead else blocks):
+            for batch in pacer.batches(read_ahead(blocks) if self.read_ahead else blocks):
                 running.append(batch)
                 yield batch.texts
 
@@ -118,16 +117,6 @@ def _whole_shard(task: Task, layout: Layout, part: tuple[Reader, int]) -> tuple[
     data = b"".join(Job(task, layout).encoded(shard.batches(skip), summary))
     summary.notes += shard.notes
     return data, summary
-
-
-def _read_ahead(blocks: Iterable[Batch]) -> Iterator[Batch]:
-    # The task stays on the main thread, where Ctrl-C can stop it. It releases the GIL as it works.
-    remaining = iter(blocks)
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, remaining, None)
-        while (block := coming.result()) is not None:
-            coming = pool.submit(next, remaining, None)
-            yield block
 
 
 def digest_texts(texts: Iterable[Text], settings: object) -> str:

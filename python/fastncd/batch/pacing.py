@@ -6,6 +6,10 @@ from the last batch's time. No result depends on where a batch ends.
 
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from itertools import chain, islice
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +21,10 @@ _SECONDS = 1.0
 _GROWTH = 4.0
 # A row costs about as much as this many characters, whatever its length.
 _ROW_WORK = 64
+# Threads that share less work than this spend much of their time waiting for one another.
+_READ_AHEAD_WORK = 1 << 21
+# The other columns may be far larger than the texts, so the reader's blocks are counted too.
+_READ_AHEAD_BLOCKS = 16
 
 
 def work(texts: Sequence[str]) -> int:
@@ -28,6 +36,44 @@ def timed(worker: Worker, texts: Sequence[str]) -> tuple[Columns, float]:
     """A worker's answer, and the seconds that it took."""
     started = time.perf_counter()
     return worker(texts), time.perf_counter() - started
+
+
+def read_ahead(blocks: Iterable[Batch]) -> Iterator[Batch]:
+    """The rows of `blocks`, which a second thread reads while the caller works on earlier ones.
+
+    The caller stays on the main thread, where Ctrl-C can stop it, and releases the GIL as it works.
+    """
+    remaining = iter(blocks)
+
+    def read() -> list[Batch]:
+        group, size = [], 0
+        for block in islice(remaining, _READ_AHEAD_BLOCKS):
+            group.append(block)
+            if (size := size + work(block.texts)) >= _READ_AHEAD_WORK:
+                break
+        return group
+
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(read)
+        while group := coming.result():
+            coming = pool.submit(read)
+            yield _joined(group)
+
+
+def _joined(blocks: list[Batch]) -> Batch:
+    def column(parts: Iterable[Any]) -> list[Any]:
+        return list(chain.from_iterable(parts))
+
+    first, last = blocks[0], blocks[-1]
+    names = [name for name in ("texts", "labels", "names", "lines") if getattr(first, name)]
+    columns: Any = {name: column(getattr(block, name) or () for block in blocks) for name in names}
+    return replace(
+        last,
+        rows=range(first.rows.start, last.rows.stop),
+        kept=list(map(column, zip(*(block.kept for block in blocks), strict=True))),
+        faults=dict(column(block.faults.items() for block in blocks)),
+        **columns,
+    )
 
 
 class Pacer:

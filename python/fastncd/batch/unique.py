@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from itertools import compress
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from fastncd._base.arrays import Ints
 from fastncd._base.memory import check_memory
 from fastncd.batch.layout import Layout
 from fastncd.batch.task import Summary
-from fastncd.io.tables import Reader
+from fastncd.io.tables import Batch, Reader
 from fastncd.scoring.duplicates import fingerprint, group_near_copies
 
 #: The most rows among which exact copies are found, and among which near-copies are.
@@ -25,7 +26,7 @@ _EXACT_ROW, _NEAR_ROW, _NEAR_CHARACTER = 64, 600, 4
 def find_originals(reader: Reader, similarity: float, summary: Summary) -> Ints:
     """For each row, counted from 0, the first row with the same or a similar text.
 
-    A row with no text is its own original, and a bad row has -1.
+    A row with no text is its own original, unless it is malformed or wholly blank: then it has -1.
     """
     near = similarity < 1
     limit, keys, has_text = MAX_NEAR_ROWS if near else MAX_ROWS, bytearray(), bytearray()
@@ -37,7 +38,7 @@ def find_originals(reader: Reader, similarity: float, summary: Summary) -> Ints:
                 f"{reader.name} has over {limit:,} rows, the limit: filter it in parts"
             )
         has_text += bytes(map(bool, batch.texts))
-        bad += (row - 1 for row in batch.faults)
+        bad += (row - 1 for row in {*batch.faults, *_blank_rows(batch)})
         characters += sum(map(len, batch.texts))
         if not near:
             keys += b"".join(map(fingerprint, filter(None, batch.texts)))
@@ -51,6 +52,13 @@ def find_originals(reader: Reader, similarity: float, summary: Summary) -> Ints:
     originals, rows = np.arange(summary.rows), np.flatnonzero(np.frombuffer(has_text, bool))
     originals[rows], originals[bad] = rows[firsts[numbers]], -1
     return originals
+
+
+def _blank_rows(batch: Batch) -> Iterator[int]:
+    columns: Any = batch.kept or [batch.lines]
+    for at in (at for at, text in enumerate(batch.texts) if not text):
+        if all(column[at] is None or not str(column[at]).strip() for column in columns):
+            yield batch.rows[at]
 
 
 def dropped_rows(reader: Reader, originals: Ints, layout: Layout) -> Iterator[bytes]:

@@ -211,8 +211,9 @@ def _unique(
         listing, whole = OutputFlags(flags.dropped), reader.keeping(True)
         table = table_layout(listing.chosen_format, DROPPED_SCHEMA, whole.kept_schema)
         listing.write_chunks(table.writer, dropped_rows(whole, originals, table))
-    summary.kept = len(kept)
+    blank = int((originals < 0).sum()) - summary.bad
+    summary.kept, summary.empty = len(kept), summary.empty - blank
     name = "Copies" if similarity == 1 else "Copies and near-copies"
-    return summary, [
-        f"{name} of an earlier row, dropped: {summary.rows - summary.bad - len(kept):,}."
-    ]
+    copies = summary.rows - summary.kept - summary.bad - blank
+    details = [f"{name} of an earlier row, dropped: {copies:,}."]
+    return summary, details + [f"Blank rows, dropped: {blank:,}."] * bool(blank)
