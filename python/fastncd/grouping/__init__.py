@@ -86,7 +86,7 @@ def group(
     >>> found.groups
     array([0, 0, 0, 1, 1])
     >>> sorted(texts[row] for row in found.label_order.argsort()[:2])
-    ['disk 1 is full', 'wrong password for ann']
+    ['disk 1 is full', 'wrong password for bob']
     """
     check_choice("compressor", compressor, INDEXABLE)
     data = as_bytes(texts)
