@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from running import attempt, read_csv, refusal, run, write_csv
 
-from fastncd import NCDClassifier, ncd, save
+from fastncd import NCDClassifier, ncd, read_table, save
 from fastncd.batch.filtering import ClassTask
 from fastncd.batch.nearest import MeanDistanceTask
 from fastncd.sample import load_sample
@@ -87,6 +87,20 @@ def test_records_keep_their_values_through_parquet(model):
     )
 
 
+def test_class_names_stay_with_their_numbers():
+    pa, parquet = map(pytest.importorskip, ["pyarrow", "pyarrow.parquet"])
+    about = json.dumps({"info": {"features": {"label": {"names": ["no", "yes"]}}}})
+    columns = {"text": ["a", "b", "a"], "label": [1, 0, 1]}
+    parquet.write_table(pa.table(columns, metadata={"huggingface": about}), "in.parquet")
+    run("filter", "in.parquet", "--unique", "-o", "out.parquet")
+    assert read_table("out.parquet").labels == ["yes", "no"]
+
+
+def test_a_table_with_no_header_gets_none():
+    Path("in.csv").write_text('x,"a, b"\ny,c\n' * 2)
+    assert run("filter", "in.csv", "--unique", "--no-header").out == 'x,"a, b"\ny,c\n'
+
+
 def test_cells_stay_as_they_are_unless_they_newly_reach_a_spreadsheet():
     rows = [{"row": "007", "text": "- a list,\n=of two", "label": "=1+1"}]
     write_csv("in.csv", [rows[0], rows[0].values()])
@@ -98,7 +112,9 @@ def test_cells_stay_as_they_are_unless_they_newly_reach_a_spreadsheet():
     assert read_csv("out.csv")[0]["label"] == "'=1+1"
 
 
-@pytest.mark.parametrize("lines", ["a, b\n=c\n", "__label__x a\n__label__x __label__y b\n"])
+@pytest.mark.parametrize(
+    "lines", ["a, b\n=c\n", "__label__x a\n__label__x __label__y b\n", 'x\t"a\ny\tb\n']
+)
 def test_a_file_of_lines_stays_one(monkeypatch, lines):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(2 * lines.encode())))
     run("filter", "-", "--unique", "-o", "out.txt", *["--input-format=lines"] * ("," in lines))
@@ -120,7 +136,7 @@ def test_a_bad_row_is_named_and_can_be_skipped(test):
     whole = run("filter", "shards", *test).out
     write_shard(1, [*LINES[20:25], '{"text": "cut\n', *LINES[25:40]])
     message = refusal("filter", "shards", *test, "-o", "out.jsonl")
-    assert all(part in message for part in ("1.jsonl.gz", "line 6"))
+    assert all(part in message for part in ("1.jsonl.gz", "line 6", "--skip-bad-rows"))
     assert not os.path.exists("out.jsonl")
     result = run("filter", "shards", *test, "-o", "out.jsonl", "--skip-bad-rows")
     assert Path("out.jsonl").read_text() == whole

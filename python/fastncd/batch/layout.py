@@ -17,7 +17,12 @@ from fastncd.io.tables.writers import (
 )
 
 # The formats whose records are lines, with the extensions that an output in that format may have.
-_LINE_FORMATS = {"jsonl": ("jsonl", "ndjson", "json"), "lines": (), "fasttext": ()}
+_LINE_FORMATS = {
+    "jsonl": ("jsonl", "ndjson", "json"),
+    "tabbed": ("tsv",),
+    "lines": (),
+    "fasttext": (),
+}
 
 
 @dataclass(frozen=True)
@@ -66,12 +71,14 @@ def record_layout(reader: Reader, path: PathLike, chosen: str | None) -> tuple[R
         own = "", "txt", extensions(reader.paths[0])[0], *_LINE_FORMATS[reader.format]
         if asked in own:
             return reader, Layout(Verbatim("verbatim" + compression, {}))
-    # Cells that come from a spreadsheet's file go back as they were.
     is_delimited = reader.format in ("csv", "tsv")
     format = output_format(path, asked or (reader.format if is_delimited else "jsonl"))
     reader = reader.keeping(True)
-    schema = _joined({}, reader.kept_schema)
-    return reader, Layout(make_writer(format, schema, guard_formulas=not is_delimited))
+    writer = make_writer(format, _joined({}, reader.kept_schema))
+    # Cells that come from CSV or TSV go back as they were.
+    writer.guards_formulas, writer.has_header = not is_delimited, reader.has_header
+    writer.metadata = reader.metadata
+    return reader, Layout(writer)
 
 
 def _joined(schema: dict[str, Any], kept: Iterable[tuple[str, Any]]) -> Schema:

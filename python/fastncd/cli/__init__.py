@@ -31,6 +31,7 @@ COMMANDS = (
     "compare",
     "audit",
     "explain",
+    "group",
     "search",
     "tree",
     "distances",

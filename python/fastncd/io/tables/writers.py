@@ -56,6 +56,11 @@ def output_format(path: PathLike, chosen: str | None = None) -> str:
 class Writer:
     """Turns batches into bytes. The finished file is the same wherever the batches were cut."""
 
+    #: Whether CSV and TSV begin with the columns' names, and pass cells to `spreadsheet_text`.
+    has_header = guards_formulas = True
+    #: What Parquet stores beside its columns.
+    metadata: Mapping[bytes, bytes] | None = None
+
     def __init__(self, format: str, schema: Schema) -> None:
         self.format, self.schema = format, schema
         self._kinds = [kind if isinstance(kind, str) else "arrow" for kind in schema.values()]
@@ -78,11 +83,10 @@ class Writer:
         return packed
 
 
-def make_writer(format: str, schema: Schema, *, guard_formulas: bool = True) -> Writer:
-    """The writer of a format that `output_format` named. See `spreadsheet_text` for the guard."""
-    if (name := Path(format).stem) in ("csv", "tsv"):
-        return _Delimited(format, schema, spreadsheet_text if guard_formulas else str)
-    return {"jsonl": _JsonLines, "parquet": _Parquet}[name](format, schema)
+def make_writer(format: str, schema: Schema) -> Writer:
+    """The writer of a format that `output_format` named."""
+    kinds = {"csv": _Delimited, "tsv": _Delimited, "jsonl": _JsonLines, "parquet": _Parquet}
+    return kinds[Path(format).stem](format, schema)
 
 
 def write_table(
@@ -141,13 +145,13 @@ class Verbatim(Writer):
 class _Delimited(Verbatim):
     """Cells are quoted by column, which is several times quicker than the csv module's rows."""
 
-    def __init__(self, format: str, schema: Schema, guard: Callable[[str], str]) -> None:
+    def __init__(self, format: str, schema: Schema) -> None:
         super().__init__(format, schema)
-        self._separator, self._guard = "\t" if format.startswith("tsv") else ",", guard
+        self._separator = "\t" if format.startswith("tsv") else ","
         self._needs_quotes = re.compile(f'[{self._separator}"\r\n]').search
 
     def start(self) -> bytes:
-        return _utf8(self._separator.join(map(self._text, self.schema)) + "\n")
+        return _utf8(self._separator.join(map(self._text, self.schema)) + "\n") * self.has_header
 
     def encode(self, columns: Sequence[Sequence[Any]]) -> bytes:
         formats: dict[str, Callable[[Any], str]] = {
@@ -163,7 +167,7 @@ class _Delimited(Verbatim):
         return super().encode([[line or '""' for line in lines]])
 
     def _text(self, cell: Any) -> str:
-        text = self._guard(_text(cell))
+        text = spreadsheet_text(_text(cell)) if self.guards_formulas else _text(cell)
         return '"' + text.replace('"', '""') + '"' if self._needs_quotes(text) else text
 
 
@@ -254,7 +258,8 @@ class _Parquet(Writer):
             return list(map(json.loads, group[column].to_pylist()))
 
         untyped = [column for column, kind in enumerate(self._kinds) if kind == "any"]
-        schema, finished = self._arrow, appended.with_name("parquet")
+        schema = self._arrow.with_metadata(self.metadata or {})
+        finished = appended.with_name("parquet")
         for column in untyped:
             found = _common_type(values(group, column) for group in self._groups(appended))
             schema = schema.set(column, schema[column].with_type(found))
