@@ -36,8 +36,8 @@ class Layout:
         self, batch: Batch, positions: Sequence[int] | None, columns: Sequence[Sequence[Any]] = ()
     ) -> bytes:
         """The rows of `batch` that are at `positions`, or all of them for None."""
-        own: Sequence[Any] = batch.kept or [batch.names] * (batch.names is not None)
-        own = [batch.lines] if type(self.writer) is Verbatim else own
+        own: Any = batch.kept or [batch.names] * (batch.names is not None)
+        own = [batch.lines or ()] if type(self.writer) is Verbatim else own
         inputs = [batch.rows, *own]
         if positions is not None:
             inputs = [[column[position] for position in positions] for column in inputs]

@@ -20,7 +20,7 @@ DROPPED_SCHEMA = {"kept_row": "int", "kept_text": "text"}
 
 # The bytes of memory that finding exact copies takes for a row, and near-copies for a row and for
 # a character.
-_EXACT_ROW, _NEAR_ROW, _NEAR_CHARACTER = 64, 600, 4
+_EXACT_ROW, _NEAR_ROW, _NEAR_CHARACTER = 80, 600, 4
 
 
 def find_originals(reader: Reader, similarity: float, summary: Summary) -> Ints:
@@ -55,7 +55,7 @@ def find_originals(reader: Reader, similarity: float, summary: Summary) -> Ints:
 
 
 def _blank_rows(batch: Batch) -> Iterator[int]:
-    columns: Any = batch.kept or [batch.lines]
+    columns: Any = batch.kept or [batch.lines or ()]
     for at in (at for at, text in enumerate(batch.texts) if not text):
         if all(column[at] is None or not str(column[at]).strip() for column in columns):
             yield batch.rows[at]

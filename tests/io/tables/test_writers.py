@@ -8,9 +8,14 @@ import pyarrow.parquet as pq
 import pytest
 from xopen import xopen
 
-from fastncd.io.tables.writers import make_writer, output_format, spreadsheet_text, write_table
+from fastncd.cli.output import OutputFlags
+from fastncd.io.tables.writers import make_writer, spreadsheet_text
 
 SCHEMA = {"row": "int", '100% "odd", name': "text", "share": "float", "flag": "bool"}
+
+
+def write_table(path, format, schema, columns):
+    OutputFlags(path, format).write_table(schema, columns)
 
 
 def random_columns(rng):
@@ -87,7 +92,7 @@ def test_parquet_finds_the_type_of_json_values_over_all_row_groups(tmp_path, mon
 @pytest.mark.parametrize("compression", ["gz", "zst", "xz", "bz2"])
 def test_the_extension_chooses_the_compression(tmp_path, compression):
     path = tmp_path / f"out.csv.{compression}"
-    write_table(path, output_format(path), {"text": "text"}, [["a", "", "b"]])
+    write_table(path, None, {"text": "text"}, [["a", "", "b"]])
     assert not path.read_bytes().startswith(b"text")
     with xopen(path) as file:
         assert file.read() == 'text\na\n""\nb\n'

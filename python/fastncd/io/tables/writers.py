@@ -5,14 +5,13 @@ import math
 import os
 import re
 import shutil
-import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from xopen import xopen
 
-from fastncd._base.atomic import PathLike, atomic_path, is_stream
+from fastncd._base.atomic import PathLike, is_stream
 from fastncd._base.extras import require
 from fastncd.io.tables.cells import cell_text
 
@@ -87,17 +86,6 @@ def make_writer(format: str, schema: Schema) -> Writer:
     """The writer of a format that `output_format` named."""
     kinds = {"csv": _Delimited, "tsv": _Delimited, "jsonl": _JsonLines, "parquet": _Parquet}
     return kinds[Path(format).stem](format, schema)
-
-
-def write_table(
-    path: PathLike, format: str, schema: Schema, columns: Sequence[Sequence[Any]]
-) -> None:
-    """Write a whole table to a file, which keeps its old contents if that fails."""
-    writer = make_writer(format, schema)
-    with tempfile.TemporaryDirectory(prefix="fastncd-") as folder, atomic_path(path) as target:
-        rows = Path(folder, "rows")
-        rows.write_bytes(writer.start() + writer.encode(columns))
-        target.write_bytes(writer.finish(rows).read_bytes())
 
 
 def spreadsheet_text(text: str) -> str:
