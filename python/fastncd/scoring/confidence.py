@@ -6,7 +6,6 @@ import numpy as np
 
 from fastncd._base.arrays import Floats
 from fastncd._base.pipelines import final_step
-from fastncd._base.protocols import ProbabilisticClassifier
 
 #: Confidences are rounded, because the last bits of a matrix product vary with the batch.
 DECIMALS = 6
@@ -15,7 +14,7 @@ DECIMALS = 6
 def check_classifier(model: Any) -> None:
     """Refuse a model that is not a classifier with probabilities."""
     final = final_step(model)
-    if not isinstance(final, ProbabilisticClassifier):
+    if not hasattr(final, "predict_proba"):
         raise TypeError(f"{type(final).__name__} is not a classifier with probabilities")
 
 
