@@ -52,6 +52,7 @@ def test_any_other_difference_scores_below_one(first, second):
         ("STRASSE café", "Straße cafe\u0301"),
         ("你好，世界。", "你好 世界"),
         ("ＡＢＣ\u200b", b"abc"),
+        ("Ticket #3FAB0C: lost card", "Ticket #K7QXMPRT: lost card"),
         ("我的订单20417还没到", "我的订单9还没到"),
     ],
 )

@@ -167,10 +167,11 @@ def _normalized(text: Text) -> bytes:
 
 
 def _is_number(word: str) -> bool:
-    """Whether a word is a number, or a date, hash or code: a quarter digits, and three at least."""
+    """Whether a word with a digit is a number, date, hash or code, unlike "mp3" or "windows10"."""
     if len(word) > _LONGEST_NUMBER:
         return False
-    return word.isdigit() or sum(map(str.isdigit, word)) >= max(3, len(word) / 4)
+    is_random = len(set(word)) >= 5 and re.search("[0-9][a-z]", word) is not None
+    return is_random or word.isdigit() or sum(map(str.isdigit, word)) >= max(3, len(word) / 4)
 
 
 def _encoded(text: str) -> bytes:
