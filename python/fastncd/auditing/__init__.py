@@ -9,7 +9,6 @@ from fastncd._base.arrays import Floats
 from fastncd._base.labels import Labels, Targets, encode_targets
 from fastncd._base.pipelines import final_step
 from fastncd._base.progress import Progress, reporting
-from fastncd._base.protocols import ProbabilisticClassifier
 from fastncd._base.texts import Texts, as_bytes
 from fastncd.auditing.labels import suggest_labels
 from fastncd.auditing.result import Audit, Finding
@@ -74,7 +73,7 @@ def audit(
     """
     seed, threads = seed_from(random_state), thread_count(n_jobs)
     estimator = make_method(method, n_jobs=threads) if isinstance(method, str) else method
-    if not isinstance(final_step(estimator), ProbabilisticClassifier):
+    if not hasattr(final_step(estimator), "predict_proba"):
         raise TypeError(f"`method` must be a name or have predict_proba, unlike {method!r:.100}")
     if test_texts is None and test_labels is not None:
         raise ValueError("`test_labels` needs `test_texts`")

@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from fastncd._base.pipelines import check_fitted, final_step, prepared
-from fastncd._base.protocols import ByteScorer
 from fastncd._base.texts import Text, as_bytes, text_bytes
 from fastncd.neighbors.classifier import NCDClassifier
 
@@ -57,7 +56,7 @@ def explain(
     ('money', [' ra', ' interest rates'])
     """
     given, final = text_bytes(text), final_step(model)
-    if not isinstance(final, NCDClassifier | ByteScorer):
+    if not (isinstance(final, NCDClassifier) or hasattr(final, "byte_costs")):
         raise TypeError(
             "explain works on classifiers that use compression (NCDClassifier, "
             f"CrossEntropyClassifier and MixtureClassifier), not on {type(final).__name__}"
