@@ -36,7 +36,7 @@ class Layout:
         self, batch: Batch, positions: Sequence[int] | None, columns: Sequence[Sequence[Any]] = ()
     ) -> bytes:
         """The rows of `batch` that are at `positions`, or all of them for None."""
-        own: Any = batch.kept or [batch.names] * (batch.names is not None)
+        own: Any = batch.kept or ([] if batch.names is None else [batch.names])
         own = [batch.lines or ()] if type(self.writer) is Verbatim else own
         inputs = [batch.rows, *own]
         if positions is not None:
