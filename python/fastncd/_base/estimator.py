@@ -11,7 +11,7 @@ from __future__ import annotations
 import copy
 import functools
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, cast
 
 if TYPE_CHECKING:
@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from fastncd._base.texts import Texts
 
 _Self = TypeVar("_Self", bound="Estimator")
-_Classifier = TypeVar("_Classifier", bound="Classifier")
 
 
 @functools.cache
@@ -98,6 +97,19 @@ class Estimator:
         return str(estimator_html_repr(self))
 
 
+def _request_setter(method: str) -> Any:
+    """A ``set_..._request`` method, which exists only on an estimator that has `method`."""
+
+    def set_request(estimator: Any, **aliases: bool | str | None) -> Any:
+        request = estimator.get_metadata_routing()
+        for name, alias in aliases.items():
+            getattr(request, method).add_request(param=name, alias=alias)
+        estimator._metadata_request = request
+        return estimator
+
+    return property(lambda self: getattr(self, method) and functools.partial(set_request, self))
+
+
 class Classifier(Estimator):
     """An estimator that predicts labels."""
 
@@ -138,24 +150,6 @@ class Classifier(Estimator):
         tags.target_tags.required = True
         return tags
 
-    def set_fit_request(self: _Classifier, **aliases: bool | str | None) -> _Classifier:
-        """Ask for metadata in ``fit``, such as ``sample_weight=True``."""
-        return self._request("fit", aliases)
-
-    @property
-    def set_partial_fit_request(self: _Classifier) -> Callable[..., _Classifier]:
-        """Ask for metadata in ``partial_fit``, if the classifier has that method."""
-        if not hasattr(self, "partial_fit"):
-            raise AttributeError(f"{type(self).__name__} has no partial_fit")
-        return lambda **aliases: self._request("partial_fit", aliases)
-
-    def set_score_request(self: _Classifier, **aliases: bool | str | None) -> _Classifier:
-        """Ask for metadata in `score`."""
-        return self._request("score", aliases)
-
-    def _request(self: _Classifier, method: str, aliases: Mapping[str, Any]) -> _Classifier:
-        request = self.get_metadata_routing()
-        for name, alias in aliases.items():
-            getattr(request, method).add_request(param=name, alias=alias)
-        self._metadata_request: Any = request
-        return self
+    set_fit_request = _request_setter("fit")
+    set_partial_fit_request = _request_setter("partial_fit")
+    set_score_request = _request_setter("score")

@@ -11,10 +11,10 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.metaestimators import available_if
 
 from fastncd._base import ranking
-from fastncd._base.arguments import check_choice
 from fastncd._base.arrays import Floats
 from fastncd._base.labels import Labels
 from fastncd._base.memory import check_memory
+from fastncd._base.text_transformer import OwnOutput
 from fastncd._base.texts import Texts, as_bytes
 from fastncd._base.weights import check_sample_weight
 
@@ -35,8 +35,11 @@ class TextPipeline(Pipeline):  # type: ignore[misc]
         return ranking.predict_labels(self, X)
 
 
-class Baseline(TextPipeline):
-    """A ``Pipeline`` that takes `sample_weight`, and whose features can come as a DataFrame."""
+class Baseline(OwnOutput, TextPipeline):
+    """A ``Pipeline`` that takes `sample_weight`, and whose features can come as a DataFrame.
+
+    `set_output` applies to ``baseline[:-1]``. The steps still hand each other sparse matrices.
+    """
 
     def fit(
         self, X: Texts, y: Labels | None = None, sample_weight: ArrayLike | None = None, **more: Any
@@ -47,17 +50,6 @@ class Baseline(TextPipeline):
             step = "" if get_config()["enable_metadata_routing"] else f"{self.steps[-1][0]}__"
             more[f"{step}sample_weight"] = check_sample_weight(sample_weight, len(X))
         super().fit(X, y, **more)
-        return self
-
-    def set_output(self, *, transform: str | None = None) -> "Baseline":
-        """Make ``baseline[:-1].transform`` return a "pandas" or a "polars" DataFrame.
-
-        The steps still hand each other sparse matrices, which a DataFrame cannot hold.
-        """
-        if transform is not None:
-            check_choice("transform", transform, ("default", "pandas", "polars"))
-            # scikit-learn's `clone` copies the attribute of this name.
-            self._sklearn_output_config = {"transform": transform}
         return self
 
     @available_if(_ends_in_features)  # type: ignore[untyped-decorator]
@@ -72,15 +64,10 @@ class Baseline(TextPipeline):
 
     def __getitem__(self, index: Any) -> Any:
         part = super().__getitem__(index)
-        return part.set_output(transform=self._output()) if isinstance(index, slice) else part
-
-    def _output(self) -> str | None:
-        output: str | None = vars(self).get("_sklearn_output_config", {}).get("transform")
-        return output
+        return part.set_output(**self._sklearn_output_config) if isinstance(index, slice) else part
 
     def _as_asked(self, features: Any, X: Any) -> Any:
-        output = self._output()
-        if output is None or output == "default":
+        if (output := self._sklearn_output_config["transform"]) == "default":
             return features
         names = self.get_feature_names_out().tolist()
         if sparse.issparse(features):

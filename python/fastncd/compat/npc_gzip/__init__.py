@@ -4,38 +4,8 @@ Write ``fastncd.compat.npc_gzip`` where you wrote ``npc_gzip``. The migration pa
 lists what differs.
 """
 
-from . import aggregations, compressors, distance, exceptions, knn_classifier, utils
-from .distance import Distance
-from .exceptions import (
-    AllOrNoneException,
-    CompressedValuesEqualZero,
-    InputLabelEqualLengthException,
-    InvalidCompressorException,
-    InvalidObjectTypeException,
-    InvalidShapeException,
-    MissingDependencyException,
-    StringTooShortException,
-    UnsupportedDistanceMetricException,
-)
-from .utils import generate_dataset, generate_sentence
-
-__all__ = [
-    "AllOrNoneException",
-    "CompressedValuesEqualZero",
-    "Distance",
-    "InputLabelEqualLengthException",
-    "InvalidCompressorException",
-    "InvalidObjectTypeException",
-    "InvalidShapeException",
-    "MissingDependencyException",
-    "StringTooShortException",
-    "UnsupportedDistanceMetricException",
-    "aggregations",
-    "compressors",
-    "distance",
-    "exceptions",
-    "generate_dataset",
-    "generate_sentence",
-    "knn_classifier",
-    "utils",
-]
+# ruff: noqa: F401, F403
+from . import aggregations, compressors, knn_classifier
+from .distance import *
+from .exceptions import *
+from .utils import *

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from fastncd._base.arguments import whole_number
 from fastncd._base.arrays import Floats, Ints
 from fastncd._base.labels import encode_labels
+from fastncd._base.ranking import top_columns
 from fastncd._base.texts import as_bytes
 from fastncd.distance.corpus import Corpus
 from fastncd.distance.options import DistanceOptions
@@ -119,7 +120,7 @@ class KnnClassifier:
         if not 1 <= whole_number("top_k", top_k) <= len(rows):
             raise _BadArgument(f"top_k must be from 1 to the {len(rows)} texts in use, not {top_k}")
         distances = self._distances(queries, rows, self._references(texts))
-        nearest = _smallest(distances, top_k)
+        nearest, _ = top_columns(-distances, top_k)
         winners = _majority(labels[nearest]) if len(labels) else np.array([])
         return distances, winners, texts[nearest]
 
@@ -163,15 +164,6 @@ def _flat(values: Any) -> Array:
     if isinstance(values, str | bytes | Mapping | Set) or not isinstance(values, Iterable):
         raise InvalidObjectTypeException(type(values), [list, tuple, np.ndarray], "KnnClassifier")
     return np.array(values if hasattr(values, "__array__") else list(values), object).ravel()
-
-
-def _smallest(distances: Floats, k: int) -> Ints:
-    """Each row's `k` smallest columns by (distance, column), without sorting the whole row."""
-    columns = np.empty((len(distances), k), np.intp)
-    for row, out in zip(distances, columns, strict=True):
-        close = np.flatnonzero(row <= np.partition(row, k - 1)[k - 1])
-        out[:] = close[row[close].argsort(kind="stable")[:k]]
-    return columns
 
 
 def _majority(labels: Array) -> Array:
