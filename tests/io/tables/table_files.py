@@ -107,6 +107,7 @@ FORMS = {
     "records.jsonl": JSONL + "\n",
     "records.jsonl.gz": gzip.compress(JSONL.encode()),
     "records": JSONL,
+    "joined.jsonl": JSONL.replace("{", "\ufeff{"),
     "table.parquet": PARQUET,
     "table": PARQUET,
     "book.xlsx": workbook(Notes=[["Read me"]], Data=[["Tickets"], [], ["Label", "Text"], *ROWS]),

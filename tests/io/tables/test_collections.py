@@ -36,6 +36,7 @@ def test_a_folder_of_tables_is_one_table(write, tmp_path):
 def test_a_shard_with_no_labels_is_not_learned_as_texts_that_have_none(write, tmp_path):
     write("d/0.csv", "label,text\na|b,one\n")
     write("d/1.json", "[]")
+    write("d/1.csv", "\n")
     assert read_table(tmp_path / "d", label_separator="|").labels == [["a", "b"]]
     write("d/2.csv", "text\ntwo\n")
     with pytest.raises(ValueError, match=r"2\.csv differs.*skip_unlabelled"):

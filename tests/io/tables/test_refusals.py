@@ -53,6 +53,8 @@ BAD = {
     "tab-missing.tsv": ("a\tb\nc d\n", "line 2: .*no tab"),
     "reversed.tsv": ("one text\ta\nanother\ta\na third\tb\n", "`label_column`"),
     "ids.tsv": ("".join(f"{i}\ta\tb{i}\n" for i in range(9)), "`label_column`"),
+    "one-hot.jsonl": ('{"text": "a", "label": [0, 1, 0]}', "line 1.*vector of 0 and 1"),
+    "short-row.csv": ("id,text,label\n1,a,x\n2,b\n", "line 3.*`skip_unlabelled=True`"),
     "cut.jsonl": (JSONL[:-9], "line 7"),
     "deep.jsonl": ('{"a":' * 100_000, "line 1"),
     "surrogate.jsonl": ('{"text": "\\ud83d", "label": "b"}', "row 1.*lone surrogate"),

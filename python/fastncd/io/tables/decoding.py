@@ -57,7 +57,9 @@ def flaw(text: str, encoding: str) -> str | None:
 
 def split_lines(block: str, encoding: str, end: str = "\n") -> tuple[list[str], dict[int, str]]:
     """A block's lines without their ends, and by position the flaws of those that are emptied."""
-    lines = block.removesuffix(end).split(end)
+    lines = block.split(end)
+    if block.endswith(end):
+        lines.pop()
     if "\r" in block:
         lines = [line.strip("\r") for line in lines]
     if not flaw(block, encoding):

@@ -112,7 +112,8 @@ def open_delimited(
             and needs_every_cell
             and not (request.skip_unlabelled and cells[1:])
         ):
-            return f"{count}, which is too few cells. {_SHORT_ROW}"
+            unlabelled = ". If it only lacks its label, pass `skip_unlabelled=True`"
+            return f"{count}, which is too few cells. {_SHORT_ROW}" + unlabelled * (len(cells) > 1)
         if len(cells) == 1:
             source.note(f"{source.name}, line {line}: {count}. {_SHORT_ROW}", "short row", most=1)
         return None

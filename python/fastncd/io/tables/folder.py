@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import takewhile
+from itertools import filterfalse
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -68,18 +68,21 @@ def _shards(folder: Source, files: list[str]) -> list[str]:
     """The folder's tables, or none if its files are texts."""
     if folder.format in ("files", "fasta", "eml"):
         return []
-    data = [name for name in files if not _BESIDE_SHARDS.search(name)]
-    tables = {name for name in data if folder.format or SUFFIXES.get(suffix_of(name)) in TABLES}
-    others = [name for name in data if name not in tables]
+    named = [name for name in files if folder.format or SUFFIXES.get(suffix_of(name)) in TABLES]
+    tables = [*filterfalse(_BESIDE_SHARDS.search, named)]
+    others = filterfalse(_BESIDE_SHARDS.search, filterfalse(set(named).__contains__, files))
     # Hive and Trino write Parquet with no extension. The search stops at the first other file.
-    parts = [*takewhile(lambda name: _is_parquet(folder.path / name), others)]
-    if not (others := others[len(parts) :]):
-        return data
-    if found := [*sorted(tables), *parts]:
-        mixed = f"{folder.name} holds tables ({listed(found, 3)}) and other files"
-        if 10 * len(found) >= len(data):
+    for other in others:
+        if not _is_parquet(folder.path / other):
+            break
+        tables.append(other)
+    else:
+        return tables
+    if tables:
+        mixed = f"{folder.name} holds tables ({listed(tables, 3)}) and other files"
+        if len(rest := [other, *others]) <= 9 * len(tables):
             raise ValueError(
-                f"{mixed} ({listed(others, 3)}). To read one table, name its files or move the "
+                f"{mixed} ({listed(rest, 3)}). To read one table, name its files or move the "
                 f"others away. {_AS_TEXTS}"
             )
         folder.note(f"{mixed}, and each file is read as one text. `input_format` can change that")

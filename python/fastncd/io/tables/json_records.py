@@ -110,6 +110,8 @@ def _json_lines(source: Source) -> Iterator[Chunk]:
     for all_numbers, lines, flaws in source.line_blocks():
         numbers, records, faults, filled = [], list[Any](), {}, []
         for position, line in enumerate(lines):
+            # Files that were joined end to end each bring their byte-order mark.
+            line = line.removeprefix("\ufeff")
             try:
                 record, end = _decode_start(trimmed := line.strip())
                 if type(record) is not dict or end < len(trimmed):

@@ -39,6 +39,10 @@ def row_label(cell: Any, separator: str | None) -> str | list[str]:
                 "or 1. Give `label_column` the path to the label, with a dot before each key"
             )
         cell = [name for name, value in cell.items() if value]
+    elif isinstance(cell, list) and cell[2:] and all(item in (0, 1) for item in cell):
+        raise ValueError(
+            "the label is a vector of 0 and 1, which names no classes: list their names"
+        )
     labels: Iterable[str] = map(label_text, cell if isinstance(cell, list) else [cell])
     if separator:
         parts = (part.strip() for label in labels for part in label.split(separator))

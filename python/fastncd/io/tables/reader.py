@@ -33,6 +33,8 @@ class Reader:
     def __init__(self, name: str, sources: list[Source], request: Request) -> None:
         self.name, self.notes = name, sources[0].notes
         self._sources, self._request = sources, request
+        # Some programs write a line break into an empty shard.
+        self._empty = (b"", b"\n", b"\r\n") if sources[1:] else (b"",)
         if (first := self._first) is None:
             raise ValueError(f"{name} is empty")
         self.has_labels = first.columns.is_listed(first.columns.label)
@@ -68,7 +70,7 @@ class Reader:
     def _open(self, sources: list[Source]) -> Iterator[Shard]:
         """The shards that are not empty. Each is a copy, so that what it caches goes with it."""
         for source in map(replace, sources):
-            if source.files is not None or source.signature:
+            if source.files is not None or source.signature not in self._empty:
                 shard = Shard(source, self._request)
                 if shard.columns.width or len(self._sources) == 1:
                     yield shard

@@ -1,9 +1,11 @@
 """One file's cells as checked texts and labels."""
 
+import codecs
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property, partial
-from itertools import chain, islice
+from itertools import chain, filterfalse, islice
 from typing import Any
 
 from fastncd._base.texts import MAX_TEXT_BYTES
@@ -83,8 +85,9 @@ class Shard:
         if columns[1:] or {*map(type, texts)} != {str} or any(map(str.isspace, texts)):
             texts = _converted(self._text, zip(*columns, strict=True), faults)
         with suppress(UnicodeEncodeError):
-            joined = "".join(texts)
-            if len(joined if joined.isascii() else joined.encode()) <= MAX_TEXT_BYTES:
+            # Any encoder fails on a lone surrogate, and that of UTF-16 is the fastest.
+            deque(map(codecs.utf_16_le_encode, filterfalse(str.isascii, texts)), maxlen=0)
+            if 4 * max(map(len, texts), default=0) <= MAX_TEXT_BYTES:
                 return texts
         return _converted(lambda pair: self._encodable(*pair), enumerate(texts, first), faults)
 
