@@ -13,7 +13,6 @@ from fastncd._base.pipelines import final_step, is_multilabel, prepared
 from fastncd._base.ranking import BLOCK, predict_labels, predict_top, top_columns
 from fastncd.batch.task import Columns
 from fastncd.io.tables.writers import Schema
-from fastncd.neighbors.voting import Voter
 from fastncd.scoring.confidence import as_confidence, check_classifier
 
 #: The most classes to report for a text.
@@ -83,10 +82,10 @@ class Predictor:
             ]
         return columns
 
-    @cached_property
+    @property
     def votes(self) -> bool:
-        """Whether the model is a `Voter`. Testing for a protocol is slow, so it is done once."""
-        return isinstance(final_step(self.model), Voter)
+        """Whether the model decides by a vote of its training texts."""
+        return hasattr(final_step(self.model), "vote")
 
     def _columns(self, texts: list[str | bytes]) -> Columns:
         final, inputs = final_step(self.model), prepared(self.model, texts)
