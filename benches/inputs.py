@@ -21,23 +21,25 @@ class Dataset(NamedTuple):
     test_labels: list[str]
 
 
+LARGE = "reddit_posts", "reddit_million", "library_titles"
+
+
 def corpus_names():
-    """Each corpus in FASTNCD_DATA, or else the bundled sample."""
+    """Each corpus in FASTNCD_DATA but the largest, or else the bundled sample."""
     folder = os.environ.get("FASTNCD_DATA")
     found = sorted(Path(folder).glob("*/train.csv.gz")) if folder else []
-    return [path.parent.name for path in found] or ["sample"]
+    return [path.parent.name for path in found if path.parent.name not in LARGE] or ["sample"]
 
 
 @functools.cache
-def load_dataset(name):
+def load_dataset(name, label_separator=None):
     """A corpus with both splits shuffled, since some are sorted by class."""
     if name == "sample":
         return Dataset(*load_sample())
-    if name not in corpus_names():
-        raise FileNotFoundError(name)
     columns = []
     for split in ("train", "test"):
-        table = fastncd.read_table(Path(os.environ["FASTNCD_DATA"], name, f"{split}.csv.gz"))
+        path = Path(os.environ.get("FASTNCD_DATA", ""), name, f"{split}.csv.gz")
+        table = fastncd.read_table(path, exact_labels=True, label_separator=label_separator)
         order = np.random.default_rng(0).permutation(len(table.texts))
         columns += [[table.texts[i] for i in order], [table.labels[i] for i in order]]
     return Dataset(*columns)

@@ -54,7 +54,7 @@ def test_a_result_depends_on_neither_the_batch_nor_the_threads(model):
 
 def test_a_batch_of_many_blocks_or_of_none(model, monkeypatch):
     expected = model.predict_proba(QUERIES)
-    monkeypatch.setattr("fastncd.class_models.base._BLOCK", 1)
+    monkeypatch.setattr("fastncd.class_models.cross_entropy._BLOCK", 1)
     assert np.array_equal(model.predict_proba(iter(QUERIES)), expected)
     assert model.predict([]).shape == (0,)
     assert model.predict_proba([]).shape == (0, len(model.classes_))

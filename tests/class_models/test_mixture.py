@@ -143,7 +143,7 @@ def test_a_compact_model_holds_no_training_text(tmp_path):
 
 
 def test_a_compact_model_keeps_to_its_size(monkeypatch):
-    monkeypatch.setattr("fastncd.class_models.mixture.training._COMPACT_LIMITS", (100_000, 0))
+    monkeypatch.setattr("fastncd.class_models.mixture._COMPACT_BYTES", 100_000)
     model = MixtureClassifier(compact=True).fit(TEXTS, LABELS)
     assert 99_000 < len(model.saved_state()["table"]) <= 100_000
     assert model.score(QUERIES, TRUTH) > 0.65
@@ -185,7 +185,7 @@ def test_many_classes(compact):
 
 
 def test_threads_do_not_change_what_is_pruned(monkeypatch):
-    monkeypatch.setattr("fastncd.class_models.mixture.training._COMPACT_LIMITS", (50_000, 0))
+    monkeypatch.setattr("fastncd.class_models.mixture._COMPACT_BYTES", 50_000)
     labels = np.arange(len(TEXTS)) % 40
     models = (MixtureClassifier(compact=True, n_jobs=n).fit(TEXTS, labels) for n in (1, 4))
     assert len({model.saved_state()["table"] for model in models}) == 1

@@ -46,6 +46,13 @@ class SavedState:
             raise ValueError(f"the saved {key} is missing or out of range")
         return value
 
+    def number(self, key: str, least: float, most: float) -> float:
+        """A float within the bounds."""
+        value = self.get(key)
+        if type(value) is not float or not least <= value <= most:
+            raise ValueError(f"the saved {key} is missing or out of range")
+        return value
+
     def blob(self, key: str) -> bytes:
         """A bytes value. The caller checks its contents."""
         value = self.get(key)

@@ -1,20 +1,12 @@
 """What the classifiers with a model for each class share."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
 from typing import Any, ClassVar
 
-import numpy as np
-from numpy.typing import NDArray
-
-from fastncd._base.arrays import Floats
 from fastncd._base.estimator import Classifier
-from fastncd._base.rwlock import reads
 from fastncd._base.saved_state import SavedState
-from fastncd._base.texts import Text, Texts, as_bytes, text_bytes
+from fastncd._base.texts import Text, text_bytes
 
-# The most (text, class) pairs that are scored at once.
-_BLOCK = 1 << 18
 # The most (byte, class) pairs that `byte_costs` returns: 1 GiB.
 _MAX_BYTE_COSTS = 1 << 27
 
@@ -25,35 +17,11 @@ class ClassModelClassifier(Classifier, ABC):
     # The attributes that `restore_state` sets.
     _FITTED: ClassVar[tuple[str, ...]]
 
-    @reads
-    def predict(self, X: Texts) -> NDArray[Any]:
-        """Return the label of each text."""
-        winners = self._in_blocks(X, lambda texts: self._probabilities(texts).argmax(axis=1))
-        labels: NDArray[Any] = self.classes_.take(winners)
-        return labels
-
-    @reads
-    def predict_proba(self, X: Texts) -> Floats:
-        """Return each text's probability of each class, in the order of `classes_`."""
-        return self._in_blocks(X, self._probabilities)
-
-    @abstractmethod
-    def _probabilities(self, texts: list[bytes]) -> Floats:
-        """A row for each text, and a column for each class."""
-
     @abstractmethod
     def saved_state(self) -> dict[str, Any]: ...
 
     @abstractmethod
     def restore_state(self, state: SavedState) -> None: ...
-
-    def _in_blocks(self, X: Texts, job: Callable[[list[bytes]], NDArray[Any]]) -> NDArray[Any]:
-        self.check_fitted()
-        texts = as_bytes(X, "X")
-        size = max(_BLOCK // max(len(self.classes_), 16), 16)
-        if len(texts) <= size:
-            return job(texts)
-        return np.concatenate([job(texts[i : i + size]) for i in range(0, len(texts), size)])
 
     def _text_to_explain(self, text: Text) -> bytes:
         self.check_fitted()

@@ -1,10 +1,11 @@
 """Classification by one compressor for each class."""
 
+from collections.abc import Callable
 from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from fastncd import _native
 from fastncd._base.arguments import check_choice, thread_count, whole_number
@@ -15,7 +16,6 @@ from fastncd._base.saved_state import SavedState, labelled_state
 from fastncd._base.texts import Text, Texts, as_bytes
 from fastncd._base.weights import check_sample_weight
 from fastncd.class_models.base import ClassModelClassifier
-from fastncd.class_models.doubt import Prior, logistic
 
 CLASS_COMPRESSORS = ("ppm", "zstd", "gzip")
 MAX_DICTIONARIES = 64
@@ -24,9 +24,12 @@ MAX_DICTIONARIES = 64
 # divided by the root of its length and multiplied by this.
 _SHARPNESS = {"ppm": 1.4, "zstd": 0.3, "gzip": 0.4}
 
-# `ppm` doubts a text that even its best class codes worse than the training texts' byte frequencies
-# code those texts. The doubt is one half at this many more bits a byte, and has this slope there.
-_DOUBT_BITS, _DOUBT_SLOPE = 0.5, 6.0
+# Under `ppm`, a text belongs to no class if even its best class needs more bits a byte than the
+# entropy of the training bytes. That is as likely as not at this many more, and has this slope.
+_OUTLIER_BITS, _OUTLIER_SLOPE = 0.5, 6.0
+
+# The most (text, class) pairs that are scored at once.
+_BLOCK = 1 << 18
 
 # Under `ppm`, a text counts at most this many times.
 _MAX_COPIES = 10_000
@@ -153,6 +156,18 @@ class CrossEntropyClassifier(ClassModelClassifier):
         return self
 
     @reads
+    def predict(self, X: Texts) -> NDArray[Any]:
+        """Return the label of each text."""
+        winners = self._in_blocks(X, lambda texts: self._probabilities(texts).argmax(axis=1))
+        labels: NDArray[Any] = self.classes_.take(winners)
+        return labels
+
+    @reads
+    def predict_proba(self, X: Texts) -> Floats:
+        """Return each text's probability of each class, in the order of `classes_`."""
+        return self._in_blocks(X, self._probabilities)
+
+    @reads
     def code_lengths(self, X: Texts) -> Floats:
         """Return the bits that each text (a row) adds to each class (a column).
 
@@ -181,6 +196,14 @@ class CrossEntropyClassifier(ClassModelClassifier):
         widths = np.diff(ends, prepend=0)
         return np.repeat(np.diff(bits.T, prepend=0) / widths, widths, axis=1)
 
+    def _in_blocks(self, X: Texts, job: Callable[[list[bytes]], NDArray[Any]]) -> NDArray[Any]:
+        self.check_fitted()
+        texts = as_bytes(X, "X")
+        size = max(_BLOCK // max(len(self.classes_), 16), 16)
+        if len(texts) <= size:
+            return job(texts)
+        return np.concatenate([job(texts[i : i + size]) for i in range(0, len(texts), size)])
+
     def _probabilities(self, texts: list[bytes]) -> Floats:
         bits, model = self._bits(texts), self._model()
         sizes = np.fromiter(map(len, texts), np.float64, len(texts)) + 1
@@ -191,10 +214,11 @@ class CrossEntropyClassifier(ClassModelClassifier):
         if not isinstance(model, _native.Ppm):
             means = [sum(own.weights) / len(own.weights) if own.texts else 1 for own in self._rows]
             return softmax(scores + np.log(means))
-        excess = bits.min(axis=1) / sizes - model.byte_entropy() - _DOUBT_BITS
-        probabilities, has_text = softmax(scores), np.array([bool(own.texts) for own in self._rows])
-        Prior(has_text / has_text.sum()).flatten(probabilities, logistic(_DOUBT_SLOPE * excess))
-        return probabilities
+        excess = bits.min(axis=1) / sizes - model.byte_entropy() - _OUTLIER_BITS
+        # A trace of the softmax is always kept, so that the best class stays the likeliest.
+        outlier = np.minimum(0.5 + 0.5 * np.tanh(_OUTLIER_SLOPE * excess / 2), 1 - 1e-6)[:, None]
+        has_text = np.array([bool(own.texts) for own in self._rows])
+        return np.asarray((1 - outlier) * softmax(scores) + outlier * has_text / has_text.sum())
 
     def _bits(self, texts: list[bytes]) -> Floats:
         model = self._model()

@@ -13,11 +13,11 @@ def command(
     output: JobOutputFlags,
     predictions: PredictionFlags,
     method: MethodFlags,
+    reading: InputFlags,
+    cleaning: CleaningFlags,
     voting: VotingFlags,
     distance: DistanceFlags,
     search: SearchFlags,
-    cleaning: CleaningFlags,
-    reading: InputFlags,
 ) -> None:
     """Learn from TRAIN and label each row of INPUT.
 
@@ -26,12 +26,15 @@ def command(
     """
     import numpy as np
 
+    from fastncd.io.tables import label_list
+
     name, model = method.build(cleaning, search, voting, distance, neighbors=predictions.neighbors)
     output.check(source, train, method.vectors, cleaning.misspellings)
     table = reading.training(train)
     predictor = predictions.predictor(model, np.array(table.rows))
     # INPUT is opened before the fit, so that a mistake in it or in the options costs no time.
-    with reading.open(source, keep=output.keep or (), classes=set(table.labels or ())) as reader:
+    classes = {name for row in table.labels or () for name in label_list(row)}
+    with reading.open(source, keep=output.kept, classes=classes) as reader:
         model_id = model_digest(name, model, table, method.vectors)
         fit(name, model, table)
         write_predictions(predictor, reader, output, model_id=model_id, training_texts=table.texts)

@@ -36,14 +36,11 @@ def show_notes(notes: Sequence[str]) -> None:
         note(f"Note: and {len(distinct) - 5:,} more like these.")
 
 
-Train = Annotated[
-    Path,
-    Argument(
-        metavar="TRAIN",
-        help="Labelled texts: CSV, TSV, JSON, fastText lines, Parquet, xlsx, a folder with a "
-        "sub-folder for each class, or - for standard input.",
-    ),
-]
+TRAIN_HELP = (
+    "Labelled texts: CSV, TSV, JSON, fastText lines, Parquet, xlsx, a folder with a "
+    "sub-folder for each class, or - for standard input."
+)
+Train = Annotated[Path, Argument(metavar="TRAIN", help=TRAIN_HELP)]
 Input = Annotated[
     Path,
     Argument(

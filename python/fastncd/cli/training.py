@@ -1,5 +1,6 @@
 """What ``classify`` and ``fit`` share: choosing the method, and fitting it."""
 
+import inspect
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -29,7 +30,7 @@ class MethodFlags(FlagGroup):
     ] = None
     compact: Annotated[
         bool,
-        Option("--compact", help="A small, fast mixture that holds no training text."),
+        Option("--compact", help="Prune the mixture to under 10 MB."),
     ] = False
     vectors: Vectors = None
     param: Annotated[
@@ -79,7 +80,8 @@ class MethodFlags(FlagGroup):
                 f"{flag_of(implied_by)} implies"
             ) from None
         search.check(model)
-        return find_method(chosen).name + " (compact)" * self.compact, model
+        remark = f"implied by {flag_of(implied_by)}" if implied_by else "compact" * self.compact
+        return find_method(chosen).name + f" ({remark})" * bool(remark), model
 
 
 def _implies_ncd(option: str) -> bool:
@@ -90,14 +92,18 @@ def _implies_ncd(option: str) -> bool:
 
 def fit(name: str, model: Any, table: "Table") -> None:
     """Fit `model` behind a progress bar, and say which method it is and what it chose."""
-    from fastncd._base.pipelines import final_step
-    from fastncd.neighbors.voting import Voter
+    from fastncd._base.pipelines import final_step, is_multilabel
 
-    with progress_bar(f"Fitting {name}"):
-        model.fit(table.texts, table.labels)
     final = final_step(model)
-    k = f", k={final.n_neighbors_}" if isinstance(final, Voter) else ""
-    note(f"Fitted {name} on {len(table):,} texts in {len(final.classes_):,} classes{k}.")
+    keyword = "progress" if final is model else f"{model.steps[-1][0]}__progress"
+    reports = "progress" in inspect.signature(final.fit).parameters
+    with progress_bar(f"Fitting {name}") as update:
+        model.fit(table.texts, table.labels, **{keyword: update} if reports else {})
+    k = f", k={final.n_neighbors_}" if hasattr(final, "vote") else ""
+    classes = "with {:,} labels" if is_multilabel(model) else "in {:,} classes"
+    note(f"Fitted {name} on {len(table):,} texts {classes.format(len(final.classes_))}{k}.")
+    if (cost := getattr(final, "pruning_cost_", None)) is not None:
+        note(f"Pruning cost {max(100 * cost, 0):.1f} points of accuracy on held-out rows.")
 
 
 def model_digest(name: str, model: Any, table: "Table", *files: Path | None) -> str:

@@ -10,6 +10,14 @@ pub const SEED: u64 = 0x243f_6a88_85a3_08d3;
 /// The bytes that must follow a span, so that [`hash`] can load sixteen at once.
 pub const PADDING: usize = 16;
 
+/// The name of a token or phrase in a model. The few that share a key share their weights.
+pub type Key = u32;
+
+#[inline(always)]
+pub fn key_of(hash: u64) -> Key {
+    (hash >> 32) as Key
+}
+
 /// The hash of a sequence that had the hash `hash` before `next` was appended.
 #[inline(always)]
 pub fn mix(hash: u64, next: u64) -> u64 {
@@ -32,8 +40,8 @@ pub fn hash(text: &[u8], span: Range<usize>) -> u64 {
     mix_both(hash, load(at) << (8 * (16 - (span.end - at))))
 }
 
-/// A hash of a whole text, by which its copies are recognised.
-pub fn text_key(text: &[u8]) -> u64 {
+/// A hash of a whole text. No model holds one.
+pub fn text_hash(text: &[u8]) -> u64 {
     let (words, rest) = text.as_chunks::<8>();
     let words = words.iter().map(|&bytes| u64::from_le_bytes(bytes));
     words.chain(rest.iter().map(|&byte| byte.into())).fold(SEED ^ text.len() as u64, mix)

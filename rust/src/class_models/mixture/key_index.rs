@@ -7,6 +7,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u32x8};
 
+use super::hashing::Key;
 use crate::class_models::zeros;
 use crate::error::{Error, Result};
 
@@ -19,11 +20,11 @@ const SLOTS: usize = 8;
 /// The mean number of keys in a bucket. At three, about one bucket in a hundred is full.
 const BUCKET_LOAD: usize = 3;
 
-/// A slot holds the lower half of a key, and one more than its position. Zero is empty.
+/// A slot holds a key, and one more than its position. Zero is empty.
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
 struct Bucket {
-    halves: [u32; SLOTS],
+    keys: [Key; SLOTS],
     positions: [u32; SLOTS],
 }
 
@@ -31,7 +32,7 @@ struct Bucket {
 pub struct KeyIndex {
     /// A Bloom filter with two bits a key in one word. It stops most keys that the index lacks.
     filter: Vec<u64>,
-    /// The upper half of a key picks its first bucket. Keys that find it full go to the next.
+    /// The upper bits of a key pick its first bucket. Keys that find it full go to the next.
     buckets: Vec<Bucket>,
     first_buckets: usize,
 }
@@ -44,7 +45,7 @@ impl KeyIndex {
         Ok(Self { filter, buckets: zeros(first_buckets + MAX_PROBES)?, first_buckets })
     }
 
-    pub fn insert(&mut self, key: u64, position: u32) -> Result<()> {
+    pub fn insert(&mut self, key: Key, position: u32) -> Result<()> {
         let (word, bits) = self.filter_bits(key);
         self.filter[word] |= bits;
         let buckets = &mut self.buckets[scale(key, self.first_buckets)..][..MAX_PROBES - 1];
@@ -52,18 +53,18 @@ impl KeyIndex {
         let bucket =
             bucket.ok_or_else(|| Error::Invalid("the saved phrase keys are damaged".into()))?;
         let slot = bucket.positions.iter().filter(|&&position| position != 0).count();
-        (bucket.halves[slot], bucket.positions[slot]) = (key as u32, position + 1);
+        (bucket.keys[slot], bucket.positions[slot]) = (key, position + 1);
         Ok(())
     }
 
     #[inline(always)]
-    pub fn get(&self, key: u64) -> Option<u32> {
-        for Bucket { halves, positions } in
+    pub fn get(&self, key: Key) -> Option<u32> {
+        for Bucket { keys, positions } in
             &self.buckets[scale(key, self.first_buckets)..][..MAX_PROBES]
         {
             // All slots are compared, because which one holds the key cannot be predicted.
             let equal = dispatch!(Level::baseline(), simd => {
-                u32x8::load_array_ref(simd, halves).simd_eq(key as u32).to_bitmask()
+                u32x8::load_array_ref(simd, keys).simd_eq(key).to_bitmask()
             });
             if equal != 0 {
                 return positions[equal.trailing_zeros() as usize % SLOTS].checked_sub(1);
@@ -76,7 +77,7 @@ impl KeyIndex {
 
     /// Appends to `found` the position and the value of each pair of `batch` whose key is known.
     #[inline(always)]
-    pub fn get_all(&self, batch: &[(u64, f32)], found: &mut Vec<(u32, f32)>) {
+    pub fn get_all(&self, batch: &[(Key, f32)], found: &mut Vec<(u32, f32)>) {
         for batch in batch.chunks(u64::BITS as usize) {
             // No branch or store depends on what this loop reads, so its cache misses overlap.
             let mut passed = 0u64;
@@ -95,15 +96,15 @@ impl KeyIndex {
     }
 
     #[inline(always)]
-    fn filter_bits(&self, key: u64) -> (usize, u64) {
+    fn filter_bits(&self, key: Key) -> (usize, u64) {
         (scale(key, self.filter.len()), 1 << (key & 63) | 1 << (key >> 6 & 63))
     }
 }
 
-/// Maps the upper half of `key` evenly to the numbers below `count`.
+/// Maps `key` evenly to the numbers below `count`.
 #[inline(always)]
-fn scale(key: u64, count: usize) -> usize {
-    (((key >> 32) * count as u64) >> 32) as usize
+fn scale(key: Key, count: usize) -> usize {
+    ((u64::from(key) * count as u64) >> 32) as usize
 }
 
 #[cfg(test)]
@@ -113,7 +114,7 @@ mod tests {
     #[test]
     fn it_finds_the_keys_that_were_inserted_and_no_others() {
         let mut random = fastrand::Rng::with_seed(4);
-        let batch: Vec<_> = (0..20_000).map(|at| (random.u64(..), at as f32)).collect();
+        let batch: Vec<_> = (0..20_000).map(|at| (random.u32(..), at as f32)).collect();
         let (mut index, mut found) = (KeyIndex::with_capacity(5000).unwrap(), Vec::new());
         for (at, &(key, _)) in batch.iter().enumerate().step_by(4) {
             index.insert(key, at as u32).unwrap();

@@ -1,233 +1,335 @@
-//! The training texts as a sparse matrix, with a row for each text and a column for each phrase.
+//! The training texts as lists of numbered tokens and phrases.
+//!
+//! A token that recurs is one entry of a row, and the phrases inside it are listed once for all
+//! rows. A row therefore takes about as many bytes as its text.
 
-use std::collections::hash_map::Entry as MapEntry;
-use std::ops::Range;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicU16, Ordering::Relaxed};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::phrases::{Kind, Phrase, PhraseReader, Size, TextToken, Visitor};
-use crate::class_models::{out_of_memory, zeros};
-use crate::error::{Error, Result};
-use crate::threads::Run;
+use super::hashing::Key;
+use super::lists::Lists;
+use super::phrases::{Kind, Phrase, PhraseReader, TextToken, Visitor, Weighting, is_ngram};
+use super::tokens::MAX_TOKEN_BYTES;
+use crate::class_models::{out_of_memory, total_bytes};
+use crate::error::Result;
+use crate::threads::{Run, lock};
 
-/// The most phrases that the training texts may hold.
-const MAX_PHRASES: usize = 100_000_000;
-/// A longer token seldom recurs, so it does not become a [`KnownToken`].
-const MAX_KNOWN_TOKEN_BYTES: usize = 48;
+/// The most tokens and phrases that an [`Entry`] can number.
+const MAX_ITEMS: usize = 1 << 23;
+/// The rarest phrases are left out until about this many remain.
+const MAX_PHRASES: usize = 3_000_000;
+/// A commoner n-gram says little that its words do not, and would take most of the time.
+const MAX_NGRAM_COUNT: usize = 1500;
+/// The share of the training bytes that lie in tokens of at most the usual length.
+const USUAL_SHARE: f32 = 0.9;
+/// The extra weight of a text's first token. Titles and first sentences say most about a text.
+const START_BOOST: f32 = 1.5;
+/// The texts of one task, and the tasks whose phrases wait in memory to be numbered.
+const TASK_BYTES: usize = 1 << 16;
+const TASKS_AT_ONCE: usize = 64;
 
-/// A phrase's total weight in one text, divided by the text's norm.
-#[derive(Clone, Copy)]
-pub struct Entry {
-    pub column: u32,
-    pub value: f32,
-}
-
+/// An item's number in 23 bits, and a positive value as a float of 9 bits.
 #[derive(Clone, Copy, Default)]
-pub struct PhraseColumn {
-    pub key: u64,
-    pub kind: Kind,
-    /// The number of texts that hold the phrase.
-    pub texts: u32,
-    /// The sum of the phrase's weights over all texts.
-    pub weight: f32,
-}
+pub struct Entry(u32);
 
-impl PhraseColumn {
-    /// The phrase's mean weight in the texts that hold it, or 1 if that is less. A phrase that
-    /// repeats within texts is scaled down by this, since its repeats are not independent evidence.
-    pub fn burstiness(&self) -> f32 {
-        (self.weight / self.texts as f32).max(1.0)
+impl Entry {
+    /// The bits of the least value, which is 2 to the power of -16.
+    const LEAST: u32 = (127 - 16) << 23;
+
+    fn new(item: u32, value: f32) -> Self {
+        let rounded = (value.to_bits() + (1 << 18)).saturating_sub(Self::LEAST) >> 19;
+        Self(item << 9 | rounded.min(511))
+    }
+
+    #[inline(always)]
+    pub fn item(self) -> usize {
+        (self.0 >> 9) as usize
+    }
+
+    #[inline(always)]
+    pub fn value(self) -> f32 {
+        f32::from_bits(((self.0 & 511) << 19) + Self::LEAST)
     }
 }
 
-pub struct TextRow {
-    /// The entries of the phrases that other texts hold too come first.
-    pub entries: Vec<Entry>,
-    shared: usize,
-    pub size: Size,
+/// An *item* is a token or a phrase. The tokens come first, and the commonest items tend to.
+pub struct Matrix {
+    pub weighting: Weighting,
+    pub keys: Vec<Key>,
+    pub kinds: Vec<Kind>,
+    /// The phrases inside each token.
+    pub tokens: Lists<Entry>,
+    pub rows: Lists<Entry>,
+    pub norms: Vec<f32>,
 }
 
-impl TextRow {
-    /// The entries of the phrases that other texts hold too, and those of the rest.
-    pub fn shared_and_private(&self) -> (&[Entry], &[Entry]) {
-        self.entries.split_at(self.shared)
+impl Matrix {
+    pub fn new(texts: &[&[u8]], run: &Run) -> Result<Self> {
+        let counts = Counts::new(total_bytes(texts) as usize)?;
+        let tokens = count_tokens_and_phrases(texts, &counts, run)?;
+        let weighting =
+            Weighting { start_boost: START_BOOST, token_bytes: usual_token_bytes(&tokens) };
+        let spellings: Vec<&[u8]> = tokens.iter().map(|token| &*token.bytes).collect();
+        let nothing = FxHashSet::default();
+        run.for_each(200 * total_bytes(&spellings), tokens.chunks(256), |tokens| {
+            let (mut reader, mut found) =
+                (PhraseReader::new(weighting), Found::new(&nothing, true));
+            tokens.iter().try_for_each(|token| {
+                reader.read(&token.bytes, run, &mut found)?;
+                found.merged().for_each(|(key, ..)| counts.add(key, token.count));
+                Ok(())
+            })
+        })?;
+
+        let least = counts.least_to_keep();
+        let recurs = |token: &&Token| token.count >= least.max(2).into();
+        let known = tokens.iter().take(MAX_ITEMS / 4).take_while(recurs).count();
+        let mut numbering = Numbering::default();
+        tokens[..known].iter().for_each(|token| _ = numbering.number(token.key, 0));
+        let keep = |key: Key, kind: Kind| {
+            let count = counts.get(key);
+            count >= least && (usize::from(count) <= MAX_NGRAM_COUNT || !is_ngram(kind))
+        };
+        let inside = Weighting { start_boost: 0.0, ..weighting };
+        let (token_lists, _) =
+            numbering.read(&spellings[..known], inside, &nothing, true, keep, run)?;
+        let known = numbering.keys[..known].iter().copied().collect();
+        drop(tokens);
+        let (rows, norms) = numbering.read(texts, weighting, &known, false, keep, run)?;
+        let Numbering { keys, kinds, .. } = numbering;
+        Ok(Self { weighting, keys, kinds, tokens: token_lists, rows, norms })
+    }
+
+    /// Calls `found` with each phrase of a row and its value. A phrase may come several times.
+    #[inline(always)]
+    pub fn phrases(&self, row: usize, mut found: impl FnMut(usize, f32)) {
+        let scale = self.norms[row].recip();
+        for entry in &self.rows[row] {
+            let value = entry.value() * scale;
+            if entry.item() < self.tokens.len() {
+                let inside = self.tokens[entry.item()].iter();
+                inside.for_each(|phrase| found(phrase.item(), phrase.value() * value));
+            } else {
+                found(entry.item(), value);
+            }
+        }
+    }
+}
+
+/// Cuts `texts` into runs of about [`TASK_BYTES`].
+pub fn tasks<'a, 'b>(texts: &'a [&'b [u8]]) -> Vec<&'a [&'b [u8]]> {
+    let mut bytes = 0;
+    let is_last = |text: &&[u8]| {
+        bytes += text.len() + 16;
+        bytes >= TASK_BYTES && std::mem::take(&mut bytes) > 0
+    };
+    texts.split_inclusive(is_last).collect()
+}
+
+/// How often each phrase occurs. Keys that share a counter are counted together, so a count is
+/// never too low, and it does not depend on the order of the additions.
+struct Counts(Vec<AtomicU16>);
+
+impl Counts {
+    fn new(text_bytes: usize) -> Result<Self> {
+        let (mut counters, size) =
+            (Vec::new(), (4 * text_bytes).clamp(1 << 10, 1 << 26).max(text_bytes / 2));
+        counters.try_reserve_exact(size).map_err(out_of_memory)?;
+        counters.resize_with(size, AtomicU16::default);
+        Ok(Self(counters))
+    }
+
+    #[inline(always)]
+    fn counter(&self, key: Key) -> &AtomicU16 {
+        &self.0[((u128::from(key) * self.0.len() as u128) >> 32) as usize]
+    }
+
+    fn add(&self, key: Key, count: u32) {
+        let count = count.min(u16::MAX.into()) as u16;
+        let add = |old: u16| (old < u16::MAX).then(|| old.saturating_add(count));
+        _ = self.counter(key).fetch_update(Relaxed, Relaxed, add);
+    }
+
+    #[inline(always)]
+    fn get(&self, key: Key) -> u16 {
+        self.counter(key).load(Relaxed)
+    }
+
+    /// The least count that leaves no more than [`MAX_PHRASES`].
+    fn least_to_keep(&self) -> u16 {
+        let reaching = |least| self.0.iter().filter(|count| count.load(Relaxed) >= least).count();
+        (1..u16::MAX).find(|&least| reaching(least) <= MAX_PHRASES).unwrap_or(u16::MAX)
     }
 }
 
 /// A distinct token of the training texts.
-pub struct KnownToken {
-    pub occurrences: u32,
-    /// Where the columns of its phrases are in [`PhraseMatrix::token_columns`].
-    pub phrases: Range<u32>,
+struct Token {
+    key: Key,
+    count: u32,
+    bytes: Box<[u8]>,
 }
 
 #[derive(Default)]
-pub struct PhraseMatrix {
-    pub rows: Vec<TextRow>,
-    /// The commonest columns come first, which keeps the most used weights close together in
-    /// memory.
-    pub columns: Vec<PhraseColumn>,
-    /// The number of *shared* columns, which several texts hold. The others are *private*.
-    pub shared_columns: usize,
-    pub tokens: FxHashMap<u64, KnownToken>,
-    pub token_columns: Vec<u32>,
+struct Counter {
+    tokens: FxHashMap<Key, Token>,
+    phrases: Vec<Key>,
 }
 
-impl PhraseMatrix {
-    /// With `words_only`, the only phrases are single words, which is many times quicker.
-    pub fn new(texts: &[&[u8]], start_boost: f32, words_only: bool, run: &Run) -> Result<Self> {
-        let mut builder = MatrixBuilder { words_only, ..MatrixBuilder::default() };
-        let mut reader = PhraseReader::new(start_boost);
-        for text in texts {
-            run.check()?;
-            let size = reader.read(text, run, &mut builder)?;
-            builder.end_row(size)?;
+impl Counter {
+    /// Of two tokens with the same key, the lesser spelling is kept, whichever comes first.
+    fn count(&mut self, key: Key, count: u32, bytes: &[u8]) {
+        let token =
+            self.tokens.entry(key).or_insert_with(|| Token { key, count: 0, bytes: bytes.into() });
+        token.count = token.count.saturating_add(count);
+        if *bytes < *token.bytes {
+            token.bytes = bytes.into();
         }
-        let mut matrix = builder.matrix;
-        drop(builder.numbers);
-        matrix.sort_columns(run)?;
-        Ok(matrix)
-    }
-
-    /// The columns of the phrases inside a token.
-    pub fn columns_of(&self, token: &KnownToken) -> impl Iterator<Item = usize> {
-        let Range { start, end } = token.phrases;
-        self.token_columns[start as usize..end as usize].iter().map(|&column| column as usize)
-    }
-
-    /// The number of entries.
-    pub fn nnz(&self) -> u64 {
-        self.rows.iter().map(|row| row.entries.len() as u64).sum()
-    }
-
-    fn sort_columns(&mut self, run: &Run) -> Result<()> {
-        let (mut order, private): (Vec<u32>, Vec<u32>) =
-            (0..self.columns.len() as u32).partition(|&at| self.columns[at as usize].texts > 1);
-        order.sort_by_cached_key(|&column| !self.columns[column as usize].texts);
-        let shared = order.len();
-        order.extend(private);
-        let mut numbers: Vec<u32> = zeros(order.len())?;
-        for (new, &old) in order.iter().enumerate() {
-            numbers[old as usize] = new as u32;
-        }
-        self.columns = order.iter().map(|&old| self.columns[old as usize]).collect();
-        self.shared_columns = shared;
-        self.token_columns.iter_mut().for_each(|column| *column = numbers[*column as usize]);
-        run.for_each(5 * self.nnz(), self.rows.chunks_mut(16), |rows| {
-            for row in rows {
-                for at in 0..row.entries.len() {
-                    let column = numbers[row.entries[at].column as usize];
-                    row.entries[at].column = column;
-                    if (column as usize) < shared {
-                        row.entries.swap(row.shared, at);
-                        row.shared += 1;
-                    }
-                }
-            }
-            Ok(())
-        })
     }
 }
 
-#[derive(Default)]
-struct MatrixBuilder {
-    matrix: PhraseMatrix,
-    /// The column of each key.
-    numbers: FxHashMap<u64, u32>,
-    /// The present text's weight in each column, and the columns where it is not zero.
-    weights: Vec<f32>,
-    touched: Vec<u32>,
-    words_only: bool,
+impl Visitor for Counter {
+    fn token(&mut self, token: &TextToken, _: f32) {
+        self.count(token.key(), 1, token.bytes());
+    }
+
+    fn phrase(&mut self, phrase: Phrase, _: f32) {
+        self.phrases.push(phrase.key);
+    }
 }
 
-impl MatrixBuilder {
-    fn column(&mut self, Phrase { key, kind, .. }: Phrase) -> u32 {
-        match self.numbers.entry(key) {
-            MapEntry::Occupied(known) => *known.get(),
-            MapEntry::Vacant(new) => {
-                self.matrix.columns.push(PhraseColumn { key, kind, ..PhraseColumn::default() });
-                self.weights.push(0.0);
-                *new.insert(self.weights.len() as u32 - 1)
-            }
-        }
-    }
-
-    #[inline]
-    fn add(&mut self, column: u32, weight: f32) {
-        let total = &mut self.weights[column as usize];
-        if *total == 0.0 {
-            self.touched.push(column);
-        }
-        *total += weight;
-    }
-
-    /// Makes room for the phrases of one token, so that a lack of memory is an error, not an abort.
-    fn reserve(&mut self, token: &TextToken) -> Result<()> {
-        if self.weights.len() > MAX_PHRASES {
-            return Err(Error::Invalid(format!(
-                "the training texts hold over {} million different phrases, which is the limit of \
-                 the mixture; train on fewer texts",
-                MAX_PHRASES / 1_000_000
-            )));
-        }
-        // Fewer than twenty phrases start at any byte.
-        let most = 20 * (token.span.len() + 2);
-        self.numbers.try_reserve(most).map_err(out_of_memory)?;
-        self.matrix.columns.try_reserve(most).map_err(out_of_memory)?;
-        self.matrix.token_columns.try_reserve(most).map_err(out_of_memory)?;
-        self.weights.try_reserve(most).map_err(out_of_memory)
-    }
-
-    fn end_row(&mut self, size: Size) -> Result<()> {
-        let mut entries = Vec::new();
-        entries.try_reserve_exact(self.touched.len()).map_err(out_of_memory)?;
-        entries.extend(self.touched.drain(..).map(|column| {
-            let weight = std::mem::take(&mut self.weights[column as usize]);
-            let totals = &mut self.matrix.columns[column as usize];
-            totals.texts += 1;
-            totals.weight += weight;
-            Entry { column, value: weight / size.norm }
-        }));
-        self.matrix.rows.push(TextRow { entries, shared: 0, size });
+/// Counts the phrases between tokens, and returns the tokens, the commonest first.
+fn count_tokens_and_phrases(texts: &[&[u8]], counts: &Counts, run: &Run) -> Result<Vec<Token>> {
+    let all = Mutex::new(Counter::default());
+    run.for_each(50 * total_bytes(texts), tasks(texts).into_iter(), |texts| {
+        let weighting = Weighting { start_boost: 0.0, token_bytes: MAX_TOKEN_BYTES as f32 };
+        let (mut reader, mut counter) = (PhraseReader::new(weighting), Counter::default());
+        texts.iter().try_for_each(|text| reader.read(text, run, &mut counter).map(drop))?;
+        counter.phrases.iter().for_each(|&key| counts.add(key, 1));
+        let mut all = lock(&all);
+        counter.tokens.values().for_each(|token| all.count(token.key, token.count, &token.bytes));
         Ok(())
+    })?;
+    let mut tokens: Vec<Token> = std::mem::take(&mut lock(&all).tokens).into_values().collect();
+    tokens.sort_unstable_by_key(|token| (!token.count, token.key));
+    Ok(tokens)
+}
+
+/// The length of a long word in prose, and of a whole token where those are the content.
+fn usual_token_bytes(tokens: &[Token]) -> f32 {
+    let mut bytes = vec![0; MAX_TOKEN_BYTES + 1];
+    for token in tokens {
+        bytes[token.bytes.len()] += token.bytes.len() * token.count as usize;
+    }
+    let mut left = (USUAL_SHARE * bytes.iter().sum::<usize>() as f32) as usize;
+    let reached = bytes.iter().position(|&bytes| {
+        left = left.saturating_sub(bytes);
+        left == 0
+    });
+    (reached.unwrap_or(MAX_TOKEN_BYTES) as f32).max(8.0)
+}
+
+/// The items of one text. A token that is not `known` is replaced by the phrases inside it.
+struct Found<'a> {
+    known: &'a FxHashSet<Key>,
+    /// Whether the text is one token, of which only the phrases inside are wanted, unweighted.
+    inside: bool,
+    items: Vec<(Key, Kind, f32)>,
+}
+
+impl<'a> Found<'a> {
+    fn new(known: &'a FxHashSet<Key>, inside: bool) -> Self {
+        Self { known, inside, items: Vec::new() }
+    }
+
+    /// Empties the list, and returns each key once with the sum of its weights.
+    fn merged(&mut self) -> impl Iterator<Item = (Key, Kind, f32)> {
+        self.items.sort_by_key(|&(key, ..)| key);
+        self.items.dedup_by(|later, first| {
+            first.2 += if later.0 == first.0 { later.2 } else { 0.0 };
+            later.0 == first.0
+        });
+        self.items.drain(..)
     }
 }
 
-impl Visitor for MatrixBuilder {
-    fn token(&mut self, token: &TextToken, weight: f32) -> Result<()> {
-        self.reserve(token)?;
-        if self.words_only {
-            for word in token.words() {
-                let column = self.column(word);
-                self.add(column, weight);
-            }
-        } else if let Some(known) = self.matrix.tokens.get_mut(&token.key) {
-            known.occurrences = known.occurrences.saturating_add(1);
-            for at in known.phrases.clone() {
-                self.add(self.matrix.token_columns[at as usize], weight);
-            }
-        } else if token.span.len() > MAX_KNOWN_TOKEN_BYTES
-            || self.matrix.token_columns.len() > MAX_PHRASES
-        {
-            token.phrases(|phrase| self.phrase(phrase, weight));
+impl Visitor for Found<'_> {
+    fn token(&mut self, token: &TextToken, weight: f32) {
+        let weight = if self.inside { 1.0 } else { weight };
+        if self.known.contains(&token.key()) {
+            self.items.push((token.key(), Kind::MAX, weight));
         } else {
-            let start = self.matrix.token_columns.len() as u32;
-            token.phrases(|phrase| {
-                let column = self.column(phrase);
-                self.matrix.token_columns.push(column);
-                self.add(column, weight);
-            });
-            let phrases = start..self.matrix.token_columns.len() as u32;
-            let known = KnownToken { occurrences: 1, phrases };
-            self.matrix.tokens.insert(token.key, known);
+            token.phrases(|phrase| self.items.push((phrase.key, phrase.kind, weight)));
         }
-        Ok(())
     }
 
     fn phrase(&mut self, phrase: Phrase, weight: f32) {
-        if !self.words_only {
-            let column = self.column(phrase);
-            self.add(column, weight);
+        if !self.inside {
+            self.items.push((phrase.key, phrase.kind, weight));
         }
+    }
+}
+
+/// Numbers items in the order in which they first occur.
+#[derive(Default)]
+struct Numbering {
+    numbers: FxHashMap<Key, u32>,
+    keys: Vec<Key>,
+    kinds: Vec<Kind>,
+}
+
+impl Numbering {
+    #[inline(always)]
+    fn number(&mut self, key: Key, kind: Kind) -> Option<u32> {
+        if self.keys.len() == MAX_ITEMS {
+            return self.numbers.get(&key).copied();
+        }
+        Some(*self.numbers.entry(key).or_insert_with(|| {
+            self.keys.push(key);
+            self.kinds.push(kind);
+            self.keys.len() as u32 - 1
+        }))
+    }
+
+    /// The entries and the norm of each text. Threads cut the texts, and one thread numbers them.
+    fn read(
+        &mut self,
+        texts: &[&[u8]],
+        weighting: Weighting,
+        known: &FxHashSet<Key>,
+        inside: bool,
+        keep: impl Fn(Key, Kind) -> bool + Sync,
+        run: &Run,
+    ) -> Result<(Lists<Entry>, Vec<f32>)> {
+        let (mut rows, mut norms, mut row) = (Lists::default(), Vec::new(), Vec::new());
+        // A phrase inside a token is left out if it shares its key with a token.
+        let first = if inside { texts.len() } else { 0 };
+        for tasks in tasks(texts).chunks(if inside { TASKS_AT_ONCE / 4 } else { TASKS_AT_ONCE }) {
+            let cut = run.map(50 * (TASK_BYTES * tasks.len()) as u64, tasks.iter(), |texts| {
+                let (mut reader, mut found) =
+                    (PhraseReader::new(weighting), Found::new(known, inside));
+                let (mut lists, mut norms) = (Lists::default(), Vec::new());
+                for text in *texts {
+                    norms.push(reader.read(text, run, &mut found)?);
+                    found.items.retain(|&(key, kind, _)| kind == Kind::MAX || keep(key, kind));
+                    lists.push(&found.merged().collect::<Vec<_>>())?;
+                }
+                Ok((lists, norms))
+            })?;
+            for (lists, their_norms) in cut {
+                norms.extend(their_norms);
+                for items in lists.iter() {
+                    row.clear();
+                    row.extend(items.iter().filter_map(|&(key, kind, value)| {
+                        Some(Entry::new(self.number(key, kind)?, value))
+                    }));
+                    row.retain(|entry| entry.item() >= first);
+                    row.sort_unstable_by_key(|entry| entry.0);
+                    rows.push(&row)?;
+                }
+            }
+        }
+        Ok((rows, norms))
     }
 }

@@ -1,31 +1,29 @@
-//! The mixture's phrase weights: how they are trained, and how a text is scored with them.
+//! The mixture: a linear model over hashed phrases.
 //!
-//! A text's score under a class is a weighted sum over the text's [`phrases`]. Training puts the
-//! texts in a [`matrix`] and fits two models to it: an [`ngram_model`], which counts, and an
-//! [`svm`]. The [`trainer`] reports what each model says of held-out texts, from which the Python
-//! layer learns how much to trust each. Both models are linear, so [`merging`] can add them up into
-//! one pruned [`phrase_table`], which is all that prediction needs.
+//! 1. A text is cut into weighted [`phrases`].
+//! 2. Each class has a weight for a phrase: that of its [`svm`] against the rest, plus that of naive
+//!    Bayes ([`statistics`]). The [`trainer`] finds them, and [`pruning`] makes them one [`table`].
+//! 3. A class's score is its bias, plus the weights of the text's phrases over the text's norm.
+//! 4. One [`calibration`], fitted on [`held_out`] rows, blends the two models and turns the scores
+//!    into probabilities.
+//!
+//! [`fit`] trains a [`model`]. No result depends on the processor, the threads or the rows' order.
 
+pub mod calibration;
+pub mod examples;
+pub mod fit;
 mod hashing;
+mod held_out;
 mod key_index;
+pub mod lists;
 mod matrix;
-mod merging;
-mod ngram_model;
-pub mod phrase_table;
-mod phrases;
+mod minimize;
+pub mod model;
+pub mod phrases;
+mod pruning;
+mod ranking;
+mod statistics;
 mod svm;
+pub mod table;
 mod tokens;
-pub mod trainer;
-
-pub use hashing::text_key;
-pub use ngram_model::VIEWS;
-
-use super::Class;
-
-/// A row of the matrix with its label.
-#[derive(Clone, Copy)]
-struct Example {
-    row: usize,
-    class: Class,
-    weight: f32,
-}
+mod trainer;

@@ -4,24 +4,26 @@
 //! words.
 //!
 //! A token's *weight* is higher near the start of the text, and its n-th occurrence has 1/n of the
-//! weight of a first one. A phrase has the weight of the token in which it ends.
+//! weight of a first one. Three rules keep any one token, such as a link or a line of dashes, from
+//! outweighing a sentence: an unusually long token is scaled down, an n-gram counts a limited
+//! number of times within a token, and a run of equal tokens counts as two.
 //!
 //! The phrases inside a token depend on that token alone and share its weight. The weight table can
 //! therefore hold their sum, and score a known token with one look-up.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
 use rustc_hash::FxHashMap;
 
-use super::hashing::{PADDING, SEED, hash, mix};
+use super::hashing::{Key, PADDING, SEED, hash, key_of, mix};
 use super::tokens::{TokenizedText, in_word, is_continuation, stands_alone};
 use crate::error::Result;
 use crate::threads::Run;
 
-/// The kinds of phrase. The first ones are the character n-grams of [`NGRAM_LENGTHS`].
+/// The kinds of phrase. Their numbers are part of the keys in saved models. The first ones are the
+/// character n-grams of [`NGRAM_LENGTHS`].
 pub type Kind = u8;
 const NGRAM_LENGTHS: [usize; 8] = [1, 2, 3, 4, 5, 6, 8, 12];
-const TRIGRAM: Kind = 2;
 const WORD: Kind = 8;
 /// The first [`STEM_BYTES`] of a word.
 const STEM: Kind = 9;
@@ -32,14 +34,11 @@ const CASED_NGRAM: Kind = 11;
 /// A token's pattern of capitals, small letters, digits and other characters.
 const SHAPE: Kind = 12;
 const PAIR: Kind = 13;
-const TRIPLE: Kind = 14;
 /// Two stems with one to three words between them.
 const GAPPED: Kind = 15;
 /// The first one to four words of a text.
 const OPENING: Kind = 16;
-/// The last bytes of one token and the first bytes of the next.
-const JUNCTION: Kind = 17;
-pub const PHRASE_KINDS: usize = 18;
+pub const KINDS: usize = 17;
 
 const STEM_BYTES: usize = 5;
 /// The distance into a text, in bytes, at which the extra weight of its start has fallen to half.
@@ -49,41 +48,46 @@ const NORM_SMOOTHING: f32 = 8.0;
 /// Gapped pairs end within this many words of a text's start. Later ones cost more time than all
 /// other phrases together, and a long text has enough evidence without them.
 const GAPPED_WORDS: usize = 32;
-/// A longer token, such as a gene, has no cased n-grams, and only a sample of its longest n-grams.
+/// Where tokens are usually longer than this, as molecules and genes are, they are not words, and
+/// need n-grams of all lengths and of both cases. On words, those add time and no accuracy.
+const WORD_BYTES: f32 = 24.0;
+const WORD_NGRAM_LENGTHS: RangeInclusive<usize> = 2..=5;
+/// An n-gram counts once within a token for each this many bytes of the usual token.
+const BYTES_PER_REPEAT: f32 = 12.0;
+/// A longer token has no cased n-grams, and only a sample of its longest n-grams.
 const LONG_TOKEN_BYTES: usize = 256;
 /// That sample has one in this many n-grams, chosen by their hashes.
 const LONG_TOKEN_SAMPLING: u64 = 4;
+const DIGIT_WEIGHT: f32 = 1.0;
 
 /// The prior variance of the SVM's weights for each kind of phrase, relative to an n-gram's.
-/// The values were chosen by cross-validation on nine corpora.
-pub const fn prior_variance(kind: Kind) -> f32 {
+pub fn prior_variance(kind: Kind) -> f32 {
     match kind {
         WORD => 6.0,
         PAIR | OPENING => 4.0,
         STEM => 3.0,
-        TRIPLE | JUNCTION => 0.5,
         CASED_NGRAM => 0.3,
         _ => 1.0,
     }
 }
 
-/// What a phrase that `texts` training texts hold adds to the *familiarity* of a text, which is how
-/// common the text's phrases are in training, by the byte. Pairs of words show best whether a text
-/// is on the training texts' subject.
-pub fn familiarity(kind: Kind, texts: u32) -> f32 {
-    let weight = match kind {
-        // N-grams of one or two characters are familiar in any text of the same script.
-        TRIGRAM..=WORD => 1.0,
-        PAIR => 8.0,
-        _ => return 0.0,
-    };
-    weight * (1.0 + texts as f32).ln()
+/// The weight of each kind of phrase in the naive Bayes score. A word has many n-grams.
+pub fn bayes_weight(kind: Kind) -> f32 {
+    match kind {
+        WORD => 3.0,
+        STEM => 2.0,
+        _ => 1.0,
+    }
+}
+
+pub fn is_ngram(kind: Kind) -> bool {
+    kind < WORD || kind == CASED_NGRAM
 }
 
 /// One occurrence of a phrase.
 pub struct Phrase {
     /// A hash of the kind and the bytes.
-    pub key: u64,
+    pub key: Key,
     pub kind: Kind,
     /// Positions in the text with a space put before it.
     pub span: Range<usize>,
@@ -92,96 +96,101 @@ pub struct Phrase {
 /// One occurrence of a token.
 pub struct TextToken<'a> {
     /// A hash of the bytes as they are written.
-    pub key: u64,
+    hash: u64,
     pub span: Range<usize>,
     text: &'a TokenizedText,
+    usual_bytes: f32,
 }
 
 /// Receives the tokens of a text, and the phrases that are not inside one token.
 pub trait Visitor {
-    fn token(&mut self, token: &TextToken, weight: f32) -> Result<()>;
+    fn token(&mut self, token: &TextToken, weight: f32);
     fn phrase(&mut self, phrase: Phrase, weight: f32);
 }
 
-/// Two measures of the size of a text.
+/// How the tokens of a text are weighted.
 #[derive(Clone, Copy)]
-pub struct Size {
-    /// The sum of the tokens' weights, each times its length.
-    pub weighted_bytes: f32,
-    /// An estimate of the Euclidean length of the phrases' weights, by which scores are divided.
-    pub norm: f32,
+pub struct Weighting {
+    /// The extra weight of the first token, where a late one has the weight 1.
+    pub start_boost: f32,
+    /// A token of more bytes than this is scaled down to count as much as one of this length.
+    pub token_bytes: f32,
 }
 
 /// Cuts texts. It holds buffers, and nothing of one text affects the next.
 pub struct PhraseReader {
-    /// The extra weight of the first token, where a late one has the weight 1.
-    start_boost: f32,
+    weighting: Weighting,
     text: TokenizedText,
     /// How often each token has occurred in the present text.
     occurrences: FxHashMap<u64, u32>,
 }
 
 impl PhraseReader {
-    pub fn new(start_boost: f32) -> Self {
-        Self { start_boost, text: TokenizedText::default(), occurrences: FxHashMap::default() }
+    pub fn new(weighting: Weighting) -> Self {
+        Self { weighting, text: TokenizedText::default(), occurrences: FxHashMap::default() }
     }
 
     /// Shows `visitor` each token of `text`, and each phrase that is not inside one token.
+    ///
+    /// Returns the text's *norm*, an estimate of the Euclidean length of its phrases' weights.
     #[inline]
-    pub fn read(&mut self, text: &[u8], run: &Run, visitor: &mut impl Visitor) -> Result<Size> {
+    pub fn read(&mut self, text: &[u8], run: &Run, visitor: &mut impl Visitor) -> Result<f32> {
         self.text.set(text, run)?;
-        let text = &self.text;
+        let (text, Weighting { start_boost, token_bytes }) = (&self.text, self.weighting);
         let (lower, cased) = (text.lower(), text.cased());
 
         self.occurrences.clear();
-        let (mut weighted_bytes, mut squares) = (0.0, 0.0);
-        let (mut words, mut previous_end) = (Words::default(), None);
+        let (mut position, mut squares, mut latest) = (1.0, NORM_SMOOTHING, [0; 2]);
+        let mut words = Words::default();
         for (index, span) in text.tokens().enumerate() {
             if index % 256 == 255 {
                 run.check()?;
             }
-            let key = hash(cased, span.clone());
-            let position_weight =
-                1.0 + self.start_boost * HALF_BOOST_BYTES / (HALF_BOOST_BYTES + span.start as f32);
-            let occurrences = self.occurrences.entry(key).or_default();
+            let hash = hash(cased, span.clone());
+            if latest == [hash; 2] {
+                continue;
+            }
+            latest = [hash, latest[0]];
+            let bytes = token_bytes.min(span.len() as f32);
+            let mut first_weight = bytes / span.len() as f32
+                * (1.0 + start_boost * HALF_BOOST_BYTES / (HALF_BOOST_BYTES + position));
+            if DIGIT_WEIGHT != 1.0 && lower[span.clone()].iter().any(u8::is_ascii_digit) {
+                first_weight *= DIGIT_WEIGHT;
+            }
+            position += bytes + 1.0;
+            let occurrences = self.occurrences.entry(hash).or_default();
             *occurrences += 1;
-            let weight = position_weight / *occurrences as f32;
-            let length = (span.len() + 2) as f32;
-            weighted_bytes += weight * length;
+            let weight = first_weight / *occurrences as f32;
             // A token has about as many phrases as bytes. Its weights add up like a logarithm, and
             // this term approximates the growth of their squared sum.
-            squares += position_weight * weight * length * (*occurrences).min(2) as f32;
-            visitor.token(&TextToken { key, span: span.clone(), text }, weight)?;
+            squares +=
+                first_weight * weight * (span.len() + 2) as f32 * (*occurrences).min(2) as f32;
+            visitor.token(
+                &TextToken { hash, span: span.clone(), text, usual_bytes: token_bytes },
+                weight,
+            );
             if text.in_capitals() {
                 // A text in capitals is read in lower case, so one phrase marks it as such.
-                visitor.phrase(
-                    phrase(SEED, SHAPE, span.clone()),
-                    position_weight / (index + 1) as f32,
-                );
-            }
-            // Between characters that stand alone, a junction would repeat the pair of words.
-            if let Some(previous) = previous_end.replace(span.end)
-                && !stands_alone(lower[span.start])
-            {
-                let (from, to) = (previous.max(2) - 2, span.start + 2);
-                visitor.phrase(phrase(hash(lower, from..to), JUNCTION, from..to), weight);
+                visitor
+                    .phrase(phrase(SEED, SHAPE, span.clone()), first_weight / (index + 1) as f32);
             }
             for word in text.words_in(span) {
-                words.push(lower, word, |phrase| visitor.phrase(phrase, weight));
+                words.push(lower, word, |phrase| visitor.phrase(phrase, first_weight));
             }
         }
-        Ok(Size {
-            weighted_bytes: f32::max(weighted_bytes, 1.0),
-            norm: (squares + NORM_SMOOTHING).sqrt(),
-        })
+        Ok(squares.sqrt())
     }
 }
 
 impl TextToken<'_> {
-    /// The phrases that are whole words.
-    pub fn words(&self) -> impl Iterator<Item = Phrase> {
-        let words = self.text.words_in(self.span.clone());
-        words.map(|word| phrase(hash(self.text.lower(), word.clone()), WORD, word))
+    #[inline(always)]
+    pub fn key(&self) -> Key {
+        key_of(self.hash)
+    }
+
+    /// The token as it is written.
+    pub fn bytes(&self) -> &[u8] {
+        &self.text.cased()[self.span.clone()]
     }
 
     /// Calls `found` for each phrase inside the token.
@@ -196,11 +205,20 @@ impl TextToken<'_> {
             found(phrase(hash(lower, stem(&word)), STEM, stem(&word)));
         }
         if cased[span.clone()] != lower[span.clone()] {
-            found(phrase(self.key, CASED_TOKEN, span.clone()));
+            found(phrase(self.hash, CASED_TOKEN, span.clone()));
         }
         found(phrase(self.shape(), SHAPE, span.clone()));
 
-        self.ngrams(found);
+        // A run of one character would otherwise count once for each of its positions.
+        let (mut recent, most) =
+            ([(0, 0); 64], (self.usual_bytes / BYTES_PER_REPEAT).ceil() as u32);
+        self.ngrams(|ngram| {
+            let (key, count) = &mut recent[ngram.key as usize % 64];
+            (*key, *count) = (ngram.key, if *key == ngram.key { *count + 1 } else { 1 });
+            if *count <= most {
+                found(ngram);
+            }
+        });
     }
 
     /// Calls `found` for each character n-gram. N-grams see a space on either side of the token,
@@ -218,19 +236,25 @@ impl TextToken<'_> {
             phrase(hash(text, at), kind, in_text)
         };
 
-        let long = span.len() > LONG_TOKEN_BYTES;
+        let (long, words) = (span.len() > LONG_TOKEN_BYTES, self.usual_bytes <= WORD_BYTES);
         for (kind, length) in (0..).zip(NGRAM_LENGTHS) {
+            if words && !WORD_NGRAM_LENGTHS.contains(&length) {
+                continue;
+            }
             // The two spaces are no n-grams by themselves.
             let spaces = usize::from(length == 1);
             let count = starts.len().saturating_sub(length + 2 * spaces);
             for at in windows(length).skip(spaces).take(count) {
-                let ngram = ngram(&lower, kind, at);
-                if !long || length < 8 || ngram.key.is_multiple_of(LONG_TOKEN_SAMPLING) {
-                    found(ngram);
+                let sampled = || {
+                    mix(hash(&lower, at.clone()), u64::from(kind) + 1)
+                        .is_multiple_of(LONG_TOKEN_SAMPLING)
+                };
+                if !long || length < 8 || sampled() {
+                    found(ngram(&lower, kind, at));
                 }
             }
         }
-        if !long && self.text.cased()[span.clone()] != lower[1..=span.len()] {
+        if !long && !words && self.text.cased()[span.clone()] != lower[1..=span.len()] {
             let cased = pad(self.text.cased());
             for at in (1..=4).flat_map(windows).filter(|at| cased[at.clone()] != lower[at.clone()])
             {
@@ -289,13 +313,9 @@ impl Words {
     fn push(&mut self, text: &[u8], span: Range<usize>, mut found: impl FnMut(Phrase)) {
         let Range { start, end } = span;
         let word = Word { hash: hash(text, start..end), stem: hash(text, stem(&span)), start };
-        let [last, second_last, ..] = self.latest;
-        let pair = mix(mix(SEED, last.hash), word.hash);
+        let [last, second_last, third_last, _] = self.latest;
         if self.count >= 1 {
-            found(phrase(pair, PAIR, last.start..end));
-        }
-        if self.count >= 2 {
-            found(phrase(mix(pair, second_last.hash), TRIPLE, second_last.start..end));
+            found(phrase(mix(mix(SEED, last.hash), word.hash), PAIR, last.start..end));
         }
         if self.count < GAPPED_WORDS {
             for other in self.latest.iter().take(self.count).skip(1) {
@@ -306,7 +326,7 @@ impl Words {
             self.opening = mix(self.opening, word.hash);
             found(phrase(self.opening, OPENING, 1..end));
         }
-        self.latest = [word, last, second_last, self.latest[2]];
+        self.latest = [word, last, second_last, third_last];
         self.count += 1;
     }
 }
@@ -318,7 +338,7 @@ fn stem(word: &Range<usize>) -> Range<usize> {
 
 #[inline]
 fn phrase(hash: u64, kind: Kind, span: Range<usize>) -> Phrase {
-    Phrase { key: mix(hash, u64::from(kind) + 1), kind, span }
+    Phrase { key: key_of(mix(hash, u64::from(kind) + 1)), kind, span }
 }
 
 #[cfg(test)]
@@ -326,9 +346,8 @@ mod tests {
     use super::*;
 
     impl Visitor for Vec<Phrase> {
-        fn token(&mut self, token: &TextToken, _: f32) -> Result<()> {
+        fn token(&mut self, token: &TextToken, _: f32) {
             token.phrases(|phrase| self.push(phrase));
-            Ok(())
         }
 
         fn phrase(&mut self, phrase: Phrase, _: f32) {
@@ -338,7 +357,8 @@ mod tests {
 
     fn phrases_of(text: &str, kind: Kind) -> Vec<String> {
         let (mut found, padded) = (Vec::<Phrase>::new(), format!(" {text} "));
-        PhraseReader::new(0.0).read(text.as_bytes(), &Run::unwatched(1), &mut found).unwrap();
+        let weighting = Weighting { start_boost: 0.0, token_bytes: 36.0 };
+        PhraseReader::new(weighting).read(text.as_bytes(), &Run::unwatched(1), &mut found).unwrap();
         found.into_iter().filter(|p| p.kind == kind).map(|p| padded[p.span].into()).collect()
     }
 
@@ -347,6 +367,12 @@ mod tests {
         assert_eq!(phrases_of("été", 0), ["é", "t", "é"]);
         assert_eq!(phrases_of("été a", 2), [" ét", "été", "té ", " a "]);
         assert_eq!(phrases_of("pH a", CASED_NGRAM), ["H", "pH", "H ", " pH", "pH ", " pH "]);
+    }
+
+    #[test]
+    fn a_run_counts_a_limited_number_of_times() {
+        assert_eq!(phrases_of(&"-".repeat(99), 0), ["-"; 3]);
+        assert_eq!(phrases_of(&"x ".repeat(99), WORD), ["x"; 2]);
     }
 
     #[test]

@@ -1,271 +1,236 @@
-//! Phrase weights that are trained to predict the label: a linear support vector machine for each
-//! class against the rest, with the squared hinge loss.
+//! One class's linear support vector machine against the rest, with the squared hinge loss.
 //!
-//! A weight's prior variance is higher for a rare phrase, as under TF-IDF, and for a phrase whose
-//! frequency in the class differs from that in all texts, as in NBSVM (Wang and Manning 2012).
-//!
-//! The solver is dual coordinate descent. It trains a block of [`BLOCK_CLASSES`] classes in one
-//! pass over the matrix, one class in each vector lane. Blocks share nothing, so they can run on
-//! any number of threads with the same result.
+//! The solver is dual coordinate descent (Hsieh et al. 2008). A class has weights only for the
+//! phrases of its own texts and for common ones, and is trained on its own texts and on the other
+//! rows that it is likely to claim. Its work therefore follows its own size, not the corpus's.
 
-use std::array::from_fn;
+use std::ops::Range;
 
-use fearless_simd::{Level, dispatch};
-
-use super::Example;
-use super::matrix::{Entry, PhraseColumn, PhraseMatrix};
-use super::ngram_model::{NgramModel, PhraseSummary};
-use super::phrases::prior_variance;
-use crate::class_models::{Class, zeros};
+use super::examples::Examples;
+use super::matrix::Matrix;
+use super::statistics::Sums;
+use crate::class_models::zeros;
 use crate::error::Result;
 use crate::threads::Run;
 
-pub const BLOCK_CLASSES: usize = 8;
-pub type PerClass = [f32; BLOCK_CLASSES];
-
 /// The weight of the loss against that of the prior: an SVM's `C`.
-const COST: f32 = 1.0;
-/// A weight's prior variance grows by this share for each nat by which the class's saving on the
-/// phrase differs from the usual saving.
-const VARIANCE_PER_NAT: f32 = 1.5;
-const INTERCEPT_VARIANCE: f32 = 0.1;
-/// The passes over the examples. The accuracy stops rising long before the solver converges.
-const EPOCHS: usize = 6;
-/// After the first pass, an example is dropped once it clears the margin by this much in every
-/// lane.
+const COST: f32 = 0.5;
+/// A text that has none of a class's phrases lies on the class's margin, and needs no training.
+const PRIOR_INTERCEPT: f32 = -1.0;
+const INTERCEPT_VARIANCE: f32 = 0.02;
+/// The squared norm of another class's row over the phrases that this class has no weights for.
+const LEFT_OUT_SQUARE: f32 = 0.3;
+/// After the first pass, a row is dropped once it clears the margin by this much.
 const SHRINKING_TOLERANCE: f32 = 0.1;
+/// Further copies of a text say nothing new about which phrases its class uses.
+const MAX_COUNT_WEIGHT: f32 = 2.0;
+/// The expanded rows of one class are kept between passes, up to this many entries.
+const CACHED_ENTRIES: usize = 6 << 20;
 
-/// One phrase in one block. It fills a cache line.
+/// A row that takes part in a class's training, and its dual variable times the sign of its label.
 #[derive(Clone, Copy, Default)]
-#[repr(align(64))]
-struct Cell {
-    weights: PerClass,
-    /// The variance of each weight under the prior, which is the square of the feature's scale.
-    variances: PerClass,
+pub struct Dual {
+    pub row: u32,
+    pub value: f32,
 }
 
-/// What all blocks of one training set share.
-pub struct Problem<'a> {
-    matrix: &'a PhraseMatrix,
-    ngrams: &'a NgramModel,
-    examples: &'a [Example],
-    /// The prior variance of each column's weights, before the class is taken into account.
-    variances: Vec<f32>,
-    /// Each example's squared norm over its private columns.
-    private_squared_norms: Vec<ByLabel>,
-}
-
-/// A number that takes one value in the lane of an example's class, and another in all other lanes.
+/// A phrase's weight, and the variance of that under the prior.
 #[derive(Clone, Copy, Default)]
-struct ByLabel {
-    own: f32,
-    other: f32,
+pub struct Cell {
+    pub weight: f32,
+    pub variance: f32,
 }
 
-impl ByLabel {
-    #[inline(always)]
-    fn lanes(self, class: Class, block: usize) -> PerClass {
-        from_fn(|lane| {
-            if usize::from(class) == block * BLOCK_CLASSES + lane { self.own } else { self.other }
+/// The phrases and rows of one class, renumbered so that they lie close together in memory. Its
+/// buffers serve class after class.
+pub struct Workspace<'a> {
+    matrix: &'a Matrix,
+    examples: &'a Examples<'a>,
+    /// For each 32 items of the matrix: a bit for each phrase of the class, and their number
+    /// before.
+    ranks: Vec<(u32, u32)>,
+    /// The matrix's numbers of the class's phrases, in rising order.
+    pub phrases: Vec<u32>,
+    pub sums: Vec<Sums>,
+    /// Where each phrase last was in `entries`.
+    places: Vec<u32>,
+    entries: Vec<(u32, f32)>,
+    /// The entries before this place are kept for later passes.
+    cached: usize,
+    /// Where each row of the class's training is among those, if it is.
+    spans: Vec<Range<u32>>,
+    scratch: Vec<(u32, f32)>,
+}
+
+impl<'a> Workspace<'a> {
+    pub fn new(matrix: &'a Matrix, examples: &'a Examples) -> Result<Self> {
+        let ranks = zeros(matrix.keys.len().div_ceil(32))?;
+        let (phrases, sums, places, entries, spans) = Default::default();
+        Ok(Self {
+            matrix,
+            examples,
+            ranks,
+            phrases,
+            sums,
+            places,
+            entries,
+            cached: 0,
+            spans,
+            scratch: vec![],
         })
     }
-}
 
-/// The trained weights of one block of classes.
-pub struct SolvedBlock {
-    number: usize,
-    cells: Vec<Cell>,
-    pub intercepts: PerClass,
-    /// For each example, its dual variables times the signs of its labels.
-    duals: Vec<PerClass>,
-}
-
-impl<'a> Problem<'a> {
-    pub fn new(matrix: &'a PhraseMatrix, ngrams: &'a NgramModel, examples: &'a [Example]) -> Self {
-        let n = examples.iter().map(|example| f64::from(example.weight)).sum::<f64>() as f32;
-        let variance = |(column, summary): (&PhraseColumn, &PhraseSummary)| match summary.texts {
-            0.0 => 0.0,
-            texts => {
-                let idf = 1.0 + ((n + 1.0) / (texts + 1.0)).ln();
-                prior_variance(column.kind) * idf / column.burstiness()
-            }
-        };
-        let mut variances: Vec<f32> =
-            matrix.columns.iter().zip(&ngrams.summaries).map(variance).collect();
-        // The variances are scaled so that the average example has the squared norm 1.
-        let square =
-            |entry: &Entry| f64::from(entry.value * entry.value * variances[entry.column as usize]);
-        let total: f64 =
-            examples.iter().flat_map(|example| &matrix.rows[example.row].entries).map(square).sum();
-        let scale = examples.len() as f32 / total.max(1e-9) as f32;
-        variances.iter_mut().for_each(|variance| *variance *= scale);
-
-        let mut problem =
-            Self { matrix, ngrams, examples, variances, private_squared_norms: Vec::new() };
-        let private_squared_norm = |example: &Example| {
-            let mut length = ByLabel::default();
-            for entry in matrix.rows[example.row].shared_and_private().1 {
-                let variances = problem.private_variances(entry.column as usize);
-                length.own += entry.value * entry.value * variances.own;
-                length.other += entry.value * entry.value * variances.other;
-            }
-            length
-        };
-        problem.private_squared_norms = examples.iter().map(private_squared_norm).collect();
-        problem
-    }
-
-    /// The prior variance of a column's weight for a class with this `saving` on the phrase.
-    #[inline]
-    fn variance(&self, column: usize, saving: f32) -> f32 {
-        let nats = (saving - self.ngrams.summaries[column].usual_saving).abs();
-        self.variances[column] * (1.0 + VARIANCE_PER_NAT * nats)
-    }
-
-    #[inline]
-    fn private_variances(&self, column: usize) -> ByLabel {
-        let saving = self.ngrams.savings(column).first().map_or(0.0, |saving| saving.nats);
-        ByLabel { own: self.variance(column, saving), other: self.variance(column, 0.0) }
-    }
-
-    /// The trained weights of a private column, whose one entry has `value` and is in `example`.
-    #[inline]
-    pub fn private_weights(
-        &self,
-        solved: &SolvedBlock,
-        column: usize,
-        example: usize,
-        value: f32,
-    ) -> PerClass {
-        let duals = solved.duals[example];
-        if duals == [0.0; BLOCK_CLASSES] {
-            return duals;
+    /// Turns to the class that has the rows `own`, and sums its phrases. Its phrases also include
+    /// those of the rows `others` that have their bit set in `common`.
+    pub fn count(&mut self, own: &[u32], others: &[Dual], common: &[u32], run: &Run) -> Result<()> {
+        self.phrases.drain(..).for_each(|phrase| self.ranks[phrase as usize / 32] = (0, 0));
+        let mut words = Vec::new();
+        for (at, row) in own.iter().copied().chain(others.iter().map(|dual| dual.row)).enumerate() {
+            check_now_and_then(at, run)?;
+            self.matrix.phrases(row as usize, |phrase, _| {
+                let (word, wanted) =
+                    (phrase / 32, if at < own.len() { u32::MAX } else { common[phrase / 32] });
+                let (bits, bit) = (&mut self.ranks[word].0, wanted & 1 << (phrase % 32));
+                if (*bits == 0) & (bit != 0) {
+                    words.push(word as u32);
+                }
+                *bits |= bit;
+            });
         }
-        let variances =
-            self.private_variances(column).lanes(self.examples[example].class, solved.number);
-        from_fn(|lane| duals[lane] * variances[lane] * value)
-    }
-
-    /// Trains the classes from `BLOCK_CLASSES * block` on.
-    pub fn solve(&self, block: usize, run: &Run) -> Result<SolvedBlock> {
-        let cells = self.priors(block)?;
-        dispatch!(Level::new(), _ => self.descend(block, cells, run))
-    }
-
-    /// Weights of zero, with their prior variances.
-    fn priors(&self, block: usize) -> Result<Vec<Cell>> {
-        let mut cells: Vec<Cell> = zeros(self.matrix.shared_columns)?;
-        for (column, cell) in cells.iter_mut().enumerate() {
-            cell.variances = [self.variance(column, 0.0); BLOCK_CLASSES];
-            for saving in self.ngrams.savings_in_block(column, block) {
-                cell.variances[usize::from(saving.class) % BLOCK_CLASSES] =
-                    self.variance(column, saving.nats);
+        words.sort_unstable();
+        for word in words {
+            let (mut bits, before) = (self.ranks[word as usize].0, self.phrases.len() as u32);
+            self.ranks[word as usize].1 = before;
+            while bits != 0 {
+                self.phrases.push(32 * word + bits.trailing_zeros());
+                bits &= bits - 1;
             }
         }
-        Ok(cells)
+        self.cached = 0;
+        self.spans.clear();
+        self.sums.clear();
+        self.sums.resize(self.phrases.len(), Sums::default());
+        self.places.resize(self.phrases.len(), 0);
+        for (at, &row) in own.iter().enumerate() {
+            check_now_and_then(at, run)?;
+            let (weight, norm) = (
+                self.examples.weights[row as usize].min(MAX_COUNT_WEIGHT),
+                self.matrix.norms[row as usize],
+            );
+            let span = self.expand(at, row);
+            for &(phrase, value) in &self.entries[span] {
+                self.sums[phrase as usize].add(weight, value, norm);
+            }
+        }
+        Ok(())
     }
 
-    #[inline(always)]
-    fn descend(&self, block: usize, cells: Vec<Cell>, run: &Run) -> Result<SolvedBlock> {
-        let mut solved = SolvedBlock {
-            number: block,
-            cells,
-            intercepts: [0.0; BLOCK_CLASSES],
-            duals: zeros(self.examples.len())?,
-        };
-        // The squared norm of each example.
-        let mut squared_norms: Vec<PerClass> = zeros(self.examples.len())?;
-        let mut active: Vec<usize> = (0..self.examples.len()).collect();
-        let mut random = fastrand::Rng::with_seed(0);
-        for epoch in 0..EPOCHS {
-            random.shuffle(&mut active);
+    /// Where `entries` has the class's phrases in `row`, which is its training row number `at`.
+    fn expand(&mut self, at: usize, row: u32) -> Range<usize> {
+        if at >= self.spans.len() {
+            self.spans.resize(at + 1, 0..0);
+        }
+        if self.spans[at].end > 0 {
+            return self.spans[at].start as usize..self.spans[at].end as usize;
+        }
+        let Self { ranks, places, entries, scratch, .. } = self;
+        // Whether the class has a phrase cannot be predicted, so this loop does not branch on it.
+        let mut found = 0;
+        self.matrix.phrases(row as usize, |phrase, value| {
+            let ((bits, before), bit) = (ranks[phrase / 32], phrase % 32);
+            if found == scratch.len() {
+                scratch.push((0, 0.0));
+            }
+            scratch[found] = (before + (bits & !(u32::MAX << bit)).count_ones(), value);
+            found += (bits >> bit & 1) as usize;
+        });
+        let start = self.cached;
+        entries.truncate(start);
+        for &(phrase, value) in &scratch[..found] {
+            let place = &mut places[phrase as usize];
+            match entries[start..].get_mut((*place as usize).wrapping_sub(start)) {
+                Some(entry) if entry.0 == phrase => entry.1 += value,
+                _ => {
+                    *place = entries.len() as u32;
+                    entries.push((phrase, value));
+                }
+            }
+        }
+        if entries.len() <= CACHED_ENTRIES {
+            self.cached = entries.len();
+            self.spans[at] = start as u32..entries.len() as u32;
+        }
+        start..entries.len()
+    }
+
+    /// Improves `duals`, which begin with the `own` rows that were counted, and writes the weights
+    /// to `cells`. Returns the intercept.
+    pub fn solve(
+        &mut self,
+        own: usize,
+        duals: &mut [Dual],
+        cells: &mut [Cell],
+        passes: usize,
+        run: &Run,
+    ) -> Result<f32> {
+        let (mut intercept, mut random) = (PRIOR_INTERCEPT, fastrand::Rng::with_seed(0));
+        let mut active: Vec<u32> = (0..duals.len() as u32).collect();
+        // Pass 0 only rebuilds the weights from the duals.
+        for pass in 0..=passes {
             let mut kept = 0;
-            for at in 0..active.len() {
-                if at % 16 == 0 {
-                    run.check()?;
-                }
-                let index = active[at];
-                let example = self.examples[index];
-                let shared = self.matrix.rows[example.row].shared_and_private().0;
-                let private = self.private_squared_norms[index].lanes(example.class, block);
-                if epoch == 0 {
-                    let mut all = private.map(|length| length + INTERCEPT_VARIANCE);
-                    for entry in shared {
-                        add(
-                            &mut all,
-                            &solved.cells[entry.column as usize].variances,
-                            entry.value * entry.value,
-                        );
+            for turn in 0..active.len() {
+                check_now_and_then(turn, run)?;
+                let at = active[turn] as usize;
+                let (dual, sign) = (&mut duals[at], if at < own { 1.0 } else { -1.0 });
+                let (mut step, mut needed) = (dual.value, true);
+                if pass > 0 || step != 0.0 {
+                    let span = self.expand(at, dual.row);
+                    let entries = &self.entries[span];
+                    if pass > 0 {
+                        let ridge = 0.5 / (COST * self.examples.weights[dual.row as usize])
+                            + if at < own { 0.0 } else { LEFT_OUT_SQUARE };
+                        let (score, square) = score_and_square(cells, entries);
+                        let gradient = sign * (intercept + score + dual.value * ridge) - 1.0;
+                        let size =
+                            sign * dual.value - gradient / (square + INTERCEPT_VARIANCE + ridge);
+                        step = sign * size.max(0.0) - dual.value;
+                        dual.value += step;
+                        needed = size > 0.0 || gradient < SHRINKING_TOLERANCE || pass == 1;
                     }
-                    squared_norms[index] = all;
-                }
-                let all = squared_norms[index];
-                let margins = solved.margins(shared);
-                let duals = &mut solved.duals[index];
-                let (mut steps, mut needed) = ([0.0; BLOCK_CLASSES], false);
-                for lane in 0..BLOCK_CLASSES {
-                    let sign = if usize::from(example.class) == block * BLOCK_CLASSES + lane {
-                        1.0
-                    } else {
-                        -1.0
-                    };
-                    let ridge = 0.5 / (COST * example.weight);
-                    // The weights of private phrases are not stored: their part of the margin is
-                    // the dual times their squared norm.
-                    let gradient =
-                        sign * (margins[lane] + duals[lane] * (private[lane] + ridge)) - 1.0;
-                    let dual = (sign * duals[lane] - gradient / (all[lane] + ridge)).max(0.0);
-                    steps[lane] = sign * dual - duals[lane];
-                    needed |= gradient < SHRINKING_TOLERANCE || dual > 0.0;
-                }
-                if steps != [0.0; BLOCK_CLASSES] {
-                    add(duals, &steps, 1.0);
-                    add(&mut solved.intercepts, &steps, INTERCEPT_VARIANCE);
-                    for entry in shared {
-                        let cell = &mut solved.cells[entry.column as usize];
-                        let moves: PerClass = from_fn(|lane| cell.variances[lane] * steps[lane]);
-                        add(&mut cell.weights, &moves, entry.value);
+                    if step != 0.0 {
+                        intercept += step * INTERCEPT_VARIANCE;
+                        for &(phrase, value) in entries {
+                            let cell = &mut cells[phrase as usize];
+                            cell.weight += cell.variance * (step * value);
+                        }
                     }
                 }
-                if needed || epoch == 0 {
-                    active[kept] = index;
-                    kept += 1;
-                }
+                active[kept] = at as u32;
+                kept += usize::from(needed);
             }
             active.truncate(kept);
+            random.shuffle(&mut active);
         }
-        Ok(solved)
+        Ok(intercept)
     }
 }
 
-impl SolvedBlock {
-    /// The margins of a text, given its entries in the shared columns.
-    #[inline(always)]
-    pub fn margins(&self, entries: &[Entry]) -> PerClass {
-        // Four sums, so that an addition need not wait for the one before it.
-        let mut sums =
-            [self.intercepts, [0.0; BLOCK_CLASSES], [0.0; BLOCK_CLASSES], [0.0; BLOCK_CLASSES]];
-        let (fours, rest) = entries.as_chunks::<4>();
-        for four in fours {
-            for (sum, entry) in sums.iter_mut().zip(four) {
-                add(sum, self.weights(entry.column as usize), entry.value);
-            }
-        }
-        for entry in rest {
-            add(&mut sums[0], self.weights(entry.column as usize), entry.value);
-        }
-        from_fn(|lane| (sums[0][lane] + sums[1][lane]) + (sums[2][lane] + sums[3][lane]))
-    }
-
-    /// The weights of a shared column.
-    #[inline(always)]
-    pub fn weights(&self, column: usize) -> &PerClass {
-        &self.cells[column].weights
-    }
+fn check_now_and_then(turn: usize, run: &Run) -> Result<()> {
+    if turn % 64 == 63 { run.check() } else { Ok(()) }
 }
 
-/// Adds `values` times `factor` to `sums`.
+/// A row's score, and its squared norm under the prior variances.
 #[inline(always)]
-pub fn add(sums: &mut PerClass, values: &PerClass, factor: f32) {
-    *sums = from_fn(|lane| sums[lane] + values[lane] * factor);
+fn score_and_square(cells: &[Cell], entries: &[(u32, f32)]) -> (f32, f32) {
+    // Two pairs of sums, so that an addition need not wait for the one before it.
+    let mut sums = [(0.0, 0.0); 2];
+    let add = |(score, square): &mut (f32, f32), &(phrase, value): &(u32, f32)| {
+        let cell = cells[phrase as usize];
+        *score += cell.weight * value;
+        *square += cell.variance * (value * value);
+    };
+    let (twos, rest) = entries.as_chunks::<2>();
+    twos.iter().for_each(|two| sums.iter_mut().zip(two).for_each(|(sum, entry)| add(sum, entry)));
+    rest.iter().for_each(|entry| add(&mut sums[0], entry));
+    (sums[0].0 + sums[1].0, sums[0].1 + sums[1].1)
 }

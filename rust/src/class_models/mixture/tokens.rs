@@ -1,9 +1,9 @@
 //! Cutting a text into tokens and words. No language is assumed.
 //!
-//! A *token* is a run of bytes between white space, one character from U+3000 on (Chinese,
-//! Japanese, Korean or an emoji), or white space other than a single space. A *word* is a run of
-//! letters and digits within a token. Other scripts without spaces, such as Thai, give long tokens,
-//! which are known by their character n-grams.
+//! A *token* is a run of bytes between white space, or one character after U+3000 (Chinese,
+//! Japanese, Korean or an emoji). The kind and the amount of white space have no effect. A *word*
+//! is a run of letters and digits within a token. Other scripts without spaces, such as Thai, give
+//! long tokens, which are known by their character n-grams.
 //!
 //! The bytes are first classified into bit sets, by loops that the compiler vectorises. The end of
 //! a token or word is then the next set bit, which saves a mispredicted branch for each.
@@ -17,7 +17,7 @@ use crate::error::Result;
 use crate::threads::Run;
 
 /// A longer token is cut into several.
-const MAX_TOKEN_BYTES: usize = 4096;
+pub const MAX_TOKEN_BYTES: usize = 4096;
 /// In UTF-8 this byte starts punctuation and symbols, and higher ones start CJK characters or
 /// emoji.
 const SYMBOL: u8 = 0xe2;
@@ -29,9 +29,8 @@ const CHUNK: usize = 32;
 pub struct TokenizedText {
     written: Vec<u8>,
     lower: Vec<u8>,
-    /// The span of the text without the white space around it.
-    trimmed: Range<usize>,
     in_capitals: bool,
+    token_starts: ByteSet,
     token_ends: ByteSet,
     word_starts: ByteSet,
     word_ends: ByteSet,
@@ -42,17 +41,17 @@ impl TokenizedText {
         self.written.clear();
         self.written.push(b' ');
         self.written.extend(text);
-        // A junction reaches one byte past the text.
+        blank_unicode_spaces(&mut self.written);
+        let several_words = self.written.trim_ascii().iter().any(|&byte| is_space(byte));
         self.written.resize((text.len() + 2 + PADDING).next_multiple_of(CHUNK), b' ');
         self.lower.clone_from(&self.written);
         lowercase_in_place(&mut self.lower, run)?;
-        let start = 1 + text.len() - text.trim_ascii_start().len();
-        self.trimmed = start..start + text.trim_ascii().len();
-        self.in_capitals = !text.iter().any(u8::is_ascii_lowercase)
+        self.in_capitals = several_words
+            && !text.iter().any(u8::is_ascii_lowercase)
             && self.written != self.lower
-            && text.trim_ascii().iter().any(u8::is_ascii_whitespace)
             && !text.utf8_chunks().flat_map(|chunk| chunk.valid().chars()).any(char::is_lowercase);
 
+        self.token_starts.set(&self.lower, |byte| !is_space(byte));
         self.token_ends.set(&self.lower, |byte| stands_alone(byte) | is_space(byte));
         let starts_word = |byte| stands_alone(byte) | in_word(byte) & !is_continuation(byte);
         self.word_starts.set(&self.lower, starts_word);
@@ -80,17 +79,14 @@ impl TokenizedText {
 
     #[inline(always)]
     pub fn tokens(&self) -> impl Iterator<Item = Range<usize>> {
-        let (text, mut end) = (&self.lower[..self.trimmed.end], self.trimmed.start);
+        let (text, mut end) = (&self.lower, 0);
         std::iter::from_fn(move || {
-            let single_space = *text.get(end)? == b' ' && !is_space(text[end + 1]);
-            let start = end + usize::from(single_space);
+            let start = self.token_starts.first_in(end..text.len());
             let limit = text.len().min(start + MAX_TOKEN_BYTES);
-            let run_of =
-                |goes_on: fn(u8) -> bool| (start + 1..limit).find(|&at| !goes_on(text[at]));
-            end = match text[start] {
-                first if stands_alone(first) => run_of(is_continuation).unwrap_or(limit),
-                first if is_space(first) => run_of(is_space).unwrap_or(limit),
-                _ => self.token_ends.first_in(start + 1..limit),
+            end = if stands_alone(*text.get(start)?) {
+                (start + 1..limit).find(|&at| !is_continuation(text[at])).unwrap_or(limit)
+            } else {
+                self.token_ends.first_in(start + 1..limit)
             };
             Some(start..end)
         })
@@ -161,10 +157,30 @@ pub fn is_continuation(byte: u8) -> bool {
     byte & 0xc0 == 0x80
 }
 
-/// The same as `u8::is_ascii_whitespace`, in a form that is vectorised.
+/// Control characters count as white space.
 #[inline(always)]
 fn is_space(byte: u8) -> bool {
-    (byte == b' ') | (b'\t'..=b'\r').contains(&byte) & (byte != 0x0b)
+    byte <= b' '
+}
+
+/// Overwrites each white space outside ASCII, and each space of no width, with ASCII spaces.
+fn blank_unicode_spaces(text: &mut [u8]) {
+    if text.is_ascii() {
+        return;
+    }
+    for at in 0..text.len() {
+        let length = match text[at..] {
+            [0xc2, 0x85 | 0xa0, ..] => 2,
+            [0xe1, 0x9a, 0x80, ..]
+            | [0xe1, 0xa0, 0x8e, ..]
+            | [0xe2, 0x80, 0x80..=0x8b | 0xa8 | 0xa9 | 0xaf, ..]
+            | [0xe2, 0x81, 0x9f | 0xa0, ..]
+            | [0xe3, 0x80, 0x80, ..]
+            | [0xef, 0xbb, 0xbf, ..] => 3,
+            _ => continue,
+        };
+        text[at..at + length].fill(b' ');
+    }
 }
 
 #[cfg(test)]
@@ -182,10 +198,17 @@ mod tests {
         let text = text_of(" L’été, 42\n\nДа中文ok! ".as_bytes());
         let show = |span: Range<usize>| str::from_utf8(&text.lower()[span]).unwrap();
         let tokens: Vec<_> = text.tokens().map(show).collect();
-        assert_eq!(tokens, ["l’été,", "42", "\n\n", "да", "中", "文", "ok!"]);
+        assert_eq!(tokens, ["l’été,", "42", "да", "中", "文", "ok!"]);
         let words: Vec<_> =
             text.tokens().flat_map(|token| text.words_in(token)).map(show).collect();
         assert_eq!(words, ["l", "été", "42", "да", "中", "文", "ok"]);
+    }
+
+    #[test]
+    fn all_that_unicode_calls_white_space_parts_tokens() {
+        for space in ('\0'..='\u{ffff}').filter(|letter| letter.is_whitespace()) {
+            assert_eq!(text_of(format!("a{space}b").as_bytes()).tokens().count(), 2, "{space:?}");
+        }
     }
 
     #[test]
@@ -201,7 +224,6 @@ mod tests {
     fn bit_sets_find_what_a_plain_search_does() {
         let (mut random, mut bits) = (fastrand::Rng::with_seed(3), ByteSet::default());
         let text: Vec<u8> = (0..20 * CHUNK).map(|_| random.u8(..)).collect();
-        assert!((0..=255).all(|byte| is_space(byte) == byte.is_ascii_whitespace()));
         bits.set(&text, is_space);
         for start in 0..text.len() {
             let end = random.usize(start..=text.len());

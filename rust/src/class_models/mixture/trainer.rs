@@ -1,149 +1,249 @@
-//! Training the n-gram model and the SVM, on a part of the texts or on all of them.
+//! Training all classes on some of the rows.
+//!
+//! A class's SVM needs only the other rows that lie within its margin, and in a corpus of many
+//! classes those are few. So two steps alternate, each on any number of threads with the same
+//! result: the rows are scored to find the classes that wrongly claim them (hard negative mining),
+//! and each class is trained on its own rows and on those.
 
-use super::Example;
-use super::matrix::{PhraseMatrix, TextRow};
-use super::merging::{MergedModel, merge_and_prune};
-use super::ngram_model::{NgramModel, VIEWS};
-use super::phrases::PHRASE_KINDS;
-use super::svm::{BLOCK_CLASSES, Problem};
-use crate::class_models::Class;
+use std::sync::Mutex;
+
+use super::examples::Examples;
+use super::lists::Lists;
+use super::matrix::Matrix;
+use super::pruning::{Weight, records};
+use super::ranking::highest;
+use super::statistics::{PhraseSummary, Statistics};
+use super::svm::{Cell, Dual, Workspace};
+use super::table::Records;
+use crate::class_models::{Class, zeros};
 use crate::error::Result;
-use crate::threads::Run;
+use crate::threads::{Run, lock};
 
-/// The features of a text and a class: the savings by kind and view, then the SVM's margin.
-pub const FEATURES: usize = PHRASE_KINDS * VIEWS + 1;
+/// A phrase in this many texts may get a weight in a class that lacks it. In a large corpus the
+/// number is one for each [`ROWS_PER_COMMON_TEXT`] rows.
+const COMMON_TEXTS: f32 = 20.0;
+const ROWS_PER_COMMON_TEXT: f32 = 5000.0;
+/// The most weights that all classes keep before they are merged into a table.
+const MAX_WEIGHTS: f32 = 20e6;
+/// A phrase of a common token is looked up only within tokens that training has not seen. It is
+/// expected there this many times as often as in the training texts.
+const USE_IN_NEW_TOKENS: f32 = 0.05;
+/// An item seen `n` times is expected `n - DISCOUNT` times in as much new text.
+const DISCOUNT: f32 = 0.7;
 
-/// A held-out text's own class is compared with this many other classes, those with the highest
-/// margins. The rest are divided by rank into as many strata, each represented by one class.
-const TOP_OTHER_CLASSES: usize = 10;
-
-/// What a model says of one text that it was not trained on.
-pub struct HeldOutText {
-    /// The text's own class, then a sample of the others.
-    pub classes: Vec<Class>,
-    /// For each of those classes, the number of classes that it stands for.
-    pub multiplicities: Vec<f32>,
-    pub features: Vec<[f32; FEATURES]>,
+/// How much each of the two models counts in a score.
+#[derive(Clone, Copy)]
+pub struct Blend {
+    pub svm: f32,
+    pub bayes: f32,
 }
 
-/// Labelled texts, cut into phrases once for any number of trainings.
-pub struct Trainer {
-    matrix: PhraseMatrix,
-    examples: Vec<Example>,
-    classes: usize,
+/// Weights that score the rows of the matrix.
+pub struct Trained {
+    pub records: Records,
+    /// Where the record of each item is, or `u32::MAX`.
+    positions: Vec<u32>,
+    pub intercepts: Vec<f32>,
 }
 
-impl Trainer {
+impl Trained {
+    /// The score of a row under each class. `buffer` comes from [`Records::zero_scores`].
+    pub fn scores<'a>(&self, matrix: &Matrix, row: u32, buffer: &'a mut [f32]) -> &'a mut [f32] {
+        let (entries, scale) = (&matrix.rows[row as usize], matrix.norms[row as usize].recip());
+        let mut found: Vec<_> = entries
+            .iter()
+            .map(|entry| (self.positions[entry.item()], entry.value() * scale))
+            .collect();
+        found.retain(|&(at, _)| at != u32::MAX);
+        buffer[..self.intercepts.len()].copy_from_slice(&self.intercepts);
+        self.records.add(&mut found, buffer);
+        &mut buffer[..self.intercepts.len()]
+    }
+}
+
+pub struct Trainer<'a> {
+    matrix: &'a Matrix,
+    examples: &'a Examples<'a>,
+    rows: Vec<u32>,
+    pub by_class: Lists<u32>,
+    statistics: Statistics<'a>,
+    /// For each class, the rows that its SVM rests on or is about to be trained on.
+    pub duals: Vec<Vec<Dual>>,
+    workspaces: Mutex<Vec<Workspace<'a>>>,
+}
+
+impl<'a> Trainer<'a> {
+    /// Counts the phrases of `rows`, which are not none. No class has an SVM yet.
     pub fn new(
-        texts: &[&[u8]],
-        labels: &[Class],
-        weights: &[f32],
-        classes: usize,
-        start_boost: f32,
-        words_only: bool,
+        matrix: &'a Matrix,
+        examples: &'a Examples<'a>,
+        rows: Vec<u32>,
         run: &Run,
     ) -> Result<Self> {
-        let examples = labels.iter().zip(weights).enumerate();
-        let examples = examples.map(|(row, (&class, &weight))| Example { row, class, weight });
-        Ok(Self {
-            matrix: PhraseMatrix::new(texts, start_boost, words_only, run)?,
-            examples: examples.collect(),
-            classes,
-        })
-    }
-
-    /// Trains on the examples outside `fold`, and describes those inside it.
-    pub fn hold_out(&self, fold: &[bool], run: &Run) -> Result<Vec<HeldOutText>> {
-        let (held, rest): (Vec<Example>, Vec<Example>) =
-            self.examples.iter().partition(|example| fold[example.row]);
-        let ngrams = NgramModel::new(&self.matrix, &rest, self.classes, run)?;
-        let problem = Problem::new(&self.matrix, &ngrams, &rest);
-        let blocks = 0..self.classes.div_ceil(BLOCK_CLASSES);
-        let margins = run.map(20 * self.matrix.nnz() * blocks.len() as u64, blocks, |block| {
-            let block = problem.solve(block, run)?;
-            let rows =
-                held.iter().map(|example| self.matrix.rows[example.row].shared_and_private().0);
-            Ok(rows.map(|entries| block.margins(entries)).collect::<Vec<_>>())
-        })?;
-        run.map(10 * self.matrix.nnz(), held.iter().enumerate(), |(index, example)| {
-            let margins: Vec<f32> =
-                margins.iter().flat_map(|block| block[index]).take(self.classes).collect();
-            Ok(self.describe(&self.matrix.rows[example.row], example.class, &margins, &ngrams))
-        })
-    }
-
-    /// Trains on all examples, and makes one table of the features under their `weights`.
-    ///
-    /// The table takes at most `max_bytes`, and leaves out the least important weights as long as
-    /// they hold no more than the share `negligible` of the importance of all.
-    pub fn finish(
-        &self,
-        weights: &[f32; FEATURES],
-        max_bytes: usize,
-        negligible: f64,
-        run: &Run,
-    ) -> Result<MergedModel> {
-        let ngrams = NgramModel::new(&self.matrix, &self.examples, self.classes, run)?;
-        let problem = Problem::new(&self.matrix, &ngrams, &self.examples);
-        merge_and_prune(
-            &self.matrix,
-            &ngrams,
-            &problem,
-            self.classes,
-            weights,
-            (max_bytes, negligible),
-            run,
-        )
-    }
-
-    fn describe(
-        &self,
-        row: &TextRow,
-        own: Class,
-        margins: &[f32],
-        ngrams: &NgramModel,
-    ) -> HeldOutText {
-        let (classes, multiplicities) = sample_classes(own, margins);
-        // The classes outside the sample share one last row, which is dropped.
-        let mut features = vec![[0.0; FEATURES]; classes.len() + 1];
-        let mut places = vec![classes.len() as u8; self.classes];
-        for (place, &class) in classes.iter().enumerate() {
-            places[usize::from(class)] = place as u8;
-            features[place][FEATURES - 1] = margins[usize::from(class)];
-        }
-        for entry in row.shared_and_private().0 {
-            let column = entry.column as usize;
-            let summary = &ngrams.summaries[column];
-            let first = VIEWS * usize::from(self.matrix.columns[column].kind);
-            let views = summary.views.map(|view| view * entry.value);
-            for saving in ngrams.savings(column) {
-                let sums = &mut features[usize::from(places[usize::from(saving.class)])][first..];
-                sums.iter_mut().zip(views).for_each(|(sum, view)| *sum += view * saving.nats);
-            }
-        }
-        features.pop();
-        HeldOutText { classes, multiplicities, features }
-    }
-}
-
-/// The classes that a softmax over all classes is estimated from, and how many each stands for.
-fn sample_classes(own: Class, margins: &[f32]) -> (Vec<Class>, Vec<f32>) {
-    let mut others: Vec<Class> =
-        (0..margins.len() as Class).filter(|&class| class != own).collect();
-    others.sort_by(|&a, &b| margins[usize::from(b)].total_cmp(&margins[usize::from(a)]));
-    let (mut classes, mut multiplicities, mut start) = (vec![own], vec![1.0], 0);
-    for left in (1..=others.len().min(2 * TOP_OTHER_CLASSES)).rev() {
-        // The strata grow geometrically, so that the last one ends with the last rival.
-        let growth = (others.len() as f64 / start.max(1) as f64).powf(1.0 / left as f64);
-        let end = if start < TOP_OTHER_CLASSES {
-            start + 1
-        } else {
-            (start as f64 * growth).round() as usize
+        let by_class = examples.by_class(&rows)?;
+        let (statistics, duals) =
+            (Statistics::new(matrix, examples, &rows, &by_class)?, vec![vec![]; examples.classes]);
+        let mut trainer = Self {
+            matrix,
+            examples,
+            rows,
+            by_class,
+            statistics,
+            duals,
+            workspaces: Mutex::default(),
         };
-        let end = end.clamp(start + 1, others.len() + 1 - left);
-        classes.push(others[(start + end) / 2]);
-        multiplicities.push((end - start) as f32);
-        start = end;
+        // The sums of a few classes at a time wait in memory, to be added in order.
+        let lists: Vec<&[u32]> = trainer.by_class.iter().collect();
+        for lists in lists.chunks(8.max(lists.len() / 16)) {
+            let counted = run.map(trainer.cost_ns() / 16, lists.iter(), |rows| {
+                trainer.with_workspace(|workspace| {
+                    workspace.count(rows, &[], &[], run)?;
+                    Ok((workspace.phrases.clone(), workspace.sums.clone()))
+                })
+            })?;
+            counted.iter().for_each(|(phrases, sums)| trainer.statistics.add_class(phrases, sums));
+        }
+        trainer.statistics.finish(examples.weight(trainer.by_class.items()));
+        Ok(trainer)
     }
-    (classes, multiplicities)
+
+    fn cost_ns(&self) -> u64 {
+        50 * self.matrix.rows.items().len() as u64
+    }
+
+    fn with_workspace<T>(&self, job: impl FnOnce(&mut Workspace<'a>) -> Result<T>) -> Result<T> {
+        let spare = lock(&self.workspaces).pop();
+        let mut workspace = spare.map_or_else(|| Workspace::new(self.matrix, self.examples), Ok)?;
+        let result = job(&mut workspace);
+        lock(&self.workspaces).push(workspace);
+        result
+    }
+
+    /// Gives each row to its own classes, and to the `count` others that `model` scores highest
+    /// within the SVM's margin.
+    pub fn mine_negatives(&mut self, model: &Trained, count: usize, run: &Run) -> Result<()> {
+        let found = run.map(self.cost_ns(), self.rows.chunks(256), |rows| {
+            let (mut buffer, mut best, mut found) =
+                (model.records.zero_scores(), Vec::new(), Lists::default());
+            for &row in rows {
+                let scores = model.scores(self.matrix, row, &mut buffer);
+                let labels = &self.examples.labels[row as usize];
+                labels.iter().for_each(|&class| scores[usize::from(class)] = f32::MIN);
+                highest(scores, count + labels.len().saturating_sub(1), -1.0, &mut best);
+                found.push(&best.iter().map(|&(class, _)| class).collect::<Vec<_>>())?;
+            }
+            Ok(found)
+        })?;
+        let rows = found.iter().flat_map(Lists::iter).zip(&self.rows);
+        let pairs =
+            rows.flat_map(|(classes, &row)| classes.iter().map(move |&class| (class.into(), row)));
+        let negatives = Lists::group(self.examples.classes, pairs)?;
+        drop(found);
+        run.for_each(self.cost_ns(), self.duals.iter_mut().enumerate(), |(class, duals)| {
+            // The sign of a dual tells the class's own rows from the others, until it is zero.
+            let (own, others) = duals.iter().partition(|dual| dual.value > 0.0);
+            let with = |mut duals: Vec<Dual>, rows: &[u32]| {
+                duals.extend(rows.iter().map(|&row| Dual { row, value: 0.0 }));
+                duals.sort_by_key(|dual| dual.row);
+                duals.dedup_by_key(|dual| dual.row);
+                duals
+            };
+            *duals = [with(own, &self.by_class[class]), with(others, &negatives[class])].concat();
+            Ok(())
+        })
+    }
+
+    /// Makes `passes` over each class's rows, and returns the blended weights. An SVM needs
+    /// [`Trainer::mine_negatives`] first. The run advances by `progress` in all.
+    pub fn train(
+        &mut self,
+        passes: usize,
+        blend: Blend,
+        max_bytes: usize,
+        progress: u64,
+        run: &Run,
+    ) -> Result<Trained> {
+        let (mut duals, statistics) = (std::mem::take(&mut self.duals), &self.statistics);
+        let share = |class: usize| (self.by_class[class].len() as f32).sqrt();
+        let per_share = MAX_WEIGHTS / (0..duals.len()).map(share).sum::<f32>();
+        let least = COMMON_TEXTS.max(self.rows.len() as f32 / ROWS_PER_COMMON_TEXT);
+        let is_common =
+            |bits: u32, phrase: &PhraseSummary| 2 * bits + u32::from(phrase.texts >= least);
+        let common: Vec<u32> = statistics
+            .phrases
+            .chunks(32)
+            .map(|phrases| phrases.iter().rfold(0, is_common))
+            .collect();
+
+        let solved = run.map(self.cost_ns(), duals.iter_mut().enumerate(), |(class, duals)| {
+            self.with_workspace(|workspace| {
+                let own = &self.by_class[class];
+                workspace.count(own, duals.get(own.len()..).unwrap_or_default(), &common, run)?;
+                let (mut cells, mut intercept) = (zeros::<Cell>(workspace.phrases.len())?, 0.0);
+                if blend.svm > 0.0 {
+                    for ((cell, &phrase), sums) in
+                        cells.iter_mut().zip(&workspace.phrases).zip(&workspace.sums)
+                    {
+                        cell.variance = statistics.variance(phrase as usize, class, sums.values);
+                    }
+                    intercept =
+                        blend.svm * workspace.solve(own.len(), duals, &mut cells, passes, run)?;
+                    duals.retain(|dual| dual.value != 0.0);
+                    duals.shrink_to_fit();
+                }
+                let mut weights = Vec::with_capacity(cells.len());
+                for ((cell, &phrase), sums) in
+                    cells.iter().zip(&workspace.phrases).zip(&workspace.sums)
+                {
+                    let bayes = if blend.bayes > 0.0 {
+                        statistics.bayes_weight(phrase as usize, class, sums.values)
+                    } else {
+                        0.0
+                    };
+                    let weight = blend.svm * cell.weight + blend.bayes * bayes;
+                    if weight != 0.0 {
+                        weights.push((
+                            statistics.phrases[phrase as usize].texts * weight * weight,
+                            phrase,
+                            weight,
+                        ));
+                    }
+                }
+                let most = (per_share * share(class)) as usize;
+                if weights.len() > most {
+                    let rank = |&(importance, phrase, _): &(f32, u32, f32)| {
+                        (!importance.to_bits(), phrase)
+                    };
+                    let first_out = rank(weights.clone().select_nth_unstable_by_key(most, rank).1);
+                    weights.retain(|weight| rank(weight) < first_out);
+                }
+                run.advance(progress * own.len() as u64 / self.by_class.items().len() as u64);
+                let weights = weights
+                    .iter()
+                    .map(|&(_, phrase, weight)| (phrase, Weight::new(class as Class, weight)));
+                Ok((intercept, weights.collect::<Box<[_]>>()))
+            })
+        })?;
+        self.duals = duals;
+        let intercepts = solved.iter().map(|&(intercept, _)| intercept).collect();
+        let pairs = solved
+            .iter()
+            .flat_map(|(_, weights)| weights)
+            .map(|&(phrase, weight)| (phrase as usize, weight));
+        let weights = Lists::group(self.matrix.keys.len(), pairs)?;
+        drop(solved);
+        let (records, positions) =
+            records(self.matrix, &weights, &self.uses()?, self.examples.classes, max_bytes, run)?;
+        Ok(Trained { records, positions, intercepts })
+    }
+
+    /// How often each item will be looked up in as much new text as there is training text.
+    fn uses(&self) -> Result<Vec<f32>> {
+        let mut uses: Vec<f32> = zeros(self.matrix.keys.len())?;
+        self.matrix.rows.items().iter().for_each(|entry| uses[entry.item()] += 1.0);
+        for (uses, phrase) in uses.iter_mut().zip(&self.statistics.phrases) {
+            *uses = (*uses - DISCOUNT).max(USE_IN_NEW_TOKENS * phrase.texts);
+        }
+        Ok(uses)
+    }
 }

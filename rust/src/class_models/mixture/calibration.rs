@@ -1,0 +1,252 @@
+//! Turning scores into probabilities, and fitting that to held-out rows.
+//!
+//! A class's score is a weighted sum of its SVM's score, its naive Bayes score and the log of its
+//! share of the rows. With one label a text, the probabilities are
+//!
+//! ```text
+//! p = (1 - e) * softmax(scores) + e / classes
+//! ```
+//!
+//! where `e` is the probability that the scores say nothing about the text. It is never below the
+//! share of random labels, and it rises as the best score's *margin* over the mean score falls.
+//! With several labels, each probability is the logistic function of its score (Platt scaling).
+
+use libm::{expf, log1pf, logf};
+
+use super::held_out::{Candidate, HeldOutRow};
+use super::minimize::most_probable;
+use super::trainer::Blend;
+use crate::error::Result;
+use crate::threads::Run;
+
+/// The score of a class that no training row has.
+pub const NEVER: f32 = -1e5;
+/// The share of texts that are expected to belong to no class. A held-out row stands in for such a
+/// text when its own class is taken away.
+const OUTSIDERS: f32 = 0.05;
+/// No label is predicted at lower log odds than these.
+pub const MIN_THRESHOLD: f32 = -4.0;
+const PRIOR_SVM: f32 = 1.1;
+const PRIOR_BAYES: f32 = 1.0;
+const PRIOR_SPREAD: f32 = 0.7;
+const PRIOR_MIDPOINT: f32 = 0.0;
+/// The prior variance of what one label's log odds need beyond the scores.
+const LABEL_VARIANCE: f32 = 0.2;
+const MACRO_SHARE: f32 = 0.5;
+
+#[derive(Clone, Copy)]
+pub struct Softmax {
+    /// The share of labels that are random.
+    pub noise: f32,
+    /// The margin at which `e` is halfway, and the slope of its log odds.
+    pub midpoint: f32,
+    pub slope: f32,
+}
+
+impl Softmax {
+    /// The probability `e`. It stays below 1, so that the best score gets the highest probability.
+    fn uninformed(self, margin: f32) -> f32 {
+        (self.noise + (1.0 - self.noise) * logistic(self.slope * (self.midpoint - margin)))
+            .min(0.999)
+    }
+}
+
+pub enum Calibration {
+    OneLabel(Softmax),
+    /// The score above which each label is predicted.
+    SeveralLabels(Vec<f32>),
+}
+
+impl Calibration {
+    /// The function from each of one text's `scores` to its probability.
+    pub fn probability(&self, scores: &[f32]) -> impl Fn(f32) -> f64 + use<> {
+        let softmax = if let Self::OneLabel(softmax) = self {
+            let known = || scores.iter().copied().filter(|&score| score > NEVER / 2.0);
+            let (best, count) = (known().fold(NEVER, f32::max), known().count().max(1));
+            let sum: f64 = known().map(|score| f64::from(expf(score - best))).sum();
+            let uninformed =
+                f64::from(softmax.uninformed(best - known().sum::<f32>() / count as f32));
+            Some((best, (1.0 - uninformed) / sum, uninformed / count as f64))
+        } else {
+            None
+        };
+        move |score| match softmax {
+            Some(_) if score <= NEVER / 2.0 => 0.0,
+            Some((best, scale, floor)) => f64::from(expf(score - best)) * scale + floor,
+            None => logistic(score).into(),
+        }
+    }
+}
+
+fn logistic(log_odds: f32) -> f32 {
+    (1.0 + expf(-log_odds)).recip()
+}
+
+/// What held-out rows say about how to score and to calibrate.
+pub struct Fitted {
+    pub blend: Blend,
+    /// What each class's score needs beyond the two models.
+    pub biases: Vec<f32>,
+    pub calibration: Calibration,
+}
+
+fn score(weights: [f32; 3], features: [f32; 3]) -> f32 {
+    weights[0] * features[0] + weights[1] * features[1] + weights[2] * features[2]
+}
+
+/// The sum of `loss` over `rows`, each times its weight.
+fn total_loss(
+    rows: &[HeldOutRow],
+    run: &Run,
+    loss: impl Fn(&HeldOutRow) -> f32 + Sync,
+) -> Result<f64> {
+    let part = |rows: &[HeldOutRow]| {
+        Ok(rows.iter().map(|row| f64::from(row.weight * loss(row))).sum::<f64>())
+    };
+    Ok(run.map(100 * rows.len() as u64, rows.chunks(256), part)?.iter().sum())
+}
+
+/// `outvoted` is the share of the training labels that copies of their texts contradict.
+pub fn fit_one_label(
+    rows: &[HeldOutRow],
+    log_shares: &[f32],
+    outvoted: f32,
+    run: &Run,
+) -> Result<Fitted> {
+    let classes = log_shares.len() as f32;
+    let least_noise = (outvoted * classes / (classes - 1.0).max(1.0)).min(0.99);
+    let unpack = |[svm, bayes, share, noise, midpoint, slope]: [f32; 6]| {
+        let noise = least_noise + (1.0 - least_noise) * logistic(noise);
+        ([expf(svm), expf(bayes), share], Softmax { noise, midpoint, slope: expf(slope) })
+    };
+    let spread = f64::from(PRIOR_SPREAD);
+    let prior = [
+        (PRIOR_SVM.into(), spread),
+        (PRIOR_BAYES.into(), 1.5 * spread),
+        (0.0, 0.3),
+        (-5.0, 2.0),
+        ((PRIOR_MIDPOINT + logf(classes / 2.0) / 2.0).into(), 2.0),
+        (0.4, 0.5),
+    ];
+    // With two classes, a text of neither has no margin that a doubtful text lacks.
+    let outsiders = OUTSIDERS * (classes - 2.0).max(0.0) / classes;
+    let (weights, softmax) = unpack(most_probable(prior, |point| {
+        let (weights, softmax) = unpack(point);
+        total_loss(rows, run, |row| {
+            let scores =
+                || row.candidates.iter().map(|candidate| score(weights, candidate.features));
+            let (own, runner_up) =
+                (scores().next().unwrap_or(0.0), scores().skip(1).fold(NEVER, f32::max));
+            let (best, mean) = (own.max(runner_up), score(weights, row.means));
+            let sum: f32 = scores()
+                .zip(&row.candidates)
+                .map(|(score, candidate)| candidate.multiplicity * expf(score - best))
+                .sum();
+            let uninformed = softmax.uninformed(best - mean);
+            let mean_of_others = (classes * mean - own) / (classes - 1.0).max(1.0);
+            -logf((1.0 - uninformed) * expf(own - best) / sum + uninformed / classes)
+                - outsiders * logf(softmax.uninformed(runner_up - mean_of_others))
+        })
+    })?);
+    let biases = log_shares.iter().map(|share| weights[2] * share).collect();
+    Ok(Fitted {
+        blend: Blend { svm: weights[0], bayes: weights[1] },
+        biases,
+        calibration: Calibration::OneLabel(softmax),
+    })
+}
+
+pub fn fit_several_labels(rows: &[HeldOutRow], log_shares: &[f32], run: &Run) -> Result<Fitted> {
+    let unpack = |[svm, bayes, share, _]: [f32; 4]| [expf(svm), expf(bayes), share];
+    let prior = [(1.3, 0.5), (-1.0, 1.0), (0.0, 0.3), (0.5, 1.5)];
+    let point = most_probable(prior, |point| {
+        let weights = unpack(point);
+        let loss = |candidate: &Candidate| {
+            let log_odds = score(weights, candidate.features) + point[3];
+            let against = if candidate.is_own { -log_odds } else { log_odds };
+            candidate.multiplicity * (against.max(0.0) + log1pf(expf(-against.abs())))
+        };
+        total_loss(&rows[..rows.len().min(6000)], run, |row| row.candidates.iter().map(loss).sum())
+    })?;
+    let weights = unpack(point);
+
+    // One step of Newton's method gives each label an offset of its own.
+    let pairs = || {
+        rows.iter()
+            .flat_map(|row| row.candidates.iter().map(move |candidate| (row.weight, candidate)))
+    };
+    let mut steps = vec![(0.0, LABEL_VARIANCE.recip()); log_shares.len()];
+    for (weight, candidate) in pairs() {
+        let (chance, weight) = (
+            logistic(score(weights, candidate.features) + point[3]),
+            weight * candidate.multiplicity,
+        );
+        let (slope, curvature) = &mut steps[usize::from(candidate.class)];
+        *slope += weight * (f32::from(candidate.is_own) - chance);
+        *curvature += weight * chance * (1.0 - chance);
+    }
+    let offsets: Vec<f32> = steps
+        .iter()
+        .map(|(slope, curvature)| point[3] + (slope / curvature).clamp(-1.0, 1.0))
+        .collect();
+    let scored = pairs().map(|(weight, candidate)| {
+        (
+            weight,
+            candidate,
+            score(weights, candidate.features) + offsets[usize::from(candidate.class)],
+        )
+    });
+    let thresholds = choose_thresholds(
+        &scored
+            .filter(|(_, candidate, score)| candidate.is_own || *score > MIN_THRESHOLD)
+            .collect::<Vec<_>>(),
+        log_shares,
+    );
+    let biases =
+        log_shares.iter().zip(offsets).map(|(share, offset)| weights[2] * share + offset).collect();
+    Ok(Fitted {
+        blend: Blend { svm: weights[0], bayes: weights[1] },
+        biases,
+        calibration: Calibration::SeveralLabels(thresholds),
+    })
+}
+
+/// The thresholds with the best sum of micro and macro F1 on these weighted and scored candidates.
+/// They lie on a line over the labels' log shares, so that a label with few rows gets one too.
+fn choose_thresholds(scored: &[(f32, &Candidate, f32)], log_shares: &[f32]) -> Vec<f32> {
+    let own = || scored.iter().filter(|(_, candidate, _)| candidate.is_own);
+    let usual = own().map(|(_, candidate, _)| candidate.features[2]).sum::<f32>()
+        / own().count().max(1) as f32;
+    let line = |(level, slope): (f32, f32)| -> Vec<f32> {
+        log_shares
+            .iter()
+            .map(|share| (level + slope * (share - usual)).clamp(MIN_THRESHOLD, 0.0))
+            .collect()
+    };
+    let merit = |thresholds: &[f32]| {
+        // For each label, twice its right answers, and its answers plus its true rows.
+        let mut counts = vec![(0.0f32, 0.0f32, false); thresholds.len()];
+        for &(weight, candidate, score) in scored {
+            let (given, own) = (score > thresholds[usize::from(candidate.class)], candidate.is_own);
+            let (right, all, seen) = &mut counts[usize::from(candidate.class)];
+            *right += 2.0 * weight * f32::from(given && own);
+            *all += weight * (f32::from(given) + f32::from(own));
+            *seen |= own;
+        }
+        let (right, all) =
+            counts.iter().fold((0.0, 1e-9), |sums, count| (sums.0 + count.0, sums.1 + count.1));
+        let by_label = || counts.iter().filter(|count| count.2).map(|count| count.0 / count.1);
+        right / all + MACRO_SHARE * by_label().sum::<f32>() / by_label().count().max(1) as f32
+    };
+    // Of equally good lines, the one nearest to a probability of a third wins.
+    let lines = (0..=15)
+        .flat_map(|level| (0..4).map(move |slope| (-0.2 * level as f32, 0.1 * slope as f32)));
+    let rated = lines.map(|(level, slope)| {
+        (merit(&line((level, slope))) - 1e-3 * ((level + 0.7).abs() + slope), level, slope)
+    });
+    line(
+        rated
+            .max_by(|a, b| a.0.total_cmp(&b.0))
+            .map_or((0.0, 0.0), |(_, level, slope)| (level, slope)),
+    )
+}

@@ -1,0 +1,151 @@
+//! The whole of training: fit without some rows, calibrate on them, and go on with them added.
+
+use libm::logf;
+
+use super::calibration::{Calibration, Fitted, NEVER, fit_one_label, fit_several_labels};
+use super::examples::Examples;
+use super::held_out::{folds, record};
+use super::matrix::Matrix;
+use super::model::Mixture;
+use super::ranking::highest;
+use super::table::Table;
+use super::trainer::{Blend, Trained, Trainer};
+use crate::error::Result;
+use crate::threads::Run;
+
+/// The run advances by this much in all.
+pub const PROGRESS: u64 = 1 << 32;
+/// The most bytes of a table, unless the caller asks for less.
+pub const FULL_BYTES: usize = 120_000_000;
+/// The wrong classes that a row is given to by naive Bayes, and then by the SVM in each round.
+const FIRST_NEGATIVES: usize = 6;
+const LATER_NEGATIVES: usize = 8;
+/// The passes over a class's rows in each round. Accuracy stops rising long before convergence.
+const PASSES: usize = 2;
+/// The most rows of a fold. With several labels, each needs some rows for its calibration.
+const HELD_OUT_ROWS: usize = 6000;
+const HELD_OUT_ROWS_IF_SEVERAL: usize = 20_000;
+const ROUNDS: usize = 2;
+
+const SVM: Blend = Blend { svm: 1.0, bayes: 0.0 };
+const BAYES: Blend = Blend { svm: 0.0, bayes: 1.0 };
+
+pub struct Options {
+    pub several_labels: bool,
+    /// The log of the factor by which each class's odds are multiplied.
+    pub log_factors: Vec<f32>,
+    pub max_bytes: usize,
+}
+
+/// A mixture and, if it is pruned to less than the full size, the share of held-out rows whose first
+/// choice the pruning made wrong, less those that it made right.
+pub fn fit(examples: &Examples, options: &Options, run: &Run) -> Result<(Mixture, Option<f32>)> {
+    let matrix = Matrix::new(&examples.texts, run)?;
+    let all: Vec<u32> = (0..examples.texts.len() as u32).collect();
+    let by_class = examples.by_class(&all)?;
+    let sizes: Vec<f32> =
+        by_class.iter().take(examples.classes).map(|rows| examples.weight(rows)).collect();
+    let total = examples.weight(&all);
+    let log_shares: Vec<f32> =
+        sizes.iter().map(|size| logf((size + 0.5) / (total + 1.0))).collect();
+    drop(by_class);
+
+    let folds = folds(
+        &matrix,
+        examples,
+        if options.several_labels { HELD_OUT_ROWS_IF_SEVERAL } else { HELD_OUT_ROWS },
+    );
+    let rounds = if examples.classes > FIRST_NEGATIVES + 1 { ROUNDS } else { 1 };
+    let step = PROGRESS / (folds.len().max(1) * rounds + 2) as u64;
+    run.advance(step);
+    let (mut held, mut last) = (Vec::new(), None);
+    // If no row can be held out, the SVM that finds the last negatives is trained on all.
+    for fold in folds.iter().map(Vec::as_slice).chain(folds.is_empty().then_some(&[][..])) {
+        drop(last.take());
+        let rest = all.iter().copied().filter(|row| fold.binary_search(row).is_err());
+        let mut trainer = Trainer::new(&matrix, examples, rest.collect(), run)?;
+        let bayes = trainer.train(0, BAYES, FULL_BYTES, 0, run)?;
+        trainer.mine_negatives(&bayes, FIRST_NEGATIVES, run)?;
+        let mut svm = trainer.train(PASSES, SVM, FULL_BYTES, step, run)?;
+        for _ in 1..rounds {
+            trainer.mine_negatives(&svm, LATER_NEGATIVES, run)?;
+            drop(svm);
+            svm = trainer.train(PASSES, SVM, FULL_BYTES, step, run)?;
+        }
+        // A row whose one class was held out entirely says nothing about the final model.
+        let is_known = |row: &u32| {
+            examples.labels[*row as usize]
+                .iter()
+                .all(|&class| !trainer.by_class[class.into()].is_empty())
+        };
+        let judged: Vec<u32> =
+            fold.iter().copied().filter(|row| options.several_labels || is_known(row)).collect();
+        held.extend(record(&matrix, examples, &judged, [&svm, &bayes], &log_shares, run)?);
+        last = Some((trainer, svm, judged));
+    }
+    let Some((mut trainer, svm, judged)) = last else { unreachable!("one fold is always trained") };
+
+    let Fitted { blend, mut biases, calibration } = if options.several_labels {
+        fit_several_labels(&held, &log_shares, run)?
+    } else {
+        fit_one_label(&held, &log_shares, examples.outvoted as f32, run)?
+    };
+    let mut pruning_cost = None;
+    if options.max_bytes < FULL_BYTES && !judged.is_empty() {
+        let mut right = |max_bytes: usize| -> Result<f32> {
+            trainer.mine_negatives(&svm, 0, run)?;
+            Ok(share_right(
+                &matrix,
+                examples,
+                &judged,
+                &trainer.train(0, blend, max_bytes, 0, run)?,
+                &biases,
+            ))
+        };
+        pruning_cost = Some(right(FULL_BYTES)? - right(options.max_bytes)?);
+    }
+
+    let duals = std::mem::take(&mut trainer.duals);
+    drop((trainer, held));
+    let mut trainer = Trainer::new(&matrix, examples, all, run)?;
+    trainer.duals = duals;
+    trainer.mine_negatives(&svm, LATER_NEGATIVES, run)?;
+    drop(svm);
+    let Trained { records, intercepts, .. } =
+        trainer.train(PASSES, blend, options.max_bytes, step, run)?;
+
+    // One label a text leaves the common level of the scores free, and it is kept near zero.
+    let level = match calibration {
+        Calibration::OneLabel(_) => options.log_factors.iter().sum::<f32>() / sizes.len() as f32,
+        Calibration::SeveralLabels(_) => 0.0,
+    };
+    for (class, bias) in biases.iter_mut().enumerate() {
+        *bias = if sizes[class] > 0.0 {
+            *bias + intercepts[class] + options.log_factors[class] - level
+        } else {
+            NEVER
+        };
+    }
+    Ok((
+        Mixture { table: Table::new(records, matrix.weighting)?, biases, calibration },
+        pruning_cost,
+    ))
+}
+
+/// The share of `rows` whose likeliest class is one of their own.
+fn share_right(
+    matrix: &Matrix,
+    examples: &Examples,
+    rows: &[u32],
+    model: &Trained,
+    biases: &[f32],
+) -> f32 {
+    let (mut buffer, mut best) = (model.records.zero_scores(), Vec::new());
+    let is_right = |&&row: &&u32| {
+        let scores = model.scores(matrix, row, &mut buffer);
+        scores.iter_mut().zip(biases).for_each(|(score, bias)| *score += bias);
+        highest(scores, 1, f32::MIN, &mut best);
+        best.iter().any(|(class, _)| examples.labels[row as usize].contains(class))
+    };
+    rows.iter().filter(is_right).count() as f32 / rows.len() as f32
+}
