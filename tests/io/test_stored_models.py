@@ -49,8 +49,12 @@ def test_every_released_model_predicts_as_it_did(file, tmp_path):
     if name_of(file).startswith("0.1.0") and isinstance(model, NCDClassifier):
         # Texts that tie with the k-th neighbour now vote too.
         changed &= model.vote(queries).n_voters <= model.n_neighbors_
-    # A mixture of version 1 is fitted again from its texts.
-    assert changed.sum() <= (2 if name_of(file).startswith("0.1.0/mixture") else 0)
+    if name_of(file).startswith("0.1.0/mixture"):
+        # It is fitted again from its texts, so it need only be about as accurate as it was.
+        truth = np.array([*map(dict(zip(*load_sample()[2:], strict=True)).get, queries)])
+        assert (predicted == truth).sum() >= (truth == expected).sum() - 2 > 20
+    else:
+        assert not changed.any()
 
     save(model, tmp_path / "again")
     np.testing.assert_array_equal(load(tmp_path / "again").predict(queries), predicted)
@@ -64,7 +68,10 @@ def test_a_class_whose_meaning_changed_keeps_its_probabilities(file, tmp_path):
     save(load(file), tmp_path / "again")
     for model in load(file), load(tmp_path / "again"):
         probabilities = model.predict_proba(TABLE if "imputer" in file.stem else QUERIES)
-        np.testing.assert_allclose(probabilities, expected, atol=1e-6)
+        # A mixture of version 2 is converted to today's calibration, which moves it a little.
+        np.testing.assert_allclose(
+            probabilities, expected, atol=0.07 if "mix" in file.stem else 1e-6
+        )
 
 
 @pytest.mark.parametrize("method", ["lz77", "counts-svm"])

@@ -119,7 +119,7 @@ class _FastText:
         }
 
     def quantize(self, *arguments: Any, **keywords: Any) -> None:
-        """Change nothing but `is_quantized`: a mixture's weights are already small and pruned."""
+        """Change nothing but `is_quantized`: a mixture's weights are pruned in training."""
         self._quantized = True
 
     def is_quantized(self) -> bool:

@@ -5,19 +5,15 @@ One search gives `Ballots`, which `Rules.count` can count for any k, weighting a
 
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
+from typing import Any
 
 import numpy as np
 
 from fastncd._base.arguments import check_choice
 from fastncd._base.arrays import Floats, Ints, Mask
-from fastncd._base.labels import Classes
-from fastncd._base.progress import Progress
-from fastncd._base.texts import Texts
 from fastncd._native import TIE_BREAKS, WEIGHTS, Ballots
-from fastncd.distance.options import Compressor
 
-__all__ = ["TIE_BREAKS", "WEIGHTS", "Ballots", "Rules", "SettledBy", "Voter", "Votes"]
+__all__ = ["TIE_BREAKS", "WEIGHTS", "Ballots", "Rules", "SettledBy", "Votes"]
 
 
 class SettledBy(IntEnum):
@@ -131,19 +127,3 @@ class Rules:
         for name in "distances", "indices", "codes", "weights":
             columns[name] = columns[name].reshape(-1, k)
         return Votes(**columns)
-
-
-@runtime_checkable
-class Voter(Protocol):
-    """A classifier that decides by a vote of training texts, and can say which ones voted."""
-
-    if TYPE_CHECKING:  # At run time only methods are checked, which works before fitting too.
-        classes_: Classes
-        compressor: Compressor
-        search: str
-
-        @property
-        def n_neighbors_(self) -> int: ...
-
-    def vote(self, X: Texts, *, progress: Progress = None) -> Votes:
-        """Return the outcome of each text's vote."""
