@@ -1,6 +1,7 @@
 import gzip
 import random
 import re
+import uuid
 import zlib
 from html.parser import HTMLParser
 
@@ -13,6 +14,7 @@ from sklearn.pipeline import make_pipeline
 import fastncd
 from fastncd import NCDClassifier, explain
 from fastncd.explanation import votes as votes_module
+from fastncd.methods import make_method
 from fastncd.neighbors.voting import TIE_BREAKS
 from fastncd.preprocessing import TextCleaner
 from fastncd.sample import load_sample
@@ -20,6 +22,22 @@ from fastncd.sample import load_sample
 TRAIN, LABELS, TEST, _ = (list(part)[::3] for part in load_sample())
 ORDERS = ["query-first", "reference-first", "symmetric"]
 HOSTILE = '<script>alert(1)</script> "><img src=x> \x1b[31m [bold]:smile: \u202e &amp; {0}'
+CLASSES = sorted(set(LABELS))
+TAGGED = (
+    [text + " urgently" * (row % 2) for row, text in enumerate(TRAIN)],
+    [[label, "urgent"][: 1 + row % 2] for row, label in enumerate(LABELS)],
+)
+
+
+def added_up(evidence):
+    words = evidence.scale * sum(word.share for word in evidence.words)
+    return words + evidence.rest + evidence.bias
+
+
+def tables_of(shown):
+    """The first column of each table of contributions."""
+    tables = shown.split("\ncontribution ")[1:]
+    return [list(map(float, re.findall(r"(?m)^ *([+-]\d+\.\d+)  ", table))) for table in tables]
 
 
 def pair_of(query, neighbor, **options):
@@ -57,6 +75,17 @@ def test_it_tells_the_models_own_vote():
             assert why.shares.get(label, 0) == share
             listed = sum(n.weight for n in why.neighbors if n.label == label)
             assert why.unlisted or listed == pytest.approx(share)
+
+
+def test_a_vote_for_several_labels():
+    texts, labels = TAGGED
+    model = NCDClassifier(5).fit([*texts, "nothing"], [*labels, []])
+    why = explain(model, f"{TRAIN[0]} urgently!")
+    assert ([why.prediction], [why.confidence]) == model.predict_labels([why.text])
+    assert all(near.label == sorted(labels[near.index]) for near in why.neighbors)
+    for label, share in why.shares.items():
+        assert share == pytest.approx(sum(n.weight for n in why.neighbors if label in n.label))
+    assert "Prediction: no label" in str(explain(model, "nothing"))
 
 
 def test_copies_beyond_the_listed_neighbours_are_counted():
@@ -257,7 +286,7 @@ class TestClassModels:
         ],
         ids=repr,
     )
-    def test_passages_pull_toward_the_class_that_has_them(self, model):
+    def test_passages_favour_the_class_that_has_them(self, model):
         texts = [
             "the goalkeeper saved a penalty kick",
             "mortgage interest is rising",
@@ -274,14 +303,58 @@ class TestClassModels:
         assert set(against) & set("多云转晴")
         assert not set(toward) & set("多云转晴")
         assert all(why.text.startswith(p.text, p.start) for p in why.passages)
-        assert "toward weather" in Page(why.to_html(detail=True)).marks
+        assert "for weather" in Page(why.to_html(detail=True)).marks
 
-    def test_a_words_pull_is_the_sum_of_its_bytes(self):
+    def test_a_words_contribution_is_the_sum_of_its_bytes(self):
         model = fastncd.CrossEntropyClassifier().fit(["café noir", "thé vert"], [0, 1])
         costs = model.byte_costs("café vert noir")
-        pulls = np.array([(costs[1] - costs[0])[a:b].sum() for a, b in [(0, 6), (6, 11), (11, 15)]])
+        sums = np.array([(costs[1] - costs[0])[a:b].sum() for a, b in [(0, 6), (6, 11), (11, 15)]])
         shares = [word.share for word in explain(model, "café vert noir").words]
-        assert shares == pytest.approx(pulls / abs(pulls).sum(), rel=1e-4)
+        assert shares == pytest.approx(sums / abs(sums).sum(), rel=1e-4)
+
+    @pytest.mark.parametrize("method", ["mixture", "ppm", "class-gzip", "class-zstd"])
+    @pytest.mark.parametrize("n_classes", [2, 4])
+    def test_what_is_shown_adds_up_to_the_decision(self, method, n_classes):
+        rows = [row for row in zip(TRAIN, LABELS, strict=True) if row[1] in CLASSES[:n_classes]]
+        model = make_method(method).fit(*zip(*rows, strict=True))
+        for text in *TEST[:6], "", "of the", "é ".join(TEST) * 120:
+            why = explain(model, text)
+            assert why.prediction == model.predict([text])[0]
+            if method == "mixture":
+                scores = np.ravel(model.decision_function([text]))
+            else:
+                scores = -model.code_lengths([text])[0]
+            *_, second, first = sorted([0, *scores] if len(scores) == 1 else scores)
+            assert why.margin == pytest.approx(first - second, rel=1e-4, abs=1e-3)
+            assert added_up(why) == pytest.approx(why.margin)
+            assert len(text) > 100_000 or why.rest == pytest.approx(0, abs=1e-3)
+            for top in None, 1:
+                ((*parts, total),) = tables_of(why.to_text(top=top))
+                assert total == pytest.approx(why.margin, abs=1e-3)
+                assert sum(parts) == pytest.approx(total, abs=0.01)
+
+    def test_a_text_is_split_to_its_end_among_25000_classes(self):
+        texts = [f"item {uuid.UUID(int=number * 7**40 % 2**128).hex}" for number in range(25_000)]
+        texts[7] = "the goalkeeper saved a penalty"
+        model = fastncd.MixtureClassifier().fit(texts, range(25_000))
+        why = explain(model, "and " * 2_000 + texts[7])
+        assert "".join(word.text for word in why.words) == why.text
+        assert added_up(why) == pytest.approx(why.margin)
+        assert why.margin >= 0
+
+    def test_each_of_several_labels_is_explained(self):
+        model = fastncd.MixtureClassifier().fit(*TAGGED)
+        text = f"{TRAIN[0]} urgently"
+        why, scores = explain(model, text), model.decision_function([text])[0]
+        assert ([why.prediction], [why.confidence]) == model.predict_labels([text])
+        assert set(why.prediction) == {LABELS[0], "urgent"}
+        *predicted, missed = why.evidence
+        assert predicted == why.prediction
+        for label, evidence in why.evidence.items():
+            assert added_up(evidence) == pytest.approx(scores[model.classes_ == label], abs=1e-3)
+        assert "urgently" in max(why.evidence["urgent"].words, key=lambda word: word.share).text
+        assert f"Why not {missed}" in str(why)
+        assert [sum(parts) > 0 for *parts, _ in tables_of(str(why))] == [True, True, False]
 
     def test_an_empty_text_and_a_single_class(self):
         model = fastncd.CrossEntropyClassifier().fit(["a", "b"], [0, 1])

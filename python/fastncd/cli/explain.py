@@ -33,8 +33,8 @@ def command(
     """Show why a saved model gives TEXT its label.
 
     For a neighbour model: the neighbours, their votes, and the passages that the compressor
-    copied. For ppm, class-gzip, class-zstd and mixture: the passages that pulled toward the
-    winning class and toward the runner-up.
+    copied. For ppm, class-gzip, class-zstd and mixture: what each passage contributes to the
+    winner's margin over the runner-up or, with several labels, to each label's score.
     """
     from fastncd.explanation import explain
 

@@ -10,13 +10,20 @@ from fastncd._base.texts import Text, as_bytes, text_bytes
 from fastncd.neighbors.classifier import NCDClassifier
 
 from .base import Explanation
-from .classes import ClassExplanation, Pull, explain_classes
+from .classes import ClassExplanation, LabelsExplanation, explain_classes
 from .copies import Pair, Passage, Symbol
 from .votes import Neighbor, VoteExplanation, explain_vote
+from .words import Contribution, Evidence
+
+#: The name of `Contribution` in 0.2.0.
+Pull = Contribution
 
 __all__ = [
     "ClassExplanation",
+    "Contribution",
+    "Evidence",
     "Explanation",
+    "LabelsExplanation",
     "Neighbor",
     "Pair",
     "Passage",
@@ -29,7 +36,7 @@ __all__ = [
 
 def explain(
     model: Any, text: Text, *, training_rows: ArrayLike | None = None
-) -> VoteExplanation | ClassExplanation:
+) -> VoteExplanation | ClassExplanation | LabelsExplanation:
     """Show why a model gives one text its label.
 
     Parameters
@@ -43,7 +50,7 @@ def explain(
 
     Returns
     -------
-    VoteExplanation or ClassExplanation
+    VoteExplanation, ClassExplanation or LabelsExplanation
         Print it, let a notebook display it, or call its ``to_html``.
 
     Examples

@@ -3,6 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from rich.console import Console, ConsoleOptions
 from rich.text import Text
@@ -11,10 +12,17 @@ from fastncd._base.arguments import whole_number
 from fastncd.reporting import browser, terminal
 from fastncd.reporting.elements import Element, Line
 from fastncd.reporting.result import Result
-from fastncd.scoring.confusions import Label
 
 # The characters of each text that are shown, unless the whole is asked for.
 _EXCERPT, _PAGE_EXCERPT = 400, 3_000
+
+
+class View(NamedTuple):
+    """The options of `Explanation.show`. `limit` is the most characters shown of each text."""
+
+    detail: bool
+    top: int | None
+    limit: int | None
 
 
 @dataclass(frozen=True)
@@ -22,7 +30,7 @@ class Explanation(Result):
     """Why a text got its label. ``print`` and notebooks show it.
 
     The methods that show it take the same options. `detail` adds each LZ77 symbol with its bits,
-    or for a class model each word's pull. `top` keeps only that many neighbours' texts or
+    or for a class model each word's contribution. `top` keeps only that many neighbours' texts or
     passages. `full` shows long texts whole, in place of their most highlighted stretch.
 
     Attributes
@@ -30,15 +38,16 @@ class Explanation(Result):
     text : str
         The text as the classifier saw it.
     prediction : str or int
+        A list of them, if the model gives a text several labels.
     confidence : float
-        The prediction's probability, as ``predict_proba`` gives it.
+        The prediction's probability, as ``predict_proba`` gives it; a list for a list of labels.
     notes : tuple of str
         What else shaped the decision, or what is shown.
     """
 
     text: str = field(repr=False)
-    prediction: Label
-    confidence: float
+    prediction: Any
+    confidence: Any
     notes: tuple[str, ...]
 
     def to_text(self, *, detail: bool = False, top: int | None = None, full: bool = False) -> str:
@@ -69,13 +78,20 @@ class Explanation(Result):
     ) -> Iterator[Element]:
         if top is not None:
             top = whole_number("top", top, least=0)
-        yield Line(f"Prediction: {self.prediction} (confidence {self.confidence:.2f})", "verdict")
+        pairs = zip(listify(self.prediction), listify(self.confidence), strict=True)
+        named = ", ".join(f"{label} (confidence {confidence:.2f})" for label, confidence in pairs)
+        yield Line(f"Prediction: {named or 'no label'}", "verdict")
         yield from map(Line, self.notes)
-        yield from self._evidence(detail, top, limit)
+        yield from self._evidence(View(detail, top, limit))
 
     @abstractmethod
-    def _evidence(self, detail: bool, top: int | None, limit: int | None) -> Iterator[Element]:
-        """What follows the prediction, with each text cut to `limit` characters."""
+    def _evidence(self, view: View) -> Iterator[Element]:
+        """What follows the prediction."""
+
+
+def listify(value: Any) -> list[Any]:
+    """A label or its confidence as a list, whether the model gives a text one or several."""
+    return value if isinstance(value, list) else [value]
 
 
 def _has_color(console: Console) -> bool:

@@ -6,6 +6,7 @@ from functools import cache
 
 import numpy as np
 
+from fastncd._base.pipelines import is_multilabel
 from fastncd._base.texts import text_bytes
 from fastncd.distance.options import DistanceOptions
 from fastncd.neighbors.classifier import NCDClassifier
@@ -14,7 +15,7 @@ from fastncd.reporting.elements import Collapsible, Element, Heading, Line, Mark
 from fastncd.reporting.wording import counted
 from fastncd.scoring.confusions import Label
 
-from .base import Explanation
+from .base import Explanation, View, listify
 from .characters import decode
 from .copies import MAX_PAIR_TEXT, Pair
 from .highlights import Mark, marked
@@ -44,7 +45,8 @@ class Neighbor:
         Its position in the training set, from 0.
     row : int
         The number under which it is shown.
-    label, text, distance
+    label : label, or a list of them
+    text, distance
     weight : float
         Its share of the whole vote.
     pair : Pair
@@ -53,7 +55,7 @@ class Neighbor:
 
     index: int
     row: int
-    label: Label
+    label: Label | list[Label]
     text: str = field(repr=False)
     distance: float
     weight: float
@@ -85,25 +87,21 @@ class VoteExplanation(Explanation):
     tie: str | None
     measured_by: str
 
-    def _evidence(self, detail: bool, top: int | None, limit: int | None) -> Iterator[Element]:
+    def _evidence(self, view: View) -> Iterator[Element]:
+        detail, top, limit = view
         yield Line(f"Votes: {_percentages(self.shares)}")
         if self.tie:
             yield Line(self.tie)
         rows = [
-            (
-                str(rank),
-                str(near.row),
-                f"{near.distance:.4f}",
-                f"{near.weight:.1%}",
-                str(near.label),
-            )
+            (rank, near.row, f"{near.distance:.4f}", f"{near.weight:.1%}", _named(near.label))
             for rank, near in enumerate(self.neighbors, 1)
         ]
         yield TextTable([("neighbour", "row", "distance", "weight", "label"), *rows], ">>>><")
         if self.unlisted:
             rest = dict(self.shares)
             for near in self.neighbors:
-                rest[near.label] = rest.get(near.label, 0) - near.weight
+                for label in listify(near.label):
+                    rest[label] = rest.get(label, 0) - near.weight
             more = counted(self.unlisted, "more training text")
             yield Line(f"Also voting, at an equal distance: {more} ({_percentages(rest)}).")
         if self.neighbors[:top]:
@@ -112,7 +110,9 @@ class VoteExplanation(Explanation):
             )
         first_rank: dict[str, int] = {}
         for rank, near in enumerate(self.neighbors[:top], 1):
-            yield Heading(f"{rank}. {near.label} (row {near.row}, distance {near.distance:.4f})")
+            yield Heading(
+                f"{rank}. {_named(near.label)} (row {near.row}, distance {near.distance:.4f})"
+            )
             if first_rank.setdefault(near.text, rank) != rank:
                 yield Line(f"This is the same text as neighbour {first_rank[near.text]}.")
                 continue
@@ -143,7 +143,8 @@ def explain_vote(
     texts = model.corpus_.texts
     if rows is not None and len(rows) != len(texts):
         raise ValueError(f"training_rows has {len(rows):,} numbers for {len(texts):,} texts")
-    votes, labels = model.vote([query]), model.classes_.tolist()
+    votes, classes, several = model.vote([query]), model.classes_.tolist(), is_multilabel(model)
+    labels = model.label_sets_ if several else classes
     indices, codes = votes.indices[0].tolist(), votes.codes[0].tolist()
     weights = votes.weights[0] / votes.total_weights[0]
     options = DistanceOptions.of(model)
@@ -167,20 +168,28 @@ def explain_vote(
         notes += ("The weights include the class weights.",)
     if max(len(query), *(len(texts[index]) for index in indices)) > MAX_PAIR_TEXT:
         notes += (f"Only the first {MAX_PAIR_TEXT >> 20} MiB of a text are searched for passages.",)
-    ranked = (-votes.class_shares).argsort(kind="stable")
+    (chosen,), (confidences,) = model.labels_of(votes)
+    shares = model.shares_of(votes)[0]
+    ranked = (-shares).argsort(kind="stable")[: np.count_nonzero(shares)]
     return VoteExplanation(
         text=decode(query),
-        prediction=labels[votes.winners[0]],
-        confidence=float(votes.confidence[0]),
+        prediction=chosen if several else chosen[0],
+        confidence=confidences if several else confidences[0],
         notes=notes,
         neighbors=tuple(
             map(neighbor, indices, codes, votes.distances[0].tolist(), weights.tolist())
         ),
-        shares={labels[votes.class_codes[at]]: float(votes.class_shares[at]) for at in ranked},
+        shares={classes[code]: float(shares[code]) for code in ranked},
         unlisted=int(votes.n_voters[0] - np.count_nonzero(votes.weights[0])),
-        tie=_tie_in_words(votes, labels, model.tie_break) if votes.tied[0] else None,
+        tie=_tie_in_words(votes, classes, model.tie_break)
+        if votes.tied[0] and not several
+        else None,
         measured_by=named or "your own compressor",
     )
+
+
+def _named(label: Label | list[Label]) -> str:
+    return ", ".join(map(str, listify(label))) or "no label"
 
 
 def _percentages(shares: dict[Label, float]) -> str:
