@@ -163,7 +163,9 @@ def test_the_result_does_not_depend_on_the_threads():
 
 def test_views_are_short_and_texts_stay_text():
     found = audit(["<script>x</script>"] * 1000, None)
-    assert repr(found) == "<Audit: 0 likely wrong labels, 999 duplicates and 0 leaks>"
+    assert (
+        repr(found) == "<Audit: 0 likely wrong labels, 999 duplicates, 0 leaks and 0 near-copies>"
+    )
     assert found._repr_html_().count("&lt;script&gt;") == 5
     assert pd.DataFrame(found)["position"].tolist() == list(range(1, 1000))
 

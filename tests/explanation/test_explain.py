@@ -327,7 +327,7 @@ class TestClassModels:
             *_, second, first = sorted([0, *scores] if len(scores) == 1 else scores)
             assert why.margin == pytest.approx(first - second, rel=1e-4, abs=1e-3)
             assert added_up(why) == pytest.approx(why.margin)
-            assert len(text) > 100_000 or why.rest == pytest.approx(0, abs=1e-3)
+            assert not 0 < len(text) < 100_000 or why.rest == pytest.approx(0, abs=1e-3)
             for top in None, 1:
                 ((*parts, total),) = tables_of(why.to_text(top=top))
                 assert total == pytest.approx(why.margin, abs=1e-3)

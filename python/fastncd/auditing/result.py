@@ -56,7 +56,7 @@ class Audit(Result):
     Attributes
     ----------
     mislabelled, duplicates, leaks : list of Finding
-        Each with the likeliest first.
+        Each with the likeliest first. The last two end with the near-copies, which score below 1.
     notes : list of str
         What could not be checked, and why.
     """
@@ -77,7 +77,7 @@ class Audit(Result):
 
     def _elements(self) -> Iterator[Element]:
         yield Line(f"Found {self._counts()}.", "verdict")
-        yield from map(Line, self.notes)
+        yield from (Line(f"Note: {note}") for note in self.notes)
         columns = "file", "position", "kind", "score", "label", "suggestion", "other_position"
         rows = [[*columns, "text"]]
         for findings in self.mislabelled, self.duplicates, self.leaks:
@@ -90,7 +90,10 @@ class Audit(Result):
             yield TextTable(rows, "<><><<><")
 
     def _counts(self) -> str:
+        duplicates, leaks = (sum(f.score == 1 for f in x) for x in (self.duplicates, self.leaks))
+        near = len(self.duplicates) + len(self.leaks) - duplicates - leaks
         return (
             f"{counted(len(self.mislabelled), 'likely wrong label')}, "
-            f"{counted(len(self.duplicates), 'duplicate')} and {counted(len(self.leaks), 'leak')}"
+            f"{counted(duplicates, 'duplicate')}, {counted(leaks, 'leak')} and "
+            f"{near:,} near-cop{'y' if near == 1 else 'ies'}"
         )

@@ -99,5 +99,9 @@ def explain_classes(
     second = next((code for code in ranked if code != first and np.isfinite(scores[code])), None)
     if second is None:
         return ClassExplanation(*shared, 0.0, 0.0, 0.0, 0.0, (), (), None, 0.0)
-    parts = *vars(weigh([first, second])).values(), labels[second], float(probabilities[second])
+    parts: Any = (
+        *vars(weigh([first, second])).values(),
+        labels[second],
+        float(probabilities[second]),
+    )
     return ClassExplanation(*shared, *parts)

@@ -45,7 +45,7 @@ class Evidence:
     bias : float
         The part that does not depend on the text.
     rest : float
-        The part of a long text that `words` does not cover.
+        The part that `words` does not cover, past the start of a long text.
     scale : float
         The sum of the words' contributions without their signs.
     words : tuple of Contribution
