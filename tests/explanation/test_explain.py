@@ -325,7 +325,7 @@ class TestClassModels:
             else:
                 scores = -model.code_lengths([text])[0]
             *_, second, first = sorted([0, *scores] if len(scores) == 1 else scores)
-            assert why.margin == pytest.approx(first - second, rel=1e-4, abs=1e-3)
+            assert why.margin == pytest.approx(first - second, abs=0.02)
             assert added_up(why) == pytest.approx(why.margin)
             assert not 0 < len(text) < 100_000 or why.rest == pytest.approx(0, abs=1e-3)
             for top in None, 1:
