@@ -55,8 +55,9 @@ def test_the_default_method_is_the_mixture(flags):
 )
 def test_an_option_for_neighbours_implies_ncd(flag):
     implied = run("classify", "train.csv", TEST, flag)
-    assert "Fitted ncd on 40 texts" in implied.err
-    assert implied == run("classify", "train.csv", TEST, flag, "--method", "ncd")
+    name = flag[:2] if flag.startswith("-k") else flag.partition("=")[0]
+    assert f"Fitted ncd (implied by {name}) on 40 texts" in implied.err
+    assert implied.out == run("classify", "train.csv", TEST, flag, "--method", "ncd").out
 
 
 def test_a_conflict_names_the_option_that_chose_the_method():
