@@ -12,7 +12,7 @@ use std::cmp::Reverse;
 use fearless_simd::prelude::*;
 use fearless_simd::u64x8;
 
-use super::lanes::{LANES, Row, Vector, rows};
+use super::lanes::{GROUP, LANES, Row, Vector, group_ends, rows};
 use super::prepared::{Entries, NEARNESS_BITS, byte};
 use crate::lz77::MAX_MATCH;
 
@@ -276,26 +276,38 @@ impl Automaton {
         assert!(!self.table.is_empty(), "the automaton is not built");
         let (mut end, steps) = (entries.len(), rows(buffer, entries.len() + 1));
         steps[end] = WalkStep::default();
+        let group_ends = group_ends(ends);
         while end > 0 {
             let shorter = ends.0.iter().map(|&end| end as usize).filter(|&other| other < end);
             let start = shorter.max().unwrap_or(0);
-            for row in (start..end).rev() {
-                let [step, before] =
-                    steps[row..].first_chunk_mut().expect("a step follows each row");
-                // Sixteen independent chains of look-ups hide each other's cache misses.
-                for lane in 0..LANES {
-                    let root_edge = self.root_edges[usize::from(byte(entries[row].0[lane]))];
-                    let place = root_edge as usize + before.0[lane] as u32 as usize;
-                    // SAFETY: `build` gave each state an edge for each byte, at this place.
-                    // `before` holds zeros, which stand for the root, or edges from this walk.
-                    step.0[lane] = unsafe { *self.table.as_ptr().cast::<Edge>().add(place) };
-                }
+            let (entries, steps) = (&entries[start..end], &mut steps[start..=end]);
+            match group_ends.iter().filter(|&&group_end| group_end > start).count() {
+                1 => self.walk_rows::<GROUP>(entries, steps),
+                2 => self.walk_rows::<{ 2 * GROUP }>(entries, steps),
+                _ => self.walk_rows::<LANES>(entries, steps),
             }
-            for (edge, &end) in steps[start].0.iter_mut().zip(&ends.0) {
-                *edge = if end as usize == start { 0 } else { *edge };
+            for (edge, &end) in steps[0].0.iter_mut().zip(&ends.0) {
+                *edge = if end as usize <= start { 0 } else { *edge };
             }
             end = start;
         }
         &steps[..entries.len()]
+    }
+
+    /// Takes the first `WIDTH` lanes back over `entries`, from the last of `steps`.
+    #[inline(always)]
+    fn walk_rows<const WIDTH: usize>(&self, entries: &[Row], steps: &mut [WalkStep]) {
+        for (row, entries) in entries.iter().enumerate().rev() {
+            let [step, before] = steps[row..].first_chunk_mut().expect("a step follows each row");
+            // Independent chains of look-ups hide each other's cache misses.
+            for lane in 0..WIDTH {
+                let root_edge = self.root_edges[usize::from(byte(entries.0[lane]))];
+                let place = root_edge as usize + before.0[lane] as u32 as usize;
+                // SAFETY: `build` gave each state an edge for each byte, at this place. `before`
+                // holds edges from this walk, or zeros, which stand for the root: `walk` puts them
+                // in every lane that has not started.
+                step.0[lane] = unsafe { *self.table.as_ptr().cast::<Edge>().add(place) };
+            }
+        }
     }
 }

@@ -6,7 +6,7 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
-use super::lanes::{LANES, Lanes, Part, Row};
+use super::lanes::{GROUP, LANES, Lanes, Part, Row, group_ends};
 use super::match_table::MatchTable;
 use super::prepared::{Head, MATCH_BITS, MATCH_MASK, NEAREST, NEARNESS_BITS};
 use crate::lz77::parse::{LazyRules, TOO_FAR};
@@ -102,7 +102,7 @@ impl Histogram {
                 dispatch!(simd_level, simd => choose_symbols::<_, false>(simd, rows, bounds, rules, safe_chain))
             }
         }
-        count(&rows[..rows.len() - 1], &mut self.counts);
+        count(rows, group_ends(bounds.1), &mut self.counts);
         dispatch!(simd_level, simd => self.list_used(simd, DEFLATE_SYMBOLS));
     }
 
@@ -136,6 +136,7 @@ fn choose_symbols<S: Simd, const LONG_COPIES: bool>(
     safe_chain: &mut Row,
 ) {
     for part in Part::<S, S::i32s>::all(simd) {
+        let rows = &mut rows[..=group_ends(ends)[part.first_lane / GROUP]];
         let (zero, mut resume, ends) = (part.splat(0), part.get(starts), part.get(ends));
         // The longest match met, and the longest that gave way.
         let (mut longest, mut deferred) = (zero, zero);
@@ -191,10 +192,17 @@ fn bucket<S: Simd>(value: S::i32s, precision: u32) -> S::i32s {
 }
 
 #[inline(never)]
-fn count(symbols: &[Row], counts: &mut [Row; SLOTS]) {
-    for row in symbols {
-        for (lane, &symbol) in row.0.iter().enumerate() {
-            counts[symbol as usize % SLOTS].0[lane] += 1;
+fn count(symbols: &[Row], ends: [usize; LANES / GROUP], counts: &mut [Row; SLOTS]) {
+    #[inline(always)]
+    fn add<const WIDTH: usize>(rows: &[Row], counts: &mut [Row; SLOTS]) {
+        for row in rows {
+            for (lane, &symbol) in row.0[..WIDTH].iter().enumerate() {
+                counts[symbol as usize % SLOTS].0[lane] += 1;
+            }
         }
     }
+    add::<16>(&symbols[..ends[3]], counts);
+    add::<12>(&symbols[ends[3]..ends[2]], counts);
+    add::<8>(&symbols[ends[2]..ends[1]], counts);
+    add::<4>(&symbols[ends[1]..ends[0]], counts);
 }

@@ -71,7 +71,7 @@ impl<S: Simd, V> Lanes<S> for V where
 /// by part, because sixteen lanes of each would not fit the narrower registers.
 #[derive(Clone, Copy)]
 pub struct Part<S, V> {
-    simd: S,
+    pub simd: S,
     pub first_lane: usize,
     vector: PhantomData<V>,
 }
@@ -110,6 +110,16 @@ impl<S: Simd, V: Lanes<S>> Part<S, V> {
 #[inline(always)]
 pub fn splat<S: Simd>(simd: S, value: i32) -> Vector<S> {
     Vector::splat(simd, value)
+}
+
+/// Code that goes lane by lane takes this many lanes at a time.
+pub const GROUP: usize = 4;
+
+/// Where each group of lanes stops: at the last of the `ends` in that group or a later one. Texts
+/// come longest first, so the later groups of a batch of mixed lengths stop early.
+#[inline(always)]
+pub fn group_ends(ends: &Row) -> [usize; LANES / GROUP] {
+    std::array::from_fn(|group| ends.0[group * GROUP..].iter().fold(0, |a, &b| b.max(a)) as usize)
 }
 
 /// The first `len` items of a reused buffer, which grows if it must. Their old values remain.
@@ -171,7 +181,7 @@ pub fn instruction_sets() -> Vec<(&'static str, Level)> {
 }
 
 /// Hands `take` the `items` sixteen at a time, and how many of the sixteen are real: the last batch
-/// is filled up with copies of its first item.
+/// is filled up with copies of its last item.
 pub fn in_lanes<T: Copy>(items: impl Iterator<Item = T>, mut take: impl FnMut([T; LANES], usize)) {
     let mut items = items.fuse();
     while let Some(first) = items.next() {
@@ -179,6 +189,8 @@ pub fn in_lanes<T: Copy>(items: impl Iterator<Item = T>, mut take: impl FnMut([T
         for (slot, item) in batch[1..].iter_mut().zip(&mut items) {
             (*slot, filled) = (item, filled + 1);
         }
+        let last = batch[filled - 1];
+        batch[filled..].fill(last);
         take(batch, filled);
     }
 }
