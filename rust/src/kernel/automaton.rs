@@ -10,16 +10,10 @@
 use std::cmp::Reverse;
 
 use fearless_simd::prelude::*;
-use fearless_simd::u64x8;
 
 use super::lanes::{GROUP, LANES, Row, Vector, group_ends, rows};
-use super::prepared::{Entries, NEARNESS_BITS, byte};
+use super::prepared::{Entries, byte};
 use crate::lz77::MAX_MATCH;
-
-/// Each step of a walk has a *result*: a bound on the match length above this many bits, and below
-/// them a [`WalkLabel`] of the state that it reaches. The match is one byte longer than the one
-/// before it, or the bound if that is less.
-pub const LABEL_BITS: u32 = NEARNESS_BITS + 1;
 
 #[derive(Clone, Copy, Default)]
 pub struct State {
@@ -29,36 +23,18 @@ pub struct State {
     pub last: u16,
 }
 
-/// From the top bits down: the bound (16 bits), the label (16), and how far the next state's edges
-/// lie after those of the root (32).
-type Edge = u64;
+/// The top bits of an edge are a *bound*: the match is one byte longer than the one before it, or
+/// the bound if that is less. The low bits are the state that the edge leads to.
+type Edge = i32;
+const BOUND_SHIFT: u32 = 23;
 
-/// The edges in one line of the cache.
-const LINE: usize = 8;
+/// A query of up to `MAX_SHORT` bytes has states of so few bits, that an edge has room above them
+/// for [`State::last`]. That spares a look-up for each byte.
+const SHORT_STATE_BITS: u32 = 12;
+const MAX_SHORT: usize = (1 << (BOUND_SHIFT - SHORT_STATE_BITS)) - 1;
 
-#[derive(Clone, Copy, Default)]
-#[repr(C, align(64))]
-struct CacheLine([Edge; LINE]);
-
-/// The edges that sixteen walks took at one position.
-#[derive(Clone, Copy, Default)]
-#[repr(align(64))]
-pub struct WalkStep([Edge; LANES]);
-
-impl WalkStep {
-    #[inline(always)]
-    pub fn results<S: Simd>(&self, simd: S) -> Vector<S> {
-        let half = |edges| u64x8::from_slice(simd, edges).bitcast::<Vector<S>>();
-        half(&self.0[..LANES / 2]).unzip_high(half(&self.0[LANES / 2..]))
-    }
-}
-
-/// What a walk reports of each state that it reaches.
-#[derive(Clone, Copy, PartialEq)]
-pub enum WalkLabel {
-    LastPosition,
-    State,
-}
+/// The edges in one line of the cache, which is a [`Row`].
+const LINE: usize = LANES;
 
 /// A set of the table's columns, of which 0 is never one.
 #[derive(Clone, Copy, Default)]
@@ -101,16 +77,20 @@ pub struct Automaton {
     pub suffixes: Vec<u16>,
     /// For each byte, the place of the root's edge in the flattened table.
     root_edges: [u32; 256],
-    /// A line holds one state's edges for eight bytes. The lines for the query's commonest bytes
+    /// A line holds one state's edges for sixteen bytes. The lines for the query's commonest bytes
     /// come first and lie together, so that a walk needs little of the cache.
-    table: Vec<CacheLine>,
+    table: Vec<Row>,
+    /// The bits of an edge that hold its state.
+    state_mask: Edge,
+    /// Each [`State::last`]. For a long query it is padded, so that any 16 bits are a place in it.
+    lasts: Vec<u16>,
     builder: AutomatonBuilder,
 }
 
 impl Default for Automaton {
     fn default() -> Self {
-        let (states, suffixes, table, builder) = Default::default();
-        Self { states, suffixes, root_edges: [0; 256], table, builder }
+        let (states, suffixes, table, lasts, builder) = Default::default();
+        Self { states, suffixes, root_edges: [0; 256], table, state_mask: 0, lasts, builder }
     }
 }
 
@@ -200,12 +180,11 @@ impl Automaton {
     }
 
     pub fn bytes_held(&self) -> usize {
-        self.table.capacity() * size_of::<CacheLine>()
-            + self.builder.edges.capacity() * size_of::<u16>()
+        self.table.capacity() * size_of::<Row>() + self.builder.edges.capacity() * size_of::<u16>()
     }
 
     /// Rebuilds for the strings of `query` that start at `first` or later.
-    pub fn build(&mut self, query: &Entries, first: usize, label: WalkLabel) {
+    pub fn build(&mut self, query: &Entries, first: usize) {
         let entries = query.all();
         let (columns, width) = columns(entries);
         self.builder.reset(entries.len(), width);
@@ -218,7 +197,7 @@ impl Automaton {
             self.suffixes[at] = whole as u16;
         }
         self.number_states();
-        self.fill_table(width, label);
+        self.fill_table(width);
         let states = &self.states;
         self.root_edges = columns.map(|column| place(states.len(), 0, column.into()) as u32);
     }
@@ -243,39 +222,66 @@ impl Automaton {
         }
     }
 
-    fn fill_table(&mut self, width: usize, label: WalkLabel) {
-        let Self { states, table, builder, .. } = self;
+    fn is_short(&self) -> bool {
+        self.suffixes.len() <= MAX_SHORT
+    }
+
+    fn fill_table(&mut self, width: usize) {
+        let is_short = self.is_short();
+        self.state_mask = if is_short { (1 << SHORT_STATE_BITS) - 1 } else { u16::MAX.into() };
+        let Self { states, table, lasts, builder, .. } = self;
+        let lasts = rows(lasts, if is_short { states.len() } else { 1 << u16::BITS });
+        lasts.iter_mut().zip(&*states).for_each(|(last, state)| *last = state.last);
         let table = rows(table, states.len() * width.div_ceil(LINE));
         for (number, (state, &built)) in states.iter().zip(&builder.by_length).enumerate() {
             for lines in table.chunks_exact_mut(states.len()) {
                 lines[number] =
-                    if number == 0 { CacheLine::default() } else { lines[usize::from(state.link)] };
+                    if number == 0 { Row::ZERO } else { lines[usize::from(state.link)] };
             }
-            let bound = (u64::from(state.longest) + 1).min(MAX_MATCH as u64) << LABEL_BITS;
+            let bound = (Edge::from(state.longest) + 1).min(MAX_MATCH as Edge) << BOUND_SHIFT;
             builder.filled[usize::from(built)].for_each(|column| {
                 let target = builder.edges[usize::from(built) * width + column];
                 let target = builder.ranks[usize::from(target)];
-                let last = states[usize::from(target)].last;
-                let label = if label == WalkLabel::State { target } else { last };
+                let last = if is_short { lasts[usize::from(target)] } else { 0 };
                 let place = place(states.len(), number, column);
                 table[place / LINE].0[place % LINE] =
-                    (bound | u64::from(label)) << 32 | (usize::from(target) * LINE) as u64;
+                    bound | Edge::from(last) << SHORT_STATE_BITS | Edge::from(target);
             });
         }
     }
 
+    /// The bounds of a step's edges.
+    #[inline(always)]
+    pub fn bounds<S: Simd>(simd: S, step: &Row) -> Vector<S> {
+        (step.get(simd) >> BOUND_SHIFT) & ((1 << (Edge::BITS - BOUND_SHIFT)) - 1)
+    }
+
+    /// The states that a step reaches.
+    #[inline(always)]
+    pub fn targets<S: Simd>(&self, simd: S, step: &Row) -> Vector<S> {
+        step.get(simd) & self.state_mask
+    }
+
+    /// The [`State::last`] of those states.
+    #[inline(always)]
+    pub fn last_positions<S: Simd>(&self, simd: S, step: &Row) -> Vector<S> {
+        if self.is_short() {
+            return (step.get(simd) >> SHORT_STATE_BITS) & MAX_SHORT as Edge;
+        }
+        let (all, mut lasts) = (&self.lasts[..1 << u16::BITS], Row::ZERO);
+        for (last, &edge) in lasts.0.iter_mut().zip(&step.0) {
+            *last = all[usize::from(edge as u16)].into();
+        }
+        lasts.get(simd)
+    }
+
     /// Walks sixteen documents, laid side by side as entries, from their `ends` to their start, and
-    /// returns a step for each row. Steps past a document's end mean nothing.
+    /// returns a *step* for each row: the edges taken there. Steps past a document's end mean nothing.
     #[inline(never)]
-    pub fn walk<'a>(
-        &self,
-        entries: &[Row],
-        ends: &Row,
-        buffer: &'a mut Vec<WalkStep>,
-    ) -> &'a [WalkStep] {
+    pub fn walk<'a>(&self, entries: &[Row], ends: &Row, buffer: &'a mut Vec<Row>) -> &'a [Row] {
         assert!(!self.table.is_empty(), "the automaton is not built");
         let (mut end, steps) = (entries.len(), rows(buffer, entries.len() + 1));
-        steps[end] = WalkStep::default();
+        steps[end] = Row::ZERO;
         let group_ends = group_ends(ends);
         while end > 0 {
             let shorter = ends.0.iter().map(|&end| end as usize).filter(|&other| other < end);
@@ -296,13 +302,14 @@ impl Automaton {
 
     /// Takes the first `WIDTH` lanes back over `entries`, from the last of `steps`.
     #[inline(always)]
-    fn walk_rows<const WIDTH: usize>(&self, entries: &[Row], steps: &mut [WalkStep]) {
+    fn walk_rows<const WIDTH: usize>(&self, entries: &[Row], steps: &mut [Row]) {
         for (row, entries) in entries.iter().enumerate().rev() {
             let [step, before] = steps[row..].first_chunk_mut().expect("a step follows each row");
             // Independent chains of look-ups hide each other's cache misses.
             for lane in 0..WIDTH {
                 let root_edge = self.root_edges[usize::from(byte(entries.0[lane]))];
-                let place = root_edge as usize + before.0[lane] as u32 as usize;
+                let place =
+                    root_edge as usize + (before.0[lane] & self.state_mask) as u32 as usize * LINE;
                 // SAFETY: `build` gave each state an edge for each byte, at this place. `before`
                 // holds edges from this walk, or zeros, which stand for the root: `walk` puts them
                 // in every lane that has not started.

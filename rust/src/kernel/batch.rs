@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use fearless_simd::Level;
 
-use super::automaton::{Automaton, WalkLabel};
+use super::automaton::Automaton;
 use super::block::{BLOCK_TOKENS, BlockCoder};
 use super::coding::Coding;
 use super::histogram::Histogram;
@@ -33,7 +33,7 @@ pub struct PreparedQuery<Half> {
 
 impl PreparedQuery<Head> {
     pub fn of_head(half: Head) -> Self {
-        Self { automaton: build(&half.entries, 1, WalkLabel::LastPosition), half }
+        Self { automaton: build(&half.entries, 1), half }
     }
 
     /// Rough nanoseconds to make a prepared query of `text`.
@@ -44,13 +44,13 @@ impl PreparedQuery<Head> {
 
 impl PreparedQuery<Tail> {
     pub fn of_tail(half: Tail) -> Self {
-        Self { automaton: build(&half.entries, 0, WalkLabel::State), half }
+        Self { automaton: build(&half.entries, 0), half }
     }
 }
 
-fn build(entries: &Entries, first: usize, label: WalkLabel) -> Automaton {
+fn build(entries: &Entries, first: usize) -> Automaton {
     let mut automaton = SPARE_AUTOMATA.with_borrow_mut(Vec::pop).unwrap_or_default();
-    automaton.build(entries, first, label);
+    automaton.build(entries, first);
     automaton
 }
 

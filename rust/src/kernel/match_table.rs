@@ -7,13 +7,11 @@
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
-use super::automaton::{Automaton, LABEL_BITS, WalkStep};
+use super::automaton::Automaton;
 use super::lanes::{LANES, Lanes, Row, Vector, rows, splat, transpose};
 use super::prepared::{Entries, Head, MATCH_MASK, NEAREST, NEARNESS_BITS, Tail, offer};
 use super::seam;
 use crate::lz77::MAX_MATCH;
-
-const LABEL: i32 = (1 << LABEL_BITS) - 1;
 
 #[derive(Default)]
 pub struct MatchTable {
@@ -25,7 +23,7 @@ pub struct MatchTable {
     /// The lanes whose matches across the seam were too many to list, a bit each.
     pub unproven: u32,
     heads: Vec<Row>,
-    steps: Vec<WalkStep>,
+    steps: Vec<Row>,
     /// For each state of a tail's automaton, two numbers for each lane: the best match into the
     /// head, as its length and source, and the last source of any match. They are interleaved, so
     /// that the two numbers of a lane are in one cache line. [`merge_into_tail`] reuses the first
@@ -45,7 +43,7 @@ impl MatchTable {
         self.ends = lay_out(simd_level, texts, &mut self.entries, 0);
     }
 
-    /// One head, whose automaton is labelled with positions, against sixteen tails.
+    /// One head against sixteen tails.
     pub fn of_tails(
         &mut self,
         simd_level: Level,
@@ -64,14 +62,14 @@ impl MatchTable {
         }
         let entries = &mut entries[..longest(&ends)];
         let steps = automaton.walk(entries, &ends, &mut self.steps);
-        dispatch!(simd_level, simd => merge_head_matches(simd, steps, &ends, tail_start, entries));
+        dispatch!(simd_level, simd => merge_head_matches(simd, automaton, steps, &ends, tail_start, entries));
 
         (self.starts, self.unproven) = (Row::ZERO, 0);
         self.ends = Row::from_fn(|lane| ends.0[lane] + open.len() as i32);
         self.cross_seams([head; LANES], tails, overlap);
     }
 
-    /// Sixteen heads against one tail, whose automaton is labelled with states.
+    /// Sixteen heads against one tail.
     pub fn of_heads(
         &mut self,
         simd_level: Level,
@@ -85,7 +83,7 @@ impl MatchTable {
         self.unproven = 0;
         self.reached.clear();
         self.reached.resize(automaton.states.len(), [Row::ZERO; 2]);
-        dispatch!(simd_level, simd => record_sources(simd, steps, &ends, &mut self.reached));
+        dispatch!(simd_level, simd => record_sources(simd, automaton, steps, &ends, &mut self.reached));
 
         let tail_starts = Row::from_fn(|lane| ends.0[lane] - overlap as i32);
         let open = Row::from_fn(|lane| tail_starts.0[lane] - heads[lane].settled as i32);
@@ -136,13 +134,8 @@ fn lay_out(
 
 /// The match length at position `at`, given the walk's step there and the length at the next.
 #[inline(always)]
-fn match_length_at<S: Simd>(
-    next: Vector<S>,
-    step: Vector<S>,
-    at: usize,
-    ends: Vector<S>,
-) -> Vector<S> {
-    let bound = (step >> LABEL_BITS).only(ends.simd_gt(at as i32));
+fn match_length_at<S: Simd>(next: Vector<S>, step: &Row, at: usize, ends: Vector<S>) -> Vector<S> {
+    let bound = Automaton::bounds(next.simd, step).only(ends.simd_gt(at as i32));
     (next + 1).min(bound)
 }
 
@@ -157,16 +150,16 @@ fn improve<S: Simd>(entry: Vector<S>, packed: Vector<S>) -> Vector<S> {
 #[inline(always)]
 fn merge_head_matches<S: Simd>(
     simd: S,
-    steps: &[WalkStep],
+    automaton: &Automaton,
+    steps: &[Row],
     ends: &Row,
     tail_start: usize,
     entries: &mut [Row],
 ) {
     let (mut length, ends) = (splat(simd, 0), ends.get(simd));
     for (at, (row, step)) in entries.iter_mut().zip(steps).enumerate().rev() {
-        let step = step.results(simd);
         length = match_length_at(length, step, at, ends);
-        let nearness = (step & LABEL) + (NEAREST - (tail_start + at) as i32);
+        let nearness = automaton.last_positions(simd, step) + (NEAREST - (tail_start + at) as i32);
         row.set(improve(row.get(simd), (length << NEARNESS_BITS) | nearness));
     }
 }
@@ -174,13 +167,19 @@ fn merge_head_matches<S: Simd>(
 /// Records at each state the matches from the heads that led the walk to that state. Position 0 is
 /// never a source.
 #[inline(always)]
-fn record_sources<S: Simd>(simd: S, steps: &[WalkStep], ends: &Row, reached: &mut [[Row; 2]]) {
+fn record_sources<S: Simd>(
+    simd: S,
+    automaton: &Automaton,
+    steps: &[Row],
+    ends: &Row,
+    reached: &mut [[Row; 2]],
+) {
     let (mut length, ends) = (splat(simd, 0), ends.get(simd));
-    for (source, row) in steps.iter().enumerate().skip(1).rev() {
-        let (step, last) = (row.results(simd), splat(simd, source as i32));
+    for (source, step) in steps.iter().enumerate().skip(1).rev() {
+        let last = splat(simd, source as i32);
         length = match_length_at(length, step, source, ends);
         // Past a head's end, the step goes to the root, where nothing counts.
-        let states = Row::of((step & LABEL).only(length.simd_gt(0)));
+        let states = Row::of(automaton.targets(simd, step).only(length.simd_gt(0)));
         let (low, high) = ((length << NEARNESS_BITS) | last).interleave(last);
         keep_greater(reached, &states, &[Row::of(low), Row::of(high)]);
     }
