@@ -27,7 +27,12 @@ const MIN_K: usize = 10;
 
 /// The margin for lengths in bytes. DEFLATE's choice of block type and its header move a short pair
 /// by several bytes, even when the pairs measured so far fit closely.
-const BYTES_MARGIN: Margin = Margin { deviations: 2.7, absolute: 5.5 };
+const BYTES_MARGIN: Margin = Margin { deviations: 2.7, absolute: 3.5 };
+
+/// The margin for a query in which one byte in four or more is not ASCII. DEFLATE's fixed code
+/// lengthens such text, so a short pair is often stored. A stored pair's length ignores what its
+/// texts share, and the regression then underrates the pairs that share enough to be coded.
+const STORED_MARGIN: Margin = Margin { absolute: 5.5, ..BYTES_MARGIN };
 
 /// The margin for lengths in bits. Without a header's noise the errors are smaller, but a few of
 /// them lie more standard deviations out.
@@ -71,6 +76,11 @@ impl Index {
         if let Some(excluded) = excluded {
             ranking.pick(excluded);
         }
+        let base_margin = match query.iter().filter(|byte| !byte.is_ascii()).count() {
+            _ if references.counts_bits() => BITS_MARGIN,
+            others if 4 * others >= query.len() => STORED_MARGIN,
+            _ => BYTES_MARGIN,
+        };
         let budget = candidates.unwrap_or(self.len).max(k);
         let min_measured = candidates.unwrap_or(MIN_MEASURED);
         let mut nearest = Nearest::with_ties(k);
@@ -99,7 +109,7 @@ impl Index {
             if measured >= budget || (is_small_round && !found_neighbour) {
                 break;
             }
-            let margin = self.margin(references, measured, last_find);
+            let margin = self.margin(base_margin, metric, measured, last_find);
             // A round at most doubles the number measured, so that the regression is refitted in time.
             let most = measured.next_multiple_of(LANES).min(budget - measured);
             let least = min_measured.saturating_sub(measured).min(most);
@@ -121,9 +131,8 @@ impl Index {
     }
 
     /// The margin for the next round. It widens where the ranking has proved hard to trust.
-    fn margin(&self, references: &References, measured: usize, last_find: usize) -> Margin {
-        let base = if references.counts_bits() { BITS_MARGIN } else { BYTES_MARGIN };
-        let factor = if let Metric::Ncd = references.metric() { 1.0 } else { SUM_METRIC_FACTOR };
+    fn margin(&self, base: Margin, metric: Metric, measured: usize, last_find: usize) -> Margin {
+        let factor = if let Metric::Ncd = metric { 1.0 } else { SUM_METRIC_FACTOR };
         let widening = LATE_FIND_WIDENING * doublings(LATE_FIND, last_find)
             + LARGE_SHARE_WIDENING * doublings(self.len, LARGE_SHARE_ONE_IN * measured);
         Margin { deviations: base.deviations * factor + widening, absolute: base.absolute * factor }

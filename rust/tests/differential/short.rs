@@ -83,6 +83,26 @@ fn prose_at_every_level() {
 }
 
 #[test]
+fn alphabets_and_counts_around_the_limits_of_narrow_nodes() {
+    // Narrow nodes change at 128 symbols, at 256, at counts of 24 and 48, and at 63 such counts.
+    for letters in [18, 60, 66, 110, 124, 130, 245] {
+        let alphabet: Vec<u8> = (0..letters).collect();
+        check(&many(letters.into(), 17, 32 * alphabet.len(), |random, len| {
+            draw(random, &alphabet, len)
+        }));
+    }
+}
+
+#[test]
+fn queries_around_the_longest_whose_edges_hold_their_sources() {
+    let text = prose(&mut Rng::with_seed(15), 4000);
+    // A run after another byte has two states for each of its bytes, the most that any text has.
+    let run = |len| [vec![b'a'; len - 1], b"b".into()].concat();
+    let prose = (2044..2050).map(|len| text[len - 2044..][..len].into());
+    check(&prose.chain((2045..2049).map(run)).chain([text[1500..].into(), run(9)]).collect());
+}
+
+#[test]
 fn skewed_counts_that_overflow_the_header_code() {
     check(&many(9, 40, 2500, |random, len| {
         let spread = 4.0 + 40.0 * random.f64();
