@@ -97,7 +97,7 @@ fn alphabets_and_counts_around_the_limits_of_narrow_nodes() {
 fn queries_around_the_longest_whose_edges_hold_their_sources() {
     let text = prose(&mut Rng::with_seed(15), 4000);
     // A run after another byte has two states for each of its bytes, the most that any text has.
-    let run = |len| [vec![b'a'; len - 1], b"b".into()].concat();
+    let run = |len: usize| [vec![b'a'; len - 1], b"b".into()].concat();
     let prose = (2044..2050).map(|len| text[len - 2044..][..len].into());
     check(&prose.chain((2045..2049).map(run)).chain([text[1500..].into(), run(9)]).collect());
 }
