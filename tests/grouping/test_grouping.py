@@ -35,6 +35,13 @@ def test_kinds_of_log_line_become_groups_from_the_largest():
     assert "200" in str(found)
 
 
+def test_a_large_collection_is_grouped_by_its_nearest_landmarks(monkeypatch):
+    monkeypatch.setattr("fastncd.grouping._LANDMARKS", 200)
+    found = group(LOGS, 4)
+    assert found.groups.tolist() == KINDS
+    assert sorted(found.label_order) == list(range(len(LOGS)))
+
+
 def test_a_chosen_number_of_groups_mixes_no_kinds():
     groups = group(LOGS).groups
     assert len(set(zip(groups, KINDS, strict=True))) == len(set(groups))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fastncd._base.arguments import check_choice, whole_number
-from fastncd._base.arrays import Ints
+from fastncd._base.arrays import Floats, Ints
 from fastncd._base.progress import Progress
 from fastncd._base.texts import Texts, as_bytes
 from fastncd._native import INDEXABLE
@@ -18,11 +18,12 @@ from fastncd.reporting.elements import Element, Line, TextTable
 from fastncd.reporting.result import Result
 from fastncd.reporting.wording import counted, excerpt
 
-#: Each text's search ranks all the others, so the time grows with the square of their number.
 MAX_TEXTS = 500_000
 MAX_GROUPS = 2000
 
 _NEIGHBORS = 21
+# Neighbours are sought among this many texts at most, which keeps the time linear in the rest.
+_LANDMARKS = 40_000
 # The index measures this many texts for each search. More would find a few more of the true
 # neighbours, and the groups would be no better.
 _CANDIDATES = 96
@@ -102,14 +103,7 @@ def group(
     if n_groups is not None:
         n_groups = whole_number("`n_groups`", n_groups, 1, min(len(distinct), MAX_GROUPS))
 
-    # NCD prefers neighbours of a text's own length, and would make groups by length. CDM does less.
-    options = DistanceOptions(compressor, metric="cdm", search="index", candidates=_CANDIDATES)
-    corpus, nodes = Corpus(distinct, options, n_jobs=n_jobs), np.arange(len(distinct))
-    k = min(_NEIGHBORS, len(distinct) - 1)
-    distances, neighbors = corpus.kneighbors(distinct, k, exclude=nodes, progress=progress)
-    sizes = corpus.lengths([])[1]
-    del corpus
-
+    distances, neighbors, sizes = _nearest(distinct.tolist(), compressor, n_jobs, progress)
     clusters = cluster(distances, neighbors, n_groups)
     clusters = np.argsort(np.argsort(-np.bincount(clusters, copies), kind="stable"))[clusters]
     represents = representation(neighbors)
@@ -122,6 +116,21 @@ def group(
 
     order = np.r_[rows[firsts][cover_order(represents, copies, sizes)], np.delete(rows, firsts)]
     return Grouping(clusters.repeat(copies)[rows.argsort()], order.argsort(), typical)
+
+
+def _nearest(
+    texts: list[bytes], compressor: str, n_jobs: int | None, progress: Progress
+) -> tuple[Floats, Ints, Floats]:
+    """The distances and positions of each text's nearest others, and each text's own length."""
+    # NCD prefers neighbours of a text's own length, and would make groups by length. CDM does less.
+    options = DistanceOptions(compressor, metric="cdm", search="index", candidates=_CANDIDATES)
+    count = min(len(texts), _LANDMARKS)
+    landmarks, own = np.arange(count) * len(texts) // count, np.full(len(texts), count)
+    own[landmarks] = range(count)
+    corpus = Corpus([texts[it] for it in landmarks], options, n_jobs=n_jobs)
+    k = min(_NEIGHBORS, count - 1)
+    distances, neighbors = corpus.kneighbors(texts, k, exclude=own, progress=progress)
+    return distances, landmarks[neighbors], np.array(list(map(options.measure().length, texts)))
 
 
 def _lower_case(text: bytes) -> bytes:

@@ -33,7 +33,8 @@ def _graph(distances: Floats, neighbors: Ints) -> csr_array:
     n, k = neighbors.shape
     weights = normalize(distances[:, -1:] - distances + 1e-6, "l1")
     # A hub, which is near to many texts, says little about each of them.
-    weights /= 1 + np.bincount(neighbors.ravel(), weights.ravel())[neighbors]
+    popularity = np.bincount(neighbors.ravel(), weights.ravel())
+    weights /= popularity[popularity > 0].mean() + popularity[neighbors]
     directed = csr_array((weights.ravel(), neighbors.ravel(), np.arange(n + 1) * k), (n, n))
     return directed + directed.T
 
