@@ -109,33 +109,37 @@ class Ppm:
     def byte_costs(self, text: bytes) -> NDArray[np.float64]: ...
 
 @final
-class PhraseTrainer:
-    VIEWS: ClassVar[int]
-    FEATURES: ClassVar[int]
+class Mixture:
+    PROGRESS: ClassVar[int]
     def __new__(
         cls,
+        table: bytes,
+        weighting: list[float],
+        biases: list[float],
+        calibration: list[float],
+        several_labels: bool,
+        version_2_factor: float | None = None,
+    ) -> Mixture: ...
+    @staticmethod
+    def fit(
         texts: list[bytes],
-        labels: list[int],
-        weights: list[float],
-        classes: int,
-        start_boost: float,
-        words_only: bool,
-    ) -> PhraseTrainer: ...
-    def hold_out(
-        self, fold: list[bool], threads: int
-    ) -> tuple[NDArray[np.uint16], NDArray[np.float32], NDArray[np.float32]]: ...
-    def finish(
-        self, weights: list[float], max_bytes: int, negligible: float, threads: int
-    ) -> tuple[bytes, NDArray[np.float32], NDArray[np.float32]]: ...
-
-@final
-class PhraseTable:
-    def __new__(cls, data: bytes, classes: int, start_boost: float) -> PhraseTable: ...
-    def to_bytes(self) -> bytes: ...
-    def scores(self, texts: list[bytes], threads: int) -> NDArray[np.float64]: ...
-    def byte_scores(self, text: bytes) -> NDArray[np.float64]: ...
-
-def text_keys(texts: list[bytes]) -> NDArray[np.uint64]: ...
+        codes: NDArray[np.uint16],
+        starts: NDArray[np.intp],
+        weights: NDArray[np.float64],
+        several_labels: bool,
+        log_factors: list[float],
+        max_bytes: int | None,
+        threads: int,
+        progress: Callable[[int], object] | None,
+    ) -> tuple[Mixture, float | None]: ...
+    def table(self) -> bytes: ...
+    def numbers(self) -> tuple[list[float], list[float], list[float]]: ...
+    def rows(self, texts: list[bytes], calibrated: bool, threads: int) -> NDArray[np.float64]: ...
+    def best(self, texts: list[bytes], threads: int) -> NDArray[np.intp]: ...
+    def top(
+        self, texts: list[bytes], count: int | None, threads: int
+    ) -> tuple[NDArray[np.intp], NDArray[np.float64], NDArray[np.intp]]: ...
+    def contributions(self, text: bytes, classes: list[int]) -> NDArray[np.float64]: ...
 
 @final
 class Primed: ...
