@@ -15,6 +15,7 @@ from fastncd.batch.predictor import Predictor
 from fastncd.io.tables import Reader
 from fastncd.sample import load_sample
 
+dask = pytest.importorskip("dask")
 distributed = pytest.importorskip("distributed")
 dd = pytest.importorskip("dask.dataframe")
 
@@ -40,6 +41,8 @@ class Witness:
 @pytest.fixture(scope="module")
 def client():
     with (
+        # This manager deletes a worker's copy of the model if it finds the worker idle.
+        dask.config.set({"distributed.scheduler.active-memory-manager.start": False}),
         distributed.LocalCluster(
             host="127.0.0.1",
             n_workers=2,
