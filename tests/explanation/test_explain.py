@@ -1,7 +1,6 @@
 import gzip
 import random
 import re
-import uuid
 import zlib
 from html.parser import HTMLParser
 
@@ -334,7 +333,9 @@ class TestClassModels:
                 assert sum(parts) == pytest.approx(total, abs=0.01)
 
     def test_a_text_is_split_to_its_end_among_25000_classes(self):
-        texts = [f"item {uuid.UUID(int=number * 7**40 % 2**128).hex}" for number in range(25_000)]
+        texts = [
+            chr(0x4E00 + number % 20_000) + chr(0x4E00 + number // 2) for number in range(25_000)
+        ]
         texts[7] = "the goalkeeper saved a penalty"
         model = fastncd.MixtureClassifier().fit(texts, range(25_000))
         why = explain(model, "and " * 2_000 + texts[7])

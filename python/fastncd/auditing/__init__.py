@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from fastncd._base.arguments import seed_from, thread_count
-from fastncd._base.arrays import Floats
 from fastncd._base.labels import Labels, Targets, encode_targets
 from fastncd._base.pipelines import final_step
 from fastncd._base.progress import Progress, reporting
@@ -20,9 +19,6 @@ from fastncd.scoring.duplicates import CopyFinder, decoded
 __all__ = ["MAX_ROWS", "Audit", "Finding", "audit"]
 
 MAX_ROWS = 1_000_000
-# A label is listed only if another is at least this many times as probable.
-_MIN_ODDS = 4
-
 _COPIES, _LABELS = "Finding copies", "Checking labels"
 
 
@@ -102,11 +98,12 @@ def audit(
         advance(1)
         if y:
             groups, advance = finder.groups()[train.span], stages.begin(_LABELS)
-            others, log_odds = suggest_labels(estimator, train.texts, y, groups, seed, advance)
-            result.mislabelled.extend(
-                train.mislabelled(y.classes[others], log_odds, len(y.classes))
-            )
-            if unjudged := y.classes[y.codes[np.isnan(log_odds)]].tolist():
+            others, wrong = suggest_labels(estimator, train.texts, y, groups, seed, advance)
+            suggestions = y.classes[others].tolist()
+            for row in (-wrong).argsort(kind="stable")[: np.sum(wrong > 0)].tolist():
+                finding = train.finding("mislabelled", row, float(wrong[row]), suggestions[row])
+                result.mislabelled.append(finding)
+            if unjudged := y.classes[y.codes[np.isnan(wrong)]].tolist():
                 result.notes.append(
                     f"the labels of {counted(len(unjudged), 'row')} were not checked, as their "
                     f"class is too small to judge or the only one: {listed(unjudged)}"
@@ -134,26 +131,17 @@ class _Rows:
             y = self.targets = encode_targets(labels, len(data), like="single")
             self.labels = y.decode().tolist() if y.form == "single" else y.lists()
 
-    def mislabelled(self, suggestions: Any, log_odds: Floats, n_classes: int) -> list[Finding]:
-        """The rows whose label is much less probable than another, the least probable first."""
-        # The more classes there are, the more often one of them beats a right label by chance.
-        rows = np.flatnonzero(log_odds >= np.log(max(_MIN_ODDS, n_classes / 2)))
-        rows = rows[np.argsort(-log_odds[rows], kind="stable")]
-        scores = 1 / (1 + np.exp(-log_odds[rows]))
-        found = zip(rows.tolist(), scores.tolist(), suggestions[rows].tolist(), strict=True)
-        return [self._finding("mislabelled", *fields) for fields in found]
-
     def repeats(self, kind: str, finder: CopyFinder, among: "_Rows") -> list[Finding]:
         """The rows of this set that repeat an earlier row of `among`."""
         others, scores = finder.matches(self.span, among.span)
         pairs = zip((others - among.span.start).tolist(), scores.tolist(), strict=True)
         return [
-            self._finding(kind, row, score, among.labels[other], other)
+            self.finding(kind, row, score, among.labels[other], other)
             for row, (other, score) in enumerate(pairs)
             if score
         ]
 
-    def _finding(
+    def finding(
         self, kind: str, row: int, score: float, suggestion: Any, other: int | None = None
     ) -> Finding:
         label = self.labels[row]

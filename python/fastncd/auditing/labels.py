@@ -26,27 +26,35 @@ _RIVALS = 15
 _NOISE = 0.05
 _ROWS_CALIBRATED_PER_CLASS = 300
 _LEAST_PROBABILITY = 1e-9
+# A label is suspect only if another is at least this many times as probable.
+_MIN_ODDS = 4
+# A wrong label loses to many classes, and a right one on a hard text to one or two. A temperature
+# above 1 lets more of the rivals count.
+_TEMPERATURE = 2.5
 
 
 def suggest_labels(
     estimator: Any, texts: Sequence[Text], y: Targets, groups: Ints, seed: int, advance: Advance
 ) -> tuple[Ints, Floats]:
-    """For each row, the likeliest class but its own, and the log odds of that against its own.
+    """For each row, the likeliest class but its own, and the probability that its label is wrong.
 
-    The rows of one of the `groups` are held out together. The log odds of a row are NaN if its
-    class is too small to judge, or the only one.
+    The rows of one of the `groups` are held out together. The probability is 0 unless that class is
+    far likelier than the label, and NaN if the label's class is too small to judge or the only one.
     """
     sizes = np.bincount(np.unique([y.codes, groups], axis=1)[0])
     folds = assign_folds(
         y.codes, groups, _FOLDS_IF_MANY if len(texts) > _MANY_ROWS else _FOLDS, seed
     )
-    others, log_odds = y.codes.copy(), np.full(len(texts), np.nan)
+    others, wrong = y.codes.copy(), np.full(len(texts), np.nan)
     if blocks := list(_held_out(estimator, texts, y, folds, sizes[y.codes] >= _MIN_TEXTS, advance)):
         rows, classes, scores = map(np.concatenate, zip(*blocks, strict=True))
-        scores = _calibrated(classes, scores, len(sizes))
-        best = np.arange(len(rows)), 1 + scores[:, 1:].argmax(axis=1)
-        others[rows], log_odds[rows] = classes[best], scores[best]
-    return others, log_odds
+        log_odds = _calibrated(classes, scores, len(sizes))
+        best = np.arange(len(rows)), 1 + log_odds[:, 1:].argmax(axis=1)
+        # The more classes there are, the more often one of them beats a right label by chance.
+        suspect = log_odds[best] >= np.log(max(_MIN_ODDS, len(sizes) / 2))
+        others[rows] = classes[best]
+        wrong[rows] = suspect * (1 - softmax(log_odds / _TEMPERATURE)[:, 0])
+    return others, wrong
 
 
 def _held_out(

@@ -24,9 +24,9 @@ class Finding:
         The row's place in its set, from 0, so that ``texts[position]`` is its text.
     kind : {"mislabelled", "duplicate", "leak"}
     score : float
-        From 0 to 1. For a wrong label, the suggestion's probability as a share of its own and the
-        given label's. For a duplicate or a leak, the similarity of the two texts, which is 1 if
-        they are equal apart from the amount of white space, and less for a near-copy.
+        From 0 to 1. For a wrong label, the other classes' share of the probability. For a duplicate
+        or a leak, the similarity of the two texts, which is 1 only if they are equal apart from the
+        amount of white space.
     label : label or None
         The label that the row has, or the list of them.
     suggestion : label or None
