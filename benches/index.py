@@ -83,17 +83,17 @@ def gzip_each(texts):
     return [len(gzip.compress(text)) for text in texts]
 
 
-def indexed(texts):
+def indexed(texts, engine="auto"):
     """The corpus, the seconds that it took to build, and the megabytes that it holds."""
     before = psutil.Process().memory_info().rss
-    seconds, corpus = timed(Corpus, texts, DistanceOptions(search="index"), n_jobs=1)
+    seconds, corpus = timed(Corpus, texts, DistanceOptions(engine=engine, search="index"), n_jobs=1)
     return corpus, seconds, (psutil.Process().memory_info().rss - before) / 1e6
 
 
-def compare(name, count):
-    """Python, exact search and the index take turns, and every turn counts."""
+def compare(name, count, engine):
+    """Python, exact search and the index take turns. Returns the recall and the two ratios."""
     references, queries = references_and_queries(name, count)
-    corpus, building, megabytes = indexed(references)
+    corpus, building, megabytes = indexed(references, engine)
     each_once, _ = timed(gzip_each, corpus.texts)
     draw, seconds, found = random.Random(0).choice, Counter(), 0
     pair_bytes = sum(np.mean(list(map(len, texts))) for texts in (queries, corpus.texts))
@@ -116,6 +116,8 @@ def compare(name, count):
         f"| {building / each_once:.1f}x | {megabytes:.0f} |",
         flush=True,
     )
+    ratios = (seconds[way] / seconds["index"] for way in ("python", "exact"))
+    return found / (K * len(queries)), *ratios
 
 
 def grow(size):
@@ -139,6 +141,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpora", nargs="*", help=f"a real corpus, or one of {list(LONG_TEXTS)}")
     parser.add_argument("--queries", type=int, default=1000)
+    parser.add_argument("--engine", default="auto")
     parser.add_argument("--growth", action="store_true")
     options = parser.parse_args()
     # Each corpus gets a new process, so that memory freed by one does not hide the next one's.
@@ -155,8 +158,12 @@ def main():
             "| Against exact | Build | MB |",
             flush=True,
         )
-        jobs = [(name, options.queries) for name in options.corpora or names]
-        pool.starmap(compare, jobs, chunksize=1)
+        jobs = [(name, options.queries, options.engine) for name in options.corpora or names]
+        recalls, python, exact = np.transpose(pool.starmap(compare, jobs, chunksize=1))
+        print(
+            f"Least recall {recalls.min():.3f}. Medians: {np.median(python):,.0f}x against Python, "
+            f"{np.median(exact):.1f}x against exact search."
+        )
 
 
 if __name__ == "__main__":

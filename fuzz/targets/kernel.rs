@@ -1,8 +1,9 @@
 //! The kernel against real compression: `cargo fuzz run --sanitizer none kernel`.
 //!
 //! The first bytes pick the options, and the rest is split into texts. A few byte values are
-//! commands, so that short inputs reach long runs, far copies and zlib's limits. Beyond the window,
-//! `auto` and `lz77` are compared with their parse of the joined text.
+//! commands, so that short inputs reach long copies, far copies, zlib's limits, and the alphabets
+//! and counts at which Huffman nodes change their width. `lz77`, and `auto` beyond the window, are
+//! compared with their parse of the joined text.
 
 #![no_main]
 
@@ -14,6 +15,7 @@ use fastncd::threads::Run;
 const NEXT_TEXT: u8 = 0xFF;
 const COPY: u8 = 0xFE;
 const NOISE: u8 = 0xFD;
+const SKEWED: u8 = 0xFC;
 const MOST_BYTES: usize = 80_000;
 
 fn expand(mut input: &[u8]) -> Vec<Text> {
@@ -31,11 +33,12 @@ fn expand(mut input: &[u8]) -> Vec<Text> {
                     .for_each(|_| all.push(all[all.len() - distance]));
                 rest
             }
-            [NOISE, letters, length, ref rest @ ..] => {
+            [kind @ (NOISE | SKEWED), letters, length, ref rest @ ..] => {
                 let mut state = all.len() as u64;
                 all.extend((0..usize::from(length).pow(2) / 8).map(|_| {
                     state = state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1);
-                    ((state >> 33) % (u64::from(letters) + 4)) as u8
+                    let letter = (state >> 33) % (u64::from(letters) + 4);
+                    (if kind == SKEWED { (state >> 17) % (letter + 1) } else { letter }) as u8
                 }));
                 rest
             }
@@ -72,11 +75,16 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let references: Vec<_> = texts.iter().cycle().take(count).cloned().collect();
     let mut compressor = spec.compressor(&join, Engine::Kernel(level));
     compressor.prepare(&references, &run).unwrap();
-    let documents: Vec<_> = (0..count as u32).collect();
+    // With the longest first, as searches have them, the later lanes of a batch stop early.
+    let mut documents: Vec<_> = (0..count as u32).collect();
+    if instructions & 0x80 != 0 {
+        documents.sort_by_key(|&it| std::cmp::Reverse(references[it as usize].len()));
+    }
     let mut found = vec![Lengths::default(); count];
     let mut query = compressor.query(&references, &texts[0], order, &run).unwrap();
     query.lengths(&documents, &mut found, &run).unwrap();
-    for (text, found) in texts.iter().zip(found) {
+    for (&document, found) in documents.iter().zip(found) {
+        let Some(text) = texts.get(document as usize) else { continue };
         let expected = spec.pair(&join, &texts[0], text, &run).unwrap();
         let parts = |it: Lengths| (it.query, it.reference, it.pair);
         assert_eq!(parts(found), parts(expected));

@@ -55,7 +55,7 @@ class Corpus:
         self,
         queries: list[bytes],
         exclude: list[int] | None,
-        search: tuple[bool, int | None],
+        exact_and_candidates: tuple[bool, int | None],
         out: tuple[NDArray[np.float64], NDArray[np.intp]],
         threads: int,
         progress: _Report,
