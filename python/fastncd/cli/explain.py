@@ -37,6 +37,7 @@ def command(
     winner's margin over the runner-up or, with several labels, to each label's score.
     """
     from fastncd.explanation import explain
+    from fastncd.explanation.base import named_labels
 
     if html is not None:
         check_output(html, model, "-" if text == "-" else None)
@@ -50,7 +51,7 @@ def command(
         return
     with atomic_path(html) as temporary:
         temporary.write_bytes(why.to_html(detail=detail, top=top, full=full).encode())
-    say(f"Predicted {safe(why.prediction)}. Wrote the explanation to {safe(html)}.")
+    say(f"Predicted {safe(named_labels(why.prediction))}. Wrote the explanation to {safe(html)}.")
 
 
 def _standard_input() -> str:

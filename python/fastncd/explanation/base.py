@@ -94,5 +94,10 @@ def listify(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
+def named_labels(labels: Any) -> str:
+    """A text's label or labels, in words."""
+    return ", ".join(map(str, listify(labels))) or "no label"
+
+
 def _has_color(console: Console) -> bool:
     return console.color_system is not None and not console.no_color

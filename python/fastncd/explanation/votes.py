@@ -15,7 +15,7 @@ from fastncd.reporting.elements import Collapsible, Element, Heading, Line, Mark
 from fastncd.reporting.wording import counted
 from fastncd.scoring.confusions import Label
 
-from .base import Explanation, View, listify
+from .base import Explanation, View, listify, named_labels
 from .characters import decode
 from .copies import MAX_PAIR_TEXT, Pair
 from .highlights import Mark, marked
@@ -93,7 +93,7 @@ class VoteExplanation(Explanation):
         if self.tie:
             yield Line(self.tie)
         rows = [
-            (rank, near.row, f"{near.distance:.4f}", f"{near.weight:.1%}", _named(near.label))
+            (rank, near.row, f"{near.distance:.4f}", f"{near.weight:.1%}", named_labels(near.label))
             for rank, near in enumerate(self.neighbors, 1)
         ]
         yield TextTable([("neighbour", "row", "distance", "weight", "label"), *rows], ">>>><")
@@ -111,7 +111,7 @@ class VoteExplanation(Explanation):
         first_rank: dict[str, int] = {}
         for rank, near in enumerate(self.neighbors[:top], 1):
             yield Heading(
-                f"{rank}. {_named(near.label)} (row {near.row}, distance {near.distance:.4f})"
+                f"{rank}. {named_labels(near.label)} (row {near.row}, distance {near.distance:.4f})"
             )
             if first_rank.setdefault(near.text, rank) != rank:
                 yield Line(f"This is the same text as neighbour {first_rank[near.text]}.")
@@ -186,10 +186,6 @@ def explain_vote(
         else None,
         measured_by=named or "your own compressor",
     )
-
-
-def _named(label: Label | list[Label]) -> str:
-    return ", ".join(map(str, listify(label))) or "no label"
 
 
 def _percentages(shares: dict[Label, float]) -> str:
