@@ -218,6 +218,11 @@ fn predict<S: Simd>(
 }
 
 #[inline(always)]
-fn floats<S: Simd>(simd: S, numbers: [impl Into<f32>; LANES]) -> f32x16<S> {
-    f32x16::load_array(simd, numbers.map(Into::into))
+fn floats<S: Simd>(simd: S, numbers: [impl Into<f32> + Copy; LANES]) -> f32x16<S> {
+    // A plain loop, because the ranking is several times slower if `array::map` is not inlined.
+    let mut floats = [0.0; LANES];
+    for lane in 0..LANES {
+        floats[lane] = numbers[lane].into();
+    }
+    f32x16::load_array(simd, floats)
 }
