@@ -203,7 +203,7 @@ def test_a_file_with_no_rows_gives_one_with_none(name):
 
 
 def test_writing_over_an_input_is_refused():
-    write_csv("in.csv", [("label", "text"), ("a", "b")])
+    write_csv("in.csv", [("label", "text"), ("a", "b"), ("c", "d")])
     run("fit", "in.csv", "-o", "model.csv")
     os.link("in.csv", "alias.csv")
     os.mkdir("folder")
