@@ -11,8 +11,8 @@ default_role = "code"
 # These methods serve scikit-learn's tools or fastncd's own modules, and are left out.
 _LEFT_OUT = """
     get_params set_params get_metadata_routing set_fit_request set_partial_fit_request
-    set_score_request check_fitted saved_state restore_state ballots count_votes held_out choose_k
-    corpus_ set_output leads
+    set_score_request check_fitted saved_state restore_state ballots count_votes
+    corpus_ set_output takes_several_labels leads in_words series design listing
 """
 autodoc_default_options = {"members": True, "exclude-members": ",".join(_LEFT_OUT.split())}
 autodoc_member_order = "bysource"
