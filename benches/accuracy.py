@@ -1,6 +1,6 @@
 """Print the accuracy tables of docs/methods.md: ``python benches/accuracy.py``.
 
-By default the mixture meets the three SVMs on twelve corpora of FASTNCD_DATA. Every method runs
+By default the mixture meets five SVMs on twelve corpora of FASTNCD_DATA. Every method runs
 with its defaults, except that the two neighbour methods search through the index.
 """
 
@@ -11,15 +11,16 @@ from typing import NamedTuple
 
 import numpy as np
 from inputs import corpus_names, load_dataset
+from rivals import NBSVM, TunedSVM
 
 from fastncd.methods import make_method
 
 CORPORA = [
     *("r8", "ohsumed", "banking77", "trec", "thucnews", "agnews", "logs", "mammal_genomes", "bbbp"),
-    # The mixture was not developed on these three.
     *("imdb", "languages", "masakhanews_run"),
 ]
-SVMS = ["tfidf-svm", "char-svm", "wordchar-svm"]
+SVMS = ["tfidf-svm", "char-svm", "wordchar-svm", "nbsvm", "tuned-svm"]
+RIVALS = {"nbsvm": NBSVM, "tuned-svm": TunedSVM}
 # The names here that are not a method with its defaults.
 VARIANTS = {
     "ncd": ("ncd", {"search": "index"}),
@@ -44,7 +45,7 @@ def calibration_error(confidence, right):
 
 def run(method, train_texts, train_labels, test_texts, test_labels):
     name, options = VARIANTS.get(method, (method, {}))
-    model = make_method(name, **options)
+    model = RIVALS[name]() if name in RIVALS else make_method(name, **options)
     start = np.array([time.perf_counter(), time.process_time()])
     probabilities = model.fit(train_texts, train_labels).predict_proba(test_texts)
     seconds = [time.perf_counter(), time.process_time()] - start

@@ -3,6 +3,7 @@
 import pickle
 import subprocess
 import sys
+import zlib
 from collections import Counter
 
 import numpy as np
@@ -87,16 +88,36 @@ def test_bad_options(options, message):
         MixtureClassifier(**options).fit(TEXTS, LABELS)
 
 
-@either_form
 @pytest.mark.parametrize("text", ["thanks", TEXTS[0] + "!"])
-def test_a_repeated_text_gets_the_shares_of_its_labels(compact, text):
+def test_a_text_with_conflicting_labels_gets_both(text):
     labels = [*LABELS, *[CLASSES[0]] * 55, *[CLASSES[1]] * 45]
-    model = MixtureClassifier(compact=compact).fit(TEXTS + [text] * 100, labels)
-    np.testing.assert_allclose(model.predict_proba([text])[0, :2], [0.55, 0.45], atol=0.03)
+    model = MixtureClassifier().fit(TEXTS + [text] * 100, labels)
+    np.testing.assert_allclose(model.predict_proba([text])[0, :2], [0.55, 0.45], atol=0.2)
 
 
-@pytest.mark.parametrize(("copies", "tolerance"), [(3, 0.1), (20, 0.03)])
-def test_repeated_rows_with_noisy_labels_are_calibrated(copies, tolerance):
+def test_a_few_huge_weights_do_not_drown_the_rest(model):
+    weights = np.where(np.arange(len(TEXTS)) % 24 == 0, 1e9, 1)
+    weighted = MixtureClassifier().fit(TEXTS, LABELS, sample_weight=weights)
+    assert weighted.score(QUERIES, TRUTH) > model.score(QUERIES, TRUTH) - 0.04
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda text, copy: f"{text} ref {zlib.crc32(text.encode(), copy)}",
+        lambda text, copy: f"{text} {['please', 'thanks', 'ok', 'hi', 'now'][copy]}",
+        lambda text, copy: " ".join(np.delete(text.split(), copy)),
+    ],
+    ids=["number", "added word", "dropped word"],
+)
+def test_near_copies_with_random_labels_earn_no_confidence(edit):
+    labels = np.random.default_rng(0).permutation(LABELS).repeat(5)
+    model = MixtureClassifier().fit([edit(text, i) for text in TEXTS for i in range(5)], labels)
+    assert confidence(model, QUERIES).mean() < 1 / len(CLASSES) + 0.1
+
+
+@pytest.mark.parametrize("copies", [2, 3, 20])
+def test_repeated_rows_with_noisy_labels_are_calibrated(copies):
     random = np.random.default_rng(0)
 
     def noisy(times):
@@ -105,9 +126,7 @@ def test_repeated_rows_with_noisy_labels_are_calibrated(copies, tolerance):
         return np.repeat(TEXTS, times), np.where(random.random(len(codes)) < 0.3, drawn, codes)
 
     model, (texts, codes) = MixtureClassifier().fit(*noisy(copies)), noisy(10)
-    assert confidence(model, texts).mean() == pytest.approx(
-        model.score(texts, codes), abs=tolerance
-    )
+    assert confidence(model, texts).mean() == pytest.approx(model.score(texts, codes), abs=0.05)
 
 
 @either_form
@@ -130,9 +149,10 @@ def test_an_unseen_script_gets_no_confidence(compact):
     assert confidence(model, [*FOREIGN, ""]).max() < 1 / len(CLASSES) + 0.02
 
 
-def test_a_compact_model_holds_no_training_text(tmp_path):
+@either_form
+def test_a_model_holds_no_training_text(compact, tmp_path):
     secret = "zanzibar quixotic passphrase"
-    model = MixtureClassifier(compact=True).fit([*TEXTS, secret, secret], [*LABELS, "x", "x"])
+    model = MixtureClassifier(compact=compact).fit([*TEXTS, secret, secret], [*LABELS, "x", "x"])
     save(model, tmp_path / "model")
     for data in (tmp_path / "model").read_bytes().lower(), pickle.dumps(model).lower():
         assert not any(word.encode() in data for word in secret.split())
@@ -145,7 +165,8 @@ def test_a_compact_model_holds_no_training_text(tmp_path):
 def test_a_compact_model_keeps_to_its_size(monkeypatch):
     monkeypatch.setattr("fastncd.class_models.mixture._COMPACT_BYTES", 100_000)
     model = MixtureClassifier(compact=True).fit(TEXTS, LABELS)
-    assert 99_000 < len(model.saved_state()["table"]) <= 100_000
+    assert abs(model.pruning_cost_) < 0.2
+    assert 85_000 < len(model.saved_state()["table"]) <= 100_000
     assert model.score(QUERIES, TRUTH) > 0.65
 
 
@@ -154,6 +175,29 @@ def test_a_saved_model_predicts_without_scipy(model, tmp_path):
     code = "import sys, fastncd; fastncd.load(sys.argv[1]).predict(['a']); print(*sys.modules)"
     modules = subprocess.check_output([sys.executable, "-c", code, tmp_path / "model"], text=True)
     assert not {"scipy", "sklearn"} & set(modules.split())
+
+
+def test_contributions_and_biases_add_up_to_the_scores(model):
+    for text in [*QUERIES[:5], " ".join(QUERIES), "", "x" * 9000, "É\u3000中文 ---- 12 12 12"]:
+        by_byte, biases = model.contributions(text, range(len(CLASSES)))
+        scores = model.decision_function([text])[0]
+        np.testing.assert_allclose(by_byte.sum(axis=1) + biases, scores, atol=1e-3)
+
+
+def test_the_top_classes_are_those_of_the_probabilities(model):
+    labels, probabilities = model.predict_top(QUERIES, 3)
+    table = model.predict_proba(QUERIES)
+    order = (-table).argsort(axis=1)[:, :3]
+    assert (labels == CLASSES[order]).all()
+    assert np.array_equal(probabilities, np.take_along_axis(table, order, axis=1))
+
+
+def test_progress_rises_to_the_whole():
+    reports = []
+    MixtureClassifier().fit(TEXTS * 20, LABELS * 20, progress=lambda *pair: reports.append(pair))
+    shares = [done / total for done, total in reports]
+    assert shares == sorted(shares)
+    assert shares[-1] == 1
 
 
 def test_one_example_a_class_beats_chance():

@@ -39,10 +39,10 @@ class MixtureClassifier(ClassModelClassifier):
     Parameters
     ----------
     compact : bool, default=False
-        Prune the table of weights to 8.5 MB. Otherwise it takes at most 120 MB.
+        Prune the table of weights to 8.5 MB. Otherwise it takes at most 140 MB.
     class_weight : "balanced", dict or None, default=None
-        Multiply each class's odds by a factor, after training. ``"balanced"`` gives the
-        probabilities that would hold if all classes were equally common.
+        Add the log of a factor to each class's score, after training. ``"balanced"`` treats all
+        classes as equally common.
     n_jobs : int, default=-1
         Threads; -1 is every core.
 
@@ -224,12 +224,13 @@ def _from_version_3(state: SavedState, n_classes: int, several: bool) -> Mixture
     weighting, biases, calibration = (
         state.array(key, np.float64, (size,), _LARGEST).tolist()
         for key, size in [
-            ("weighting", 2),
+            ("weighting", 3),
             ("biases", n_classes),
-            ("calibration", n_classes if several else 3),
+            ("calibration", n_classes if several else 4),
         ]
     )
-    if weighting[0] < 0 or weighting[1] < 1 or not (several or 0 <= calibration[0] <= 1):
+    sound = several or (0 <= calibration[0] <= 1 and abs(calibration[3]) <= 1)
+    if weighting[0] < 0 or min(weighting[1:]) < 1 or not sound:
         raise ValueError("the saved weighting or calibration is out of range")
     return Mixture(state.blob("table"), weighting, biases, calibration, several)
 
@@ -240,12 +241,14 @@ def _from_version_2(state: SavedState, n_classes: int) -> Mixture:
         state.array(key, np.float64, (n_classes,), _LARGEST)
         for key in ("biases", "log_factors", "lead_thresholds")
     )
-    slope, midpoint = state.number("lead_slope", 1e-6, _LARGEST), max(midpoints.mean(), 0)
-    # Its temperature changed with the margin. That of a usual margin now serves all texts.
-    usual = (1 + midpoint + 4 / slope) ** state.number("power", -1, 1)
-    factor = min(max(state.number("scale", 0, _LARGEST) * usual, 1e-3), 1e3)
-    # It scaled no long token down.
-    weighting = [state.number("start_boost", 0, 100), _LARGEST]
+    
+    # The factor of its scores at the margin where today's temperature is 1.
+    power = state.number("power", -1, 1)
+    factor = min(max(state.number("scale", 0, _LARGEST) * 5**power, 1e-3), 1e3)
+    # It scaled no long or late token down.
+    weighting = [state.number("start_boost", 0, 100), _LARGEST, _LARGEST]
     biases = (factor * biases + log_factors).clip(-_LARGEST, _LARGEST)
-    calibration = [state.number("noise", 0, 1), factor * midpoint, slope / factor]
+    # Its threshold was on the margin alone, and a usual text has a coverage of about a half.
+    midpoint = np.log(max(factor * midpoints.mean() / 2, 0.1))
+    calibration = [state.number("noise", 0, 1), midpoint, 4.0, -power]
     return Mixture(state.blob("table"), weighting, biases.tolist(), calibration, False, factor)

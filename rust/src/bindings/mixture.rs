@@ -16,7 +16,7 @@ use crate::class_models::mixture::model::{self, Choice};
 use crate::class_models::mixture::phrases::Weighting;
 use crate::class_models::mixture::table::{Records, Table};
 
-/// The noise, the midpoint and the slope of a softmax, or the threshold of each of several labels.
+/// The four numbers of a [`Softmax`], or the threshold of each of several labels.
 type Numbers = Vec<f32>;
 
 #[pyclass(frozen, module = "fastncd._native")]
@@ -33,7 +33,7 @@ impl Mixture {
     fn new(
         py: Python<'_>,
         table: &[u8],
-        weighting: [f32; 2],
+        weighting: [f32; 3],
         biases: Vec<f32>,
         calibration: Numbers,
         several_labels: bool,
@@ -44,13 +44,11 @@ impl Mixture {
                 Some(factor) => Records::from_version_2(table, biases.len(), factor)?,
                 None => Records::new(table.to_vec(), biases.len()),
             };
-            let table = Table::new(
-                records,
-                Weighting { start_boost: weighting[0], token_bytes: weighting[1] },
-            )?;
+            let [start_boost, token_bytes, text_bytes] = weighting;
+            let table = Table::new(records, Weighting { start_boost, token_bytes, text_bytes })?;
             let calibration = match calibration[..] {
-                [noise, midpoint, slope] if !several_labels => {
-                    Calibration::OneLabel(Softmax { noise, midpoint, slope })
+                [noise, midpoint, slope, power] if !several_labels => {
+                    Calibration::OneLabel(Softmax { noise, midpoint, slope, power })
                 }
                 _ => Calibration::SeveralLabels(calibration),
             };
@@ -95,15 +93,15 @@ impl Mixture {
     }
 
     /// The constructor's `weighting`, `biases` and `calibration`.
-    fn numbers(&self) -> ([f32; 2], Vec<f32>, Numbers) {
-        let Weighting { start_boost, token_bytes } = self.0.table.weighting;
+    fn numbers(&self) -> ([f32; 3], Vec<f32>, Numbers) {
+        let Weighting { start_boost, token_bytes, text_bytes } = self.0.table.weighting;
         let calibration = match &self.0.calibration {
-            &Calibration::OneLabel(Softmax { noise, midpoint, slope }) => {
-                vec![noise, midpoint, slope]
+            &Calibration::OneLabel(Softmax { noise, midpoint, slope, power }) => {
+                vec![noise, midpoint, slope, power]
             }
             Calibration::SeveralLabels(thresholds) => thresholds.clone(),
         };
-        ([start_boost, token_bytes], self.0.biases.clone(), calibration)
+        ([start_boost, token_bytes, text_bytes], self.0.biases.clone(), calibration)
     }
 
     fn rows<'py>(

@@ -12,10 +12,9 @@ const STEP: usize = 1 << 18;
 /// length.
 pub fn lowercase_in_place(text: &mut [u8], run: &Run) -> Result<()> {
     text.make_ascii_lowercase();
-    if text.is_ascii() {
-        return Ok(());
-    }
-    for at in 0..text.len() {
+    let (mut from, mut checked) = (0, 0);
+    while let Some(at) = next_multibyte(text, from) {
+        from = at + 1;
         let length = match text[at] {
             0xc2..=0xdf => 2,
             // The first bytes left out here start CJK characters, which have no case.
@@ -30,11 +29,20 @@ pub fn lowercase_in_place(text: &mut [u8], run: &Run) -> Result<()> {
         {
             lower.encode_utf8(&mut text[at..]);
         }
-        if at % STEP == STEP - 1 {
+        if at - checked >= STEP {
+            checked = at;
             run.check()?;
         }
     }
     Ok(())
+}
+
+/// The first position from `from` on that starts a character of several bytes.
+#[inline]
+pub fn next_multibyte(text: &[u8], from: usize) -> Option<usize> {
+    let mut chunks =
+        text[from..].chunks(32).zip((from..).step_by(32)).filter(|(chunk, _)| !chunk.is_ascii());
+    chunks.find_map(|(chunk, start)| Some(start + chunk.iter().position(|&byte| byte >= 0xc2)?))
 }
 
 #[cfg(test)]

@@ -4,17 +4,23 @@
 //! share of the rows. With one label a text, the probabilities are
 //!
 //! ```text
-//! p = (1 - e) * softmax(scores) + e / classes
+//! p = (1 - e) * softmax(scores / temperature) + e / classes
 //! ```
 //!
-//! where `e` is the probability that the scores say nothing about the text. It is never below the
-//! share of random labels, and it rises as the best score's *margin* over the mean score falls.
+//! The temperature and `e` depend on the *margin* of the text's best score over its mean score. `e`
+//! is the probability that the scores say nothing about the text. It is never below the share of
+//! random labels, and it rises as the product of the margin and the text's coverage falls.
 //! With several labels, each probability is the logistic function of its score (Platt scaling).
 
-use libm::{expf, log1pf, logf};
+use std::array::from_fn;
 
+use fearless_simd::{Level, dispatch};
+use libm::{log1pf, logf};
+
+use super::exp::exp;
 use super::held_out::{Candidate, HeldOutRow};
 use super::minimize::most_probable;
+use super::table::Scored;
 use super::trainer::Blend;
 use crate::error::Result;
 use crate::threads::Run;
@@ -23,31 +29,37 @@ use crate::threads::Run;
 pub const NEVER: f32 = -1e5;
 /// The share of texts that are expected to belong to no class. A held-out row stands in for such a
 /// text when its own class is taken away.
-const OUTSIDERS: f32 = 0.05;
+const OUTSIDERS: f32 = 0.04;
 /// No label is predicted at lower log odds than these.
 pub const MIN_THRESHOLD: f32 = -4.0;
-const PRIOR_SVM: f32 = 1.1;
-const PRIOR_BAYES: f32 = 1.0;
-const PRIOR_SPREAD: f32 = 0.7;
-const PRIOR_MIDPOINT: f32 = 0.0;
+
 /// The prior variance of what one label's log odds need beyond the scores.
-const LABEL_VARIANCE: f32 = 0.2;
+const LABEL_VARIANCE: f32 = 0.02;
+/// Thresholds are chosen for micro F1 plus this share of macro F1.
 const MACRO_SHARE: f32 = 0.5;
 
 #[derive(Clone, Copy)]
 pub struct Softmax {
     /// The share of labels that are random.
     pub noise: f32,
-    /// The margin at which `e` is halfway, and the slope of its log odds.
+    /// The log of margin times coverage at which `e` is halfway, and the slope of its log odds.
     pub midpoint: f32,
     pub slope: f32,
+    /// The temperature grows with this power of the margin.
+    pub power: f32,
 }
 
 impl Softmax {
+    fn temperature(self, margin: f32) -> f32 {
+        exp(self.power * logf((1.0 + margin.max(0.0)) / 5.0))
+    }
+
     /// The probability `e`. It stays below 1, so that the best score gets the highest probability.
-    fn uninformed(self, margin: f32) -> f32 {
-        (self.noise + (1.0 - self.noise) * logistic(self.slope * (self.midpoint - margin)))
-            .min(0.999)
+    fn uninformed(self, evidence: f32) -> f32 {
+        (self.noise
+            + (1.0 - self.noise)
+                * logistic(self.slope * (self.midpoint - logf(evidence.max(1e-6)))))
+        .min(0.999)
     }
 }
 
@@ -58,28 +70,56 @@ pub enum Calibration {
 }
 
 impl Calibration {
-    /// The function from each of one text's `scores` to its probability.
-    pub fn probability(&self, scores: &[f32]) -> impl Fn(f32) -> f64 + use<> {
-        let softmax = if let Self::OneLabel(softmax) = self {
-            let known = || scores.iter().copied().filter(|&score| score > NEVER / 2.0);
-            let (best, count) = (known().fold(NEVER, f32::max), known().count().max(1));
-            let sum: f64 = known().map(|score| f64::from(expf(score - best))).sum();
-            let uninformed =
-                f64::from(softmax.uninformed(best - known().sum::<f32>() / count as f32));
-            Some((best, (1.0 - uninformed) / sum, uninformed / count as f64))
-        } else {
-            None
+    /// Writes the probability of each class of one text to `probabilities`.
+    pub fn apply(&self, scored: Scored, probabilities: &mut [f64]) {
+        dispatch!(Level::new(), _ => self.apply_inlined(scored, probabilities));
+    }
+
+    #[inline(always)]
+    fn apply_inlined(&self, Scored { scores, coverage }: Scored, probabilities: &mut [f64]) {
+        let Self::OneLabel(softmax) = self else {
+            return probabilities
+                .iter_mut()
+                .zip(scores)
+                .for_each(|(cell, &score)| *cell = logistic(score).into());
         };
-        move |score| match softmax {
-            Some(_) if score <= NEVER / 2.0 => 0.0,
-            Some((best, scale, floor)) => f64::from(expf(score - best)) * scale + floor,
-            None => logistic(score).into(),
+        let if_known = |score: f32, value: f32| if score > NEVER / 2.0 { value } else { 0.0 };
+        let best = fold_lanes(scores, NEVER, |score| score, |a, b| if a > b { a } else { b });
+        let count = fold_lanes(scores, 0.0, |score| if_known(score, 1.0), |a, b| a + b).max(1.0);
+        let margin =
+            best - fold_lanes(scores, 0.0, |score| if_known(score, score), |a, b| a + b) / count;
+        let scale = softmax.temperature(margin).recip();
+        probabilities
+            .iter_mut()
+            .zip(scores)
+            .for_each(|(cell, score)| *cell = exp(scale * (score - best)).into());
+        let uninformed = f64::from(softmax.uninformed(margin * coverage));
+        let share = (1.0 - uninformed) / fold_lanes(probabilities, 0.0, |odds| odds, |a, b| a + b);
+        let floor = uninformed / f64::from(count);
+        for (cell, &score) in probabilities.iter_mut().zip(scores) {
+            *cell = (*cell * share + floor) * f64::from(if_known(score, 1.0));
         }
     }
 }
 
+/// Folds the `mapped` values in eight lanes, so that the compiler may use vectors.
+#[inline(always)]
+fn fold_lanes<T: Copy>(
+    values: &[T],
+    start: T,
+    mapped: impl Fn(T) -> T,
+    join: impl Fn(T, T) -> T,
+) -> T {
+    let (eights, rest) = values.as_chunks::<8>();
+    let lanes = eights
+        .iter()
+        .fold([start; 8], |lanes, eight| from_fn(|at| join(lanes[at], mapped(eight[at]))));
+    lanes.into_iter().chain(rest.iter().map(|&value| mapped(value))).fold(start, join)
+}
+
+#[inline(always)]
 fn logistic(log_odds: f32) -> f32 {
-    (1.0 + expf(-log_odds)).recip()
+    (1.0 + exp(-log_odds)).recip()
 }
 
 /// What held-out rows say about how to score and to calibrate.
@@ -115,22 +155,14 @@ pub fn fit_one_label(
 ) -> Result<Fitted> {
     let classes = log_shares.len() as f32;
     let least_noise = (outvoted * classes / (classes - 1.0).max(1.0)).min(0.99);
-    let unpack = |[svm, bayes, share, noise, midpoint, slope]: [f32; 6]| {
+    let unpack = |[svm, bayes, share, noise, midpoint, slope, power]: [f32; 7]| {
         let noise = least_noise + (1.0 - least_noise) * logistic(noise);
-        ([expf(svm), expf(bayes), share], Softmax { noise, midpoint, slope: expf(slope) })
+        (
+            [exp(svm), exp(bayes), share],
+            Softmax { noise, midpoint, slope: exp(slope), power: logistic(power) },
+        )
     };
-    let spread = f64::from(PRIOR_SPREAD);
-    let prior = [
-        (PRIOR_SVM.into(), spread),
-        (PRIOR_BAYES.into(), 1.5 * spread),
-        (0.0, 0.3),
-        (-5.0, 2.0),
-        ((PRIOR_MIDPOINT + logf(classes / 2.0) / 2.0).into(), 2.0),
-        (0.4, 0.5),
-    ];
-    // With two classes, a text of neither has no margin that a doubtful text lacks.
-    let outsiders = OUTSIDERS * (classes - 2.0).max(0.0) / classes;
-    let (weights, softmax) = unpack(most_probable(prior, |point| {
+    let loss = |point, outsiders: f32| {
         let (weights, softmax) = unpack(point);
         total_loss(rows, run, |row| {
             let scores =
@@ -138,16 +170,32 @@ pub fn fit_one_label(
             let (own, runner_up) =
                 (scores().next().unwrap_or(0.0), scores().skip(1).fold(NEVER, f32::max));
             let (best, mean) = (own.max(runner_up), score(weights, row.means));
+            let scale = softmax.temperature(best - mean).recip();
+            let odds = |score: f32| exp(scale * (score - best));
             let sum: f32 = scores()
                 .zip(&row.candidates)
-                .map(|(score, candidate)| candidate.multiplicity * expf(score - best))
+                .map(|(score, candidate)| candidate.multiplicity * odds(score))
                 .sum();
-            let uninformed = softmax.uninformed(best - mean);
+            let uninformed = softmax.uninformed((best - mean) * row.coverage);
             let mean_of_others = (classes * mean - own) / (classes - 1.0).max(1.0);
-            -logf((1.0 - uninformed) * expf(own - best) / sum + uninformed / classes)
-                - outsiders * logf(softmax.uninformed(runner_up - mean_of_others))
+            -logf((1.0 - uninformed) * odds(own) / sum + uninformed / classes)
+                - outsiders * logf(softmax.uninformed((runner_up - mean_of_others) * row.coverage))
         })
+    };
+    // A mean and a standard deviation for each number, which decide where few rows are held out.
+    let prior =
+        [(1.3, 0.7), (-0.3, 1.0), (0.0, 0.3), (-5.0, 2.0), (-1.0, 1.5), (1.2, 0.4), (-0.7, 1.0)];
+    // Texts of no class shape only `e`: the scores must serve the texts that have one. With two
+    // classes, a text of neither has no margin that a doubtful text lacks.
+    let mut point = most_probable(prior, |point| loss(point, 0.0))?;
+    let with_curve = |curve: [f32; 3]| {
+        from_fn(|at| if (3..6).contains(&at) { curve[at - 3] } else { point[at] })
+    };
+    let outsiders = OUTSIDERS * (classes - 2.0).max(0.0) / classes;
+    point = with_curve(most_probable([prior[3], prior[4], prior[5]], |curve| {
+        loss(with_curve(curve), outsiders)
     })?);
+    let (weights, softmax) = unpack(point);
     let biases = log_shares.iter().map(|share| weights[2] * share).collect();
     Ok(Fitted {
         blend: Blend { svm: weights[0], bayes: weights[1] },
@@ -157,14 +205,14 @@ pub fn fit_one_label(
 }
 
 pub fn fit_several_labels(rows: &[HeldOutRow], log_shares: &[f32], run: &Run) -> Result<Fitted> {
-    let unpack = |[svm, bayes, share, _]: [f32; 4]| [expf(svm), expf(bayes), share];
-    let prior = [(1.3, 0.5), (-1.0, 1.0), (0.0, 0.3), (0.5, 1.5)];
+    let unpack = |[svm, bayes, share, _]: [f32; 4]| [exp(svm), exp(bayes), share];
+    let prior = [(1.3, 0.5), (-2.0, 1.0), (0.0, 0.3), (0.5, 1.5)];
     let point = most_probable(prior, |point| {
         let weights = unpack(point);
         let loss = |candidate: &Candidate| {
             let log_odds = score(weights, candidate.features) + point[3];
             let against = if candidate.is_own { -log_odds } else { log_odds };
-            candidate.multiplicity * (against.max(0.0) + log1pf(expf(-against.abs())))
+            candidate.multiplicity * (against.max(0.0) + log1pf(exp(-against.abs())))
         };
         total_loss(&rows[..rows.len().min(6000)], run, |row| row.candidates.iter().map(loss).sum())
     })?;

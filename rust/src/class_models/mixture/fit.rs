@@ -8,7 +8,7 @@ use super::held_out::{folds, record};
 use super::matrix::Matrix;
 use super::model::Mixture;
 use super::ranking::highest;
-use super::table::Table;
+use super::table::Scorer;
 use super::trainer::{Blend, Trained, Trainer};
 use crate::error::Result;
 use crate::threads::Run;
@@ -16,7 +16,7 @@ use crate::threads::Run;
 /// The run advances by this much in all.
 pub const PROGRESS: u64 = 1 << 32;
 /// The most bytes of a table, unless the caller asks for less.
-pub const FULL_BYTES: usize = 120_000_000;
+pub const FULL_BYTES: usize = 140_000_000;
 /// The wrong classes that a row is given to by naive Bayes, and then by the SVM in each round.
 const FIRST_NEGATIVES: usize = 6;
 const LATER_NEGATIVES: usize = 8;
@@ -25,6 +25,7 @@ const PASSES: usize = 2;
 /// The most rows of a fold. With several labels, each needs some rows for its calibration.
 const HELD_OUT_ROWS: usize = 6000;
 const HELD_OUT_ROWS_IF_SEVERAL: usize = 20_000;
+/// The rounds before calibration. With few classes, the first already has every row as a negative.
 const ROUNDS: usize = 2;
 
 const SVM: Blend = Blend { svm: 1.0, bayes: 0.0 };
@@ -40,7 +41,7 @@ pub struct Options {
 /// A mixture and, if it is pruned to less than the full size, the share of held-out rows whose first
 /// choice the pruning made wrong, less those that it made right.
 pub fn fit(examples: &Examples, options: &Options, run: &Run) -> Result<(Mixture, Option<f32>)> {
-    let matrix = Matrix::new(&examples.texts, run)?;
+    let matrix = Matrix::new(&examples.texts, examples.classes, run)?;
     let all: Vec<u32> = (0..examples.texts.len() as u32).collect();
     let by_class = examples.by_class(&all)?;
     let sizes: Vec<f32> =
@@ -66,11 +67,11 @@ pub fn fit(examples: &Examples, options: &Options, run: &Run) -> Result<(Mixture
         let mut trainer = Trainer::new(&matrix, examples, rest.collect(), run)?;
         let bayes = trainer.train(0, BAYES, FULL_BYTES, 0, run)?;
         trainer.mine_negatives(&bayes, FIRST_NEGATIVES, run)?;
-        let mut svm = trainer.train(PASSES, SVM, FULL_BYTES, step, run)?;
+        let mut svm = trainer.train(PASSES, SVM, options.max_bytes, step, run)?;
         for _ in 1..rounds {
             trainer.mine_negatives(&svm, LATER_NEGATIVES, run)?;
             drop(svm);
-            svm = trainer.train(PASSES, SVM, FULL_BYTES, step, run)?;
+            svm = trainer.train(PASSES, SVM, options.max_bytes, step, run)?;
         }
         // A row whose one class was held out entirely says nothing about the final model.
         let is_known = |row: &u32| {
@@ -80,7 +81,7 @@ pub fn fit(examples: &Examples, options: &Options, run: &Run) -> Result<(Mixture
         };
         let judged: Vec<u32> =
             fold.iter().copied().filter(|row| options.several_labels || is_known(row)).collect();
-        held.extend(record(&matrix, examples, &judged, [&svm, &bayes], &log_shares, run)?);
+        held.extend(record(examples, &judged, [&svm, &bayes], &log_shares, run)?);
         last = Some((trainer, svm, judged));
     }
     let Some((mut trainer, svm, judged)) = last else { unreachable!("one fold is always trained") };
@@ -94,13 +95,13 @@ pub fn fit(examples: &Examples, options: &Options, run: &Run) -> Result<(Mixture
     if options.max_bytes < FULL_BYTES && !judged.is_empty() {
         let mut right = |max_bytes: usize| -> Result<f32> {
             trainer.mine_negatives(&svm, 0, run)?;
-            Ok(share_right(
-                &matrix,
+            share_right(
                 examples,
                 &judged,
                 &trainer.train(0, blend, max_bytes, 0, run)?,
                 &biases,
-            ))
+                run,
+            )
         };
         pruning_cost = Some(right(FULL_BYTES)? - right(options.max_bytes)?);
     }
@@ -111,7 +112,7 @@ pub fn fit(examples: &Examples, options: &Options, run: &Run) -> Result<(Mixture
     trainer.duals = duals;
     trainer.mine_negatives(&svm, LATER_NEGATIVES, run)?;
     drop(svm);
-    let Trained { records, intercepts, .. } =
+    let Trained { table, intercepts, .. } =
         trainer.train(PASSES, blend, options.max_bytes, step, run)?;
 
     // One label a text leaves the common level of the scores free, and it is kept near zero.
@@ -126,26 +127,24 @@ pub fn fit(examples: &Examples, options: &Options, run: &Run) -> Result<(Mixture
             NEVER
         };
     }
-    Ok((
-        Mixture { table: Table::new(records, matrix.weighting)?, biases, calibration },
-        pruning_cost,
-    ))
+    Ok((Mixture { table, biases, calibration }, pruning_cost))
 }
 
 /// The share of `rows` whose likeliest class is one of their own.
 fn share_right(
-    matrix: &Matrix,
     examples: &Examples,
     rows: &[u32],
     model: &Trained,
     biases: &[f32],
-) -> f32 {
-    let (mut buffer, mut best) = (model.records.zero_scores(), Vec::new());
-    let is_right = |&&row: &&u32| {
-        let scores = model.scores(matrix, row, &mut buffer);
-        scores.iter_mut().zip(biases).for_each(|(score, bias)| *score += bias);
-        highest(scores, 1, f32::MIN, &mut best);
-        best.iter().any(|(class, _)| examples.labels[row as usize].contains(class))
-    };
-    rows.iter().filter(is_right).count() as f32 / rows.len() as f32
+    run: &Run,
+) -> Result<f32> {
+    let biases: Vec<f32> =
+        biases.iter().zip(&model.intercepts).map(|(bias, intercept)| bias + intercept).collect();
+    let (mut scorer, mut best, mut right) = (Scorer::new(&model.table, &biases), Vec::new(), 0);
+    for &row in rows {
+        highest(scorer.score(examples.texts[row as usize], run)?.scores, 1, f32::MIN, &mut best);
+        right +=
+            best.iter().filter(|(class, _)| examples.labels[row as usize].contains(class)).count();
+    }
+    Ok(right as f32 / rows.len() as f32)
 }

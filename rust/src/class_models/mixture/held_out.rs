@@ -1,9 +1,9 @@
 //! Holding rows out of training, and recording what the two models say of them.
 
 use super::examples::Examples;
-use super::hashing::{SEED, mix, text_hash};
 use super::matrix::Matrix;
 use super::ranking::highest;
+use super::table::{Scored, Scorer};
 use super::trainer::Trained;
 use crate::class_models::Class;
 use crate::error::Result;
@@ -16,8 +16,8 @@ const ENOUGH_BYTES: usize = 4_000_000;
 /// under a sample of the others.
 const TOP_CLASSES: usize = 12;
 const SAMPLED_CLASSES: usize = 12;
-/// Texts are near-copies if they have the same this many rarest tokens.
-const SIGNATURE_TOKENS: usize = 3;
+/// Two texts are near-copies if each has this share of the other's distinct tokens.
+const SHARED_TOKENS: f32 = 0.75;
 
 /// One class of a held-out row.
 #[derive(Clone, Copy)]
@@ -32,6 +32,7 @@ pub struct Candidate {
 
 pub struct HeldOutRow {
     pub weight: f32,
+    pub coverage: f32,
     /// The row's own classes come first.
     pub candidates: Vec<Candidate>,
     /// The features' means over all classes.
@@ -43,18 +44,8 @@ pub struct HeldOutRow {
 /// A text shares its fold with its near-copies, which would give its label away. Each fold takes
 /// equally from all classes, so that their sizes give no label away either.
 pub fn folds(matrix: &Matrix, examples: &Examples, most: usize) -> Vec<Vec<u32>> {
-    let signature = |row: usize| {
-        // Tokens that occur once, such as reference numbers, are not among a row's entries.
-        let entries = &matrix.rows[row];
-        let tokens =
-            &entries[..entries.partition_point(|entry| entry.item() < matrix.tokens.len())];
-        match tokens.last_chunk::<SIGNATURE_TOKENS>() {
-            Some(rarest) => rarest.iter().fold(SEED, |hash, token| mix(hash, token.item() as u64)),
-            None => text_hash(examples.texts[row]),
-        }
-    };
-    let mut rows: Vec<(u64, u32)> =
-        (0..matrix.rows.len()).map(|row| (signature(row), row as u32)).collect();
+    let mut rows: Vec<(u32, u32)> =
+        near_copy_groups(matrix, examples).into_iter().zip(0..).collect();
     rows.sort_unstable();
     let mut groups: Vec<_> = rows.chunk_by(|a, b| a.0 == b.0).collect();
     groups.sort_by_cached_key(|group| examples.labels[group[0].1 as usize].first().copied());
@@ -79,9 +70,56 @@ pub fn folds(matrix: &Matrix, examples: &Examples, most: usize) -> Vec<Vec<u32>>
     (0..used).map(fold).filter(|held| (1..rows.len()).contains(&held.len())).collect()
 }
 
+/// For each row, the first row that is linked to it by a chain of copies or near-copies.
+fn near_copy_groups(matrix: &Matrix, examples: &Examples) -> Vec<u32> {
+    // Tokens that occur once, such as reference numbers, are not among a row's entries.
+    let tokens = |row: u32| {
+        let entries = &matrix.rows[row as usize];
+        &entries[..entries.partition_point(|entry| entry.item() < matrix.tokens.len())]
+    };
+    let are_near = |a: u32, b: u32| {
+        let (ours, theirs) = (tokens(a), tokens(b));
+        let shared = ours.iter().filter(|entry| {
+            theirs.binary_search_by_key(&entry.item(), |other| other.item()).is_ok()
+        });
+        shared.count() as f32 >= SHARED_TOKENS * ours.len().max(theirs.len()) as f32
+    };
+    // An edit leaves two of a text's three rarest tokens, so only rows that share two are compared.
+    let mut keys = Vec::new();
+    for row in 0..matrix.rows.len() as u32 {
+        if let Some(rarest) = tokens(row).last_chunk::<3>() {
+            let [a, b, c] = rarest.map(|entry| entry.item() as u32);
+            keys.extend([(a, b, row), (a, c, row), (b, c, row)]);
+        }
+    }
+    keys.sort_unstable();
+
+    let mut parents: Vec<u32> = (0..matrix.rows.len() as u32).collect();
+    let root = |parents: &mut [u32], mut row: u32| {
+        while parents[row as usize] != row {
+            parents[row as usize] = parents[parents[row as usize] as usize];
+            row = parents[row as usize];
+        }
+        row
+    };
+    let copies =
+        (1..matrix.rows.len()).filter(|&row| examples.texts[row - 1] == examples.texts[row]);
+    let candidates = keys.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).flat_map(|same| {
+        (1..same.len()).flat_map(move |at| {
+            same[at.saturating_sub(4)..at].iter().map(move |before| (before.2, same[at].2))
+        })
+    });
+    for (a, b) in copies.map(|row| (row as u32 - 1, row as u32)).chain(candidates) {
+        let (first, second) = (root(&mut parents, a), root(&mut parents, b));
+        if first != second && are_near(a, b) {
+            parents[first.max(second) as usize] = first.min(second);
+        }
+    }
+    (0..parents.len() as u32).map(|row| root(&mut parents, row)).collect()
+}
+
 /// Scores `rows` with the SVM and with naive Bayes, which were not trained on them.
 pub fn record(
-    matrix: &Matrix,
     examples: &Examples,
     rows: &[u32],
     [svm, bayes]: [&Trained; 2],
@@ -93,16 +131,16 @@ pub fn record(
     };
     let (classes, mean_share) = (examples.classes, mean(log_shares));
     let parts = run.map((rows.len() * (5000 + classes)) as u64, rows.chunks(64), |rows| {
-        let (mut buffer, mut other_buffer, mut best) =
-            (svm.records.zero_scores(), svm.records.zero_scores(), Vec::new());
+        let [mut svm, mut bayes] =
+            [svm, bayes].map(|model| Scorer::new(&model.table, &model.intercepts));
+        let mut best = Vec::new();
         let record_row = |&row: &u32| {
-            let (svm, bayes) = (
-                svm.scores(matrix, row, &mut buffer),
-                bayes.scores(matrix, row, &mut other_buffer),
-            );
+            let text = examples.texts[row as usize];
+            let (Scored { scores: svm, coverage }, bayes) =
+                (svm.score(text, run)?, bayes.score(text, run)?.scores);
             let labels = &examples.labels[row as usize];
             let mut chosen = labels.to_vec();
-            for scores in [&*svm, &*bayes] {
+            for scores in [svm, bayes] {
                 highest(scores, TOP_CLASSES, f32::MIN, &mut best);
                 best.retain(|(class, _)| !chosen.contains(class));
                 chosen.extend(best.iter().map(|&(class, _)| class));
@@ -114,15 +152,16 @@ pub fn record(
                 class,
                 is_own: at < labels.len(),
                 multiplicity: if at < certain { 1.0 } else { step as f32 },
-                features: [&*svm, &*bayes, log_shares].map(|scores| scores[usize::from(class)]),
+                features: [svm, bayes, log_shares].map(|scores| scores[usize::from(class)]),
             };
-            HeldOutRow {
+            Ok(HeldOutRow {
+                coverage,
                 weight: examples.weights[row as usize],
                 candidates: chosen.iter().enumerate().map(candidate).collect(),
                 means: [mean(svm), mean(bayes), mean_share],
-            }
+            })
         };
-        Ok(rows.iter().map(record_row).collect::<Vec<_>>())
+        rows.iter().map(record_row).collect::<Result<Vec<_>>>()
     })?;
     Ok(parts.into_iter().flatten().collect())
 }

@@ -20,12 +20,18 @@ use crate::threads::{Run, lock};
 const MAX_ITEMS: usize = 1 << 23;
 /// The rarest phrases are left out until about this many remain.
 const MAX_PHRASES: usize = 3_000_000;
-/// A commoner n-gram says little that its words do not, and would take most of the time.
-const MAX_NGRAM_COUNT: usize = 1500;
+/// A commoner n-gram says little that its words do not, and would take most of the time. The limit
+/// falls with [`crowding`], as each n-gram then needs more weights.
+const MAX_NGRAM_COUNT: f32 = 2000.0;
+
 /// The share of the training bytes that lie in tokens of at most the usual length.
 const USUAL_SHARE: f32 = 0.9;
-/// The extra weight of a text's first token. Titles and first sentences say most about a text.
-const START_BOOST: f32 = 1.5;
+/// The share of the training texts that have at most the usual length.
+const USUAL_TEXTS: f32 = 0.97;
+/// The extra weight of the first token where texts are long, as their titles and first sentences say
+/// most. It is half as much where the usual text has the second number of bytes.
+const START_BOOST: f32 = 2.0;
+const HALF_BOOST_TEXT_BYTES: f32 = 150.0;
 /// The texts of one task, and the tasks whose phrases wait in memory to be numbered.
 const TASK_BYTES: usize = 1 << 16;
 const TASKS_AT_ONCE: usize = 64;
@@ -66,11 +72,15 @@ pub struct Matrix {
 }
 
 impl Matrix {
-    pub fn new(texts: &[&[u8]], run: &Run) -> Result<Self> {
+    pub fn new(texts: &[&[u8]], classes: usize, run: &Run) -> Result<Self> {
         let counts = Counts::new(total_bytes(texts) as usize)?;
         let tokens = count_tokens_and_phrases(texts, &counts, run)?;
-        let weighting =
-            Weighting { start_boost: START_BOOST, token_bytes: usual_token_bytes(&tokens) };
+        let text_bytes = usual_text_bytes(texts);
+        let weighting = Weighting {
+            start_boost: START_BOOST * text_bytes / (text_bytes + HALF_BOOST_TEXT_BYTES),
+            token_bytes: usual_token_bytes(&tokens),
+            text_bytes,
+        };
         let spellings: Vec<&[u8]> = tokens.iter().map(|token| &*token.bytes).collect();
         let nothing = FxHashSet::default();
         run.for_each(200 * total_bytes(&spellings), tokens.chunks(256), |tokens| {
@@ -88,9 +98,10 @@ impl Matrix {
         let known = tokens.iter().take(MAX_ITEMS / 4).take_while(recurs).count();
         let mut numbering = Numbering::default();
         tokens[..known].iter().for_each(|token| _ = numbering.number(token.key, 0));
+        let most = MAX_NGRAM_COUNT / crowding(classes);
         let keep = |key: Key, kind: Kind| {
             let count = counts.get(key);
-            count >= least && (usize::from(count) <= MAX_NGRAM_COUNT || !is_ngram(kind))
+            count >= least && (f32::from(count) <= most || !is_ngram(kind))
         };
         let inside = Weighting { start_boost: 0.0, ..weighting };
         let (token_lists, _) =
@@ -116,6 +127,11 @@ impl Matrix {
             }
         }
     }
+}
+
+/// 1 for up to 200 classes, and beyond that it grows with their square root.
+pub fn crowding(classes: usize) -> f32 {
+    (classes as f32 / 200.0).max(1.0).sqrt()
 }
 
 /// Cuts `texts` into runs of about [`TASK_BYTES`].
@@ -203,7 +219,7 @@ impl Visitor for Counter {
 fn count_tokens_and_phrases(texts: &[&[u8]], counts: &Counts, run: &Run) -> Result<Vec<Token>> {
     let all = Mutex::new(Counter::default());
     run.for_each(50 * total_bytes(texts), tasks(texts).into_iter(), |texts| {
-        let weighting = Weighting { start_boost: 0.0, token_bytes: MAX_TOKEN_BYTES as f32 };
+        let weighting = Weighting { start_boost: 0.0, token_bytes: f32::MAX, text_bytes: f32::MAX };
         let (mut reader, mut counter) = (PhraseReader::new(weighting), Counter::default());
         texts.iter().try_for_each(|text| reader.read(text, run, &mut counter).map(drop))?;
         counter.phrases.iter().for_each(|&key| counts.add(key, 1));
@@ -228,6 +244,11 @@ fn usual_token_bytes(tokens: &[Token]) -> f32 {
         left == 0
     });
     (reached.unwrap_or(MAX_TOKEN_BYTES) as f32).max(8.0)
+}
+
+fn usual_text_bytes(texts: &[&[u8]]) -> f32 {
+    let mut lengths: Vec<usize> = texts.iter().map(|text| text.len()).collect();
+    (*lengths.select_nth_unstable((USUAL_TEXTS * texts.len() as f32) as usize).1).max(32) as f32
 }
 
 /// The items of one text. A token that is not `known` is replaced by the phrases inside it.

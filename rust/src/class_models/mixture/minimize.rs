@@ -13,11 +13,11 @@ const TOLERANCE: f64 = 0.01;
 /// The most probable point, given `loss` in nats and a Gaussian prior: a mean and a standard
 /// deviation for each coordinate.
 pub fn most_probable<const N: usize>(
-    prior: [(f64, f64); N],
+    prior: [(f32, f32); N],
     loss: impl Fn([f32; N]) -> Result<f64>,
 ) -> Result<[f32; N]> {
     // The search is over standardised coordinates, which are zero at the prior's mean.
-    let actual = |point: [f64; N]| from_fn(|at| (prior[at].0 + prior[at].1 * point[at]) as f32);
+    let actual = |point: [f64; N]| from_fn(|at| prior[at].0 + prior[at].1 * point[at] as f32);
     let dot = |a: [f64; N], b: [f64; N]| (0..N).map(|at| a[at] * b[at]).sum::<f64>();
     let total =
         |point: [f64; N]| -> Result<f64> { Ok(loss(actual(point))? + dot(point, point) / 2.0) };

@@ -11,6 +11,7 @@
 
 pub mod calibration;
 pub mod examples;
+mod exp;
 pub mod fit;
 mod hashing;
 mod held_out;

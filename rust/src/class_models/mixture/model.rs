@@ -4,7 +4,7 @@ use super::calibration::{Calibration, MIN_THRESHOLD};
 use super::lists::Lists;
 use super::matrix::tasks;
 use super::ranking::highest;
-use super::table::{Scorer, Table};
+use super::table::{Scored, Scorer, Table};
 use crate::class_models::{Class, total_bytes, zeros};
 use crate::error::Result;
 use crate::threads::Run;
@@ -41,13 +41,15 @@ impl Mixture {
             .into_iter()
             .map(|texts| (texts, rest.split_off_mut(..texts.len() * classes).unwrap_or_default()));
         run.for_each(self.cost_ns(texts), parts, |(texts, rows)| {
-            let mut scorer = Scorer::new(&self.table);
+            let mut scorer = Scorer::new(&self.table, &self.biases);
             for (text, row) in texts.iter().zip(rows.chunks_mut(classes)) {
-                let scores = scorer.scores(text, &self.biases, run)?;
-                let probability = calibrated.then(|| self.calibration.probability(scores));
-                for (cell, &score) in row.iter_mut().zip(scores) {
-                    *cell =
-                        probability.as_ref().map_or(score.into(), |probability| probability(score));
+                let scored = scorer.score(text, run)?;
+                if calibrated {
+                    self.calibration.apply(scored, row);
+                } else {
+                    row.iter_mut()
+                        .zip(scored.scores)
+                        .for_each(|(cell, &score)| *cell = score.into());
                 }
             }
             Ok(())
@@ -63,10 +65,12 @@ impl Mixture {
         run: &Run,
     ) -> Result<Vec<Lists<(Class, f64)>>> {
         run.map(self.cost_ns(texts), tasks(texts).into_iter(), |texts| {
-            let (mut scorer, mut lists) = (Scorer::new(&self.table), Lists::default());
+            let (mut scorer, mut lists) =
+                (Scorer::new(&self.table, &self.biases), Lists::default());
             let (mut best, mut chosen) = (Vec::new(), Vec::new());
+            let mut probabilities = vec![0.0; self.biases.len()];
             for text in texts {
-                let scores = scorer.scores(text, &self.biases, run)?;
+                let scored @ Scored { scores, .. } = scorer.score(text, run)?;
                 match (choice, &self.calibration) {
                     (Choice::Top(count), _) => highest(scores, count, f32::MIN, &mut best),
                     (Choice::AboveThresholds, Calibration::SeveralLabels(thresholds)) => {
@@ -75,12 +79,13 @@ impl Mixture {
                     }
                     _ => highest(scores, 1, f32::MIN, &mut best),
                 }
-                let probability =
-                    (!matches!(choice, Choice::Best)).then(|| self.calibration.probability(scores));
+                if !matches!(choice, Choice::Best) {
+                    self.calibration.apply(scored, &mut probabilities);
+                }
                 chosen.clear();
-                chosen.extend(best.iter().map(|&(class, score)| {
-                    (class, probability.as_ref().map_or(0.0, |of| of(score)))
-                }));
+                chosen.extend(
+                    best.iter().map(|&(class, _)| (class, probabilities[usize::from(class)])),
+                );
                 lists.push(&chosen)?;
             }
             Ok(lists)

@@ -4,16 +4,19 @@
 //! words.
 //!
 //! A token's *weight* is higher near the start of the text, and its n-th occurrence has 1/n of the
-//! weight of a first one. Three rules keep any one token, such as a link or a line of dashes, from
-//! outweighing a sentence: an unusually long token is scaled down, an n-gram counts a limited
-//! number of times within a token, and a run of equal tokens counts as two.
+//! weight of a first one. These rules keep a link, a line of dashes or a footer from outweighing the
+//! sentence beside it:
+//!
+//! - A token that is longer than is usual in training is scaled down, and so is a number.
+//! - An n-gram counts a limited number of times within a token.
+//! - A run of equal tokens counts as two.
+//! - Tokens count less and less beyond the usual length of a training text.
 //!
 //! The phrases inside a token depend on that token alone and share its weight. The weight table can
 //! therefore hold their sum, and score a known token with one look-up.
 
+use std::hint::select_unpredictable;
 use std::ops::{Range, RangeInclusive};
-
-use rustc_hash::FxHashMap;
 
 use super::hashing::{Key, PADDING, SEED, hash, key_of, mix};
 use super::tokens::{TokenizedText, in_word, is_continuation, stands_alone};
@@ -47,7 +50,7 @@ const HALF_BOOST_BYTES: f32 = 60.0;
 const NORM_SMOOTHING: f32 = 8.0;
 /// Gapped pairs end within this many words of a text's start. Later ones cost more time than all
 /// other phrases together, and a long text has enough evidence without them.
-const GAPPED_WORDS: usize = 32;
+const GAPPED_WORDS: usize = 16;
 /// Where tokens are usually longer than this, as molecules and genes are, they are not words, and
 /// need n-grams of all lengths and of both cases. On words, those add time and no accuracy.
 const WORD_BYTES: f32 = 24.0;
@@ -58,7 +61,12 @@ const BYTES_PER_REPEAT: f32 = 12.0;
 const LONG_TOKEN_BYTES: usize = 256;
 /// That sample has one in this many n-grams, chosen by their hashes.
 const LONG_TOKEN_SAMPLING: u64 = 4;
-const DIGIT_WEIGHT: f32 = 1.0;
+/// The weight of a number, a date or a time, beside that of a word.
+const NUMBER_WEIGHT: f32 = 0.5;
+/// A shorter token is not searched for runs.
+const MIN_RUN_BYTES: f32 = 16.0;
+/// The most slots of the table that finds a text's repeated tokens.
+const MAX_SLOTS: usize = 1 << 20;
 
 /// The prior variance of the SVM's weights for each kind of phrase, relative to an n-gram's.
 pub fn prior_variance(kind: Kind) -> f32 {
@@ -93,7 +101,7 @@ pub struct Phrase {
     pub span: Range<usize>,
 }
 
-/// One occurrence of a token.
+/// A token at one place in a text.
 pub struct TextToken<'a> {
     /// A hash of the bytes as they are written.
     hash: u64,
@@ -102,9 +110,14 @@ pub struct TextToken<'a> {
     usual_bytes: f32,
 }
 
-/// Receives the tokens of a text, and the phrases that are not inside one token.
+/// Receives the parts of a text.
 pub trait Visitor {
-    fn token(&mut self, token: &TextToken, weight: f32);
+    /// One occurrence of a token.
+    #[inline(always)]
+    fn occurrence(&mut self, _: &TextToken, _weight: f32) {}
+    /// A distinct token with the sum of its weights, once the whole text has been read.
+    fn token(&mut self, _: &TextToken, _weight: f32) {}
+    /// A phrase that is not inside one token.
     fn phrase(&mut self, phrase: Phrase, weight: f32);
 }
 
@@ -115,71 +128,111 @@ pub struct Weighting {
     pub start_boost: f32,
     /// A token of more bytes than this is scaled down to count as much as one of this length.
     pub token_bytes: f32,
+    /// Few training texts are longer than this. Tokens beyond it, such as a footer's, count less.
+    pub text_bytes: f32,
+}
+
+#[derive(Clone, Default)]
+struct DistinctToken {
+    hash: u64,
+    span: Range<usize>,
+    occurrences: f32,
+    weight: f32,
 }
 
 /// Cuts texts. It holds buffers, and nothing of one text affects the next.
 pub struct PhraseReader {
     weighting: Weighting,
     text: TokenizedText,
-    /// How often each token has occurred in the present text.
-    occurrences: FxHashMap<u64, u32>,
+    distinct: Vec<DistinctToken>,
+    /// By hash, the latest token's place in `distinct`. A token that another displaces is listed
+    /// anew, which is rare and saves a branch on every token.
+    places: Vec<u32>,
 }
 
 impl PhraseReader {
     pub fn new(weighting: Weighting) -> Self {
-        Self { weighting, text: TokenizedText::default(), occurrences: FxHashMap::default() }
+        Self { weighting, text: TokenizedText::default(), distinct: Vec::new(), places: Vec::new() }
     }
 
-    /// Shows `visitor` each token of `text`, and each phrase that is not inside one token.
-    ///
-    /// Returns the text's *norm*, an estimate of the Euclidean length of its phrases' weights.
+    /// Shows `visitor` the parts of `text`, and returns the text's *norm*, an estimate of the
+    /// Euclidean length of its phrases' weights.
     #[inline]
     pub fn read(&mut self, text: &[u8], run: &Run, visitor: &mut impl Visitor) -> Result<f32> {
+        let slots = (4 * text.len()).clamp(1, MAX_SLOTS).next_power_of_two();
+        if self.places.len() < slots {
+            self.places.resize(slots, 0);
+        }
         self.text.set(text, run)?;
-        let (text, Weighting { start_boost, token_bytes }) = (&self.text, self.weighting);
+        let Self { weighting, text, distinct, places } = self;
+        let (text, Weighting { start_boost, token_bytes, text_bytes }) = (&*text, *weighting);
         let (lower, cased) = (text.lower(), text.cased());
+        let token = |hash, span| TextToken { hash, span, text, usual_bytes: token_bytes };
 
-        self.occurrences.clear();
         let (mut position, mut squares, mut latest) = (1.0, NORM_SMOOTHING, [0; 2]);
-        let mut words = Words::default();
+        let (mut words, mut listed) = (Words::default(), 0);
         for (index, span) in text.tokens().enumerate() {
             if index % 256 == 255 {
                 run.check()?;
             }
             let hash = hash(cased, span.clone());
-            if latest == [hash; 2] {
+            if (hash == latest[0]) & (hash == latest[1]) {
                 continue;
             }
             latest = [hash, latest[0]];
-            let bytes = token_bytes.min(span.len() as f32);
-            let mut first_weight = bytes / span.len() as f32
-                * (1.0 + start_boost * HALF_BOOST_BYTES / (HALF_BOOST_BYTES + position));
-            if DIGIT_WEIGHT != 1.0 && lower[span.clone()].iter().any(u8::is_ascii_digit) {
-                first_weight *= DIGIT_WEIGHT;
+            let mut weight = 1.0 + start_boost * HALF_BOOST_BYTES / (HALF_BOOST_BYTES + position);
+            if position > text_bytes {
+                weight *= (text_bytes * text_bytes) / (position * position);
             }
-            position += bytes + 1.0;
-            let occurrences = self.occurrences.entry(hash).or_default();
-            *occurrences += 1;
-            let weight = first_weight / *occurrences as f32;
+            if text.is_number(span.clone()) {
+                weight *= NUMBER_WEIGHT;
+            }
+            let mut bytes = span.len() as i32 as f32;
+            if bytes > token_bytes.max(MIN_RUN_BYTES) {
+                bytes = without_runs(&lower[span.clone()]) as f32;
+            }
+            weight *= (token_bytes / bytes).min(1.0);
+            position += bytes.min(token_bytes) + 1.0;
+
+            if listed == distinct.len() {
+                distinct.resize(2 * listed + 16, DistinctToken::default());
+            }
+            distinct[listed] =
+                DistinctToken { hash, span: span.clone(), occurrences: 0.0, weight: 0.0 };
+            let place = &mut places[hash as usize & (slots - 1)];
+            let earlier = listed.min(*place as usize);
+            let at = select_unpredictable(distinct[earlier].hash == hash, earlier, listed);
+            (*place, listed) = (at as u32, listed + usize::from(at == listed));
+            let seen = &mut distinct[at];
+            seen.occurrences += 1.0;
+            let damped = weight / seen.occurrences;
+            seen.weight += damped;
             // A token has about as many phrases as bytes. Its weights add up like a logarithm, and
             // this term approximates the growth of their squared sum.
-            squares +=
-                first_weight * weight * (span.len() + 2) as f32 * (*occurrences).min(2) as f32;
-            visitor.token(
-                &TextToken { hash, span: span.clone(), text, usual_bytes: token_bytes },
-                weight,
-            );
+            squares += weight * damped * (bytes + 2.0) * seen.occurrences.min(2.0);
+
+            visitor.occurrence(&token(hash, span.clone()), damped);
             if text.in_capitals() {
                 // A text in capitals is read in lower case, so one phrase marks it as such.
-                visitor
-                    .phrase(phrase(SEED, SHAPE, span.clone()), first_weight / (index + 1) as f32);
+                visitor.phrase(phrase(SEED, SHAPE, span.clone()), weight / (index + 1) as f32);
             }
             for word in text.words_in(span) {
-                words.push(lower, word, |phrase| visitor.phrase(phrase, first_weight));
+                words.push(lower, word, |phrase| visitor.phrase(phrase, weight));
             }
+        }
+        for (index, seen) in distinct[..listed].iter().enumerate() {
+            if index % 256 == 255 {
+                run.check()?;
+            }
+            visitor.token(&token(seen.hash, seen.span.clone()), seen.weight);
         }
         Ok(squares.sqrt())
     }
+}
+
+/// The length of `token`, where a run of one to three bytes counts six at most.
+fn without_runs(token: &[u8]) -> usize {
+    token.len() - token.windows(7).filter(|bytes| bytes[0] == bytes[6]).count()
 }
 
 impl TextToken<'_> {
@@ -312,12 +365,13 @@ impl Words {
     #[inline(always)]
     fn push(&mut self, text: &[u8], span: Range<usize>, mut found: impl FnMut(Phrase)) {
         let Range { start, end } = span;
-        let word = Word { hash: hash(text, start..end), stem: hash(text, stem(&span)), start };
+        let mut word = Word { hash: hash(text, start..end), stem: 0, start };
         let [last, second_last, third_last, _] = self.latest;
         if self.count >= 1 {
             found(phrase(mix(mix(SEED, last.hash), word.hash), PAIR, last.start..end));
         }
         if self.count < GAPPED_WORDS {
+            word.stem = hash(text, stem(&span));
             for other in self.latest.iter().take(self.count).skip(1) {
                 found(phrase(mix(mix(SEED, other.stem), word.stem), GAPPED, other.start..end));
             }
@@ -346,7 +400,7 @@ mod tests {
     use super::*;
 
     impl Visitor for Vec<Phrase> {
-        fn token(&mut self, token: &TextToken, _: f32) {
+        fn occurrence(&mut self, token: &TextToken, _: f32) {
             token.phrases(|phrase| self.push(phrase));
         }
 
@@ -357,7 +411,7 @@ mod tests {
 
     fn phrases_of(text: &str, kind: Kind) -> Vec<String> {
         let (mut found, padded) = (Vec::<Phrase>::new(), format!(" {text} "));
-        let weighting = Weighting { start_boost: 0.0, token_bytes: 36.0 };
+        let weighting = Weighting { start_boost: 0.0, token_bytes: 36.0, text_bytes: 1e3 };
         PhraseReader::new(weighting).read(text.as_bytes(), &Run::unwatched(1), &mut found).unwrap();
         found.into_iter().filter(|p| p.kind == kind).map(|p| padded[p.span].into()).collect()
     }

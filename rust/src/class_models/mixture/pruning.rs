@@ -1,8 +1,7 @@
 //! Turning the classes' weights into the records of a table, within a limit on its size.
 //!
-//! A token's record holds the sum over the phrases inside it. A weight's *importance* is its square
-//! times the number of texts that are expected to use it, which estimates the squared error in the
-//! scores if it is left out. One threshold of importance serves the whole table.
+//! A token's record holds the sum over the phrases inside it. One threshold of [`importance`] then
+//! serves the whole table.
 
 use super::lists::Lists;
 use super::matrix::Matrix;
@@ -14,8 +13,22 @@ use crate::threads::Run;
 /// The threshold is chosen on about this many items.
 const SAMPLE: usize = 4000;
 /// Weights that hold this share of all importance are left out even if they fit.
-const NEGLIGIBLE: f32 = 1e-4;
+const NEGLIGIBLE: f32 = 3e-5;
+/// A long text sums many weights, so their errors cancel, and its time goes to cache misses. A table
+/// that is larger than a cache may therefore lose this share where texts reach [`LONG_TEXT_BYTES`].
+const NEGLIGIBLE_IF_LONG: f32 = 2e-3;
+const LONG_TEXT_BYTES: f32 = 2000.0;
+const CACHE_BYTES: usize = 3_000_000;
 const ITEMS_PER_TASK: usize = 2048;
+
+type ClassWeight = (Class, f32);
+
+/// What leaving out a weight costs, if `uses` texts need it. The squared error would count every
+/// use, and would trade the large weights that decide rare classes for tiny ones of common words.
+#[inline(always)]
+pub fn importance(uses: f32, weight: f32) -> f32 {
+    uses.sqrt() * weight * weight
+}
 
 /// A class and a weight as a bfloat16.
 #[derive(Clone, Copy, Default)]
@@ -49,8 +62,11 @@ pub fn records(
         let step = (1 + since / 100).min(1 + items / SAMPLE);
         let step =
             if item < matrix.tokens.len() { step.min(matrix.tokens.len() - item) } else { step };
-        let importances: Vec<f32> =
-            merger.weights(item).iter().map(|(_, weight)| uses[item] * weight * weight).collect();
+        let importances: Vec<f32> = merger
+            .weights(item)
+            .iter()
+            .map(|&(_, weight)| importance(uses[item], weight))
+            .collect();
         sample.push((step, importances));
         item += step;
     }
@@ -58,6 +74,7 @@ pub fn records(
         .iter()
         .map(|(step, importances)| *step as f32 * importances.iter().sum::<f32>())
         .sum();
+    let length = (matrix.weighting.text_bytes / LONG_TEXT_BYTES).min(1.0);
     let mut goal = max_bytes / 20 * 19;
     loop {
         let too_low = |threshold: f32| {
@@ -71,7 +88,9 @@ pub fn records(
                         .filter(|&&importance| count == 0 || importance <= threshold)
                         .sum::<f32>();
             }
-            bytes > goal || lost < NEGLIGIBLE * all
+            bytes > goal
+                || lost < NEGLIGIBLE * all
+                || bytes > CACHE_BYTES && lost < NEGLIGIBLE_IF_LONG * length * length * all
         };
         // Positive floats sort as their bits do, so bisection can settle one bit at a time.
         let bits = (17..31).rev().fold(0u32, |bits, bit| {
@@ -85,14 +104,13 @@ pub fn records(
                 let (mut merger, mut bytes, mut ends) =
                     (Merger::new(matrix, weights, classes), Vec::new(), Vec::new());
                 for item in first..items.min(first + ITEMS_PER_TASK) {
-                    let (list, importance) =
-                        (merger.weights(item), |&(_, weight): &(Class, f32)| {
-                            uses[item] * weight * weight
-                        });
-                    let count = kept(list.iter().map(importance), threshold, classes);
+                    let (list, rate) = (merger.weights(item), |&(_, weight): &ClassWeight| {
+                        importance(uses[item], weight)
+                    });
+                    let count = kept(list.iter().map(rate), threshold, classes);
                     if count > 0 {
                         if !Records::is_dense(count, classes) {
-                            list.retain(|weight| importance(weight) > threshold);
+                            list.retain(|weight| rate(weight) > threshold);
                         }
                         Records::write(&mut bytes, matrix.keys[item], list, classes);
                     }
@@ -137,15 +155,15 @@ struct Merger<'a> {
     matrix: &'a Matrix,
     by_phrase: &'a Lists<Weight>,
     sums: Vec<f32>,
-    list: Vec<(Class, f32)>,
+    list: Vec<ClassWeight>,
 }
 
 impl<'a> Merger<'a> {
     fn new(matrix: &'a Matrix, by_phrase: &'a Lists<Weight>, classes: usize) -> Self {
-        Self { matrix, by_phrase, sums: vec![0.0; classes], list: Vec::new() }
+        Self { matrix, by_phrase, sums: vec![0.0; classes.next_multiple_of(32)], list: Vec::new() }
     }
 
-    fn weights(&mut self, item: usize) -> &mut Vec<(Class, f32)> {
+    fn weights(&mut self, item: usize) -> &mut Vec<ClassWeight> {
         self.list.clear();
         if item >= self.matrix.tokens.len() {
             self.list.extend(self.by_phrase[item].iter().map(|weight| (weight.0, weight.value())));
@@ -156,13 +174,18 @@ impl<'a> Merger<'a> {
                 self.sums[usize::from(weight.0)] += weight.value() * phrase.value();
             }
         }
-        for (chunk, sums) in self.sums.chunks_mut(16).enumerate() {
-            if sums.iter().fold(false, |any, &sum| any | (sum != 0.0)) {
-                let classes = sums
-                    .iter_mut()
-                    .enumerate()
-                    .map(|(at, sum)| ((16 * chunk + at) as Class, std::mem::take(sum)));
-                self.list.extend(classes.filter(|&(_, sum)| sum != 0.0));
+        for (chunk, sums) in self.sums.as_chunks_mut::<32>().0.iter_mut().enumerate() {
+            if sums.iter().fold(0, |bits, sum| bits | sum.to_bits()) == 0 {
+                continue;
+            }
+            let mut nonzero = sums
+                .iter()
+                .enumerate()
+                .fold(0u32, |bits, (at, &sum)| bits | u32::from(sum != 0.0) << at);
+            while nonzero != 0 {
+                let at = nonzero.trailing_zeros() as usize;
+                self.list.push(((32 * chunk + at) as Class, std::mem::take(&mut sums[at])));
+                nonzero &= nonzero - 1;
             }
         }
         &mut self.list

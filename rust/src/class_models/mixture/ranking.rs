@@ -7,6 +7,12 @@ use crate::class_models::Class;
 pub fn highest(scores: &[f32], count: usize, mut floor: f32, best: &mut Vec<(Class, f32)>) {
     let order = |a: &(Class, f32), b: &(Class, f32)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
     best.clear();
+    if count == 1 {
+        let first = (0..=Class::MAX)
+            .zip(scores.iter().copied())
+            .reduce(|a, b| if b.1 > a.1 { b } else { a });
+        return best.extend(first.filter(|&(_, score)| score > floor));
+    }
     for (chunk, scores) in scores.chunks(32).enumerate() {
         if !scores.iter().fold(false, |any, &score| any | (score > floor)) {
             continue;

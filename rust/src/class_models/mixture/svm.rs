@@ -4,17 +4,16 @@
 //! phrases of its own texts and for common ones, and is trained on its own texts and on the other
 //! rows that it is likely to claim. Its work therefore follows its own size, not the corpus's.
 
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
 use super::examples::Examples;
 use super::matrix::Matrix;
-use super::statistics::Sums;
+use super::statistics::{Statistics, Sums};
 use crate::class_models::zeros;
 use crate::error::Result;
 use crate::threads::Run;
 
-/// The weight of the loss against that of the prior: an SVM's `C`.
-const COST: f32 = 0.5;
 /// A text that has none of a class's phrases lies on the class's margin, and needs no training.
 const PRIOR_INTERCEPT: f32 = -1.0;
 const INTERCEPT_VARIANCE: f32 = 0.02;
@@ -38,7 +37,7 @@ pub struct Dual {
 #[derive(Clone, Copy, Default)]
 pub struct Cell {
     pub weight: f32,
-    pub variance: f32,
+    variance: f32,
 }
 
 /// The phrases and rows of one class, renumbered so that they lie close together in memory. Its
@@ -46,12 +45,15 @@ pub struct Cell {
 pub struct Workspace<'a> {
     matrix: &'a Matrix,
     examples: &'a Examples<'a>,
-    /// For each 32 items of the matrix: a bit for each phrase of the class, and their number
-    /// before.
-    ranks: Vec<(u32, u32)>,
-    /// The matrix's numbers of the class's phrases, in rising order.
+    /// For each item of the matrix, its number here plus one, or zero.
+    numbers: Vec<u32>,
+    /// A bit for each item that has a number here.
+    numbered: Vec<u32>,
+    /// The matrix's numbers of the class's phrases. Those of its own texts come first.
     pub phrases: Vec<u32>,
+    /// The sums of those first phrases.
     pub sums: Vec<Sums>,
+    pub cells: Vec<Cell>,
     /// Where each phrase last was in `entries`.
     places: Vec<u32>,
     entries: Vec<(u32, f32)>,
@@ -64,86 +66,81 @@ pub struct Workspace<'a> {
 
 impl<'a> Workspace<'a> {
     pub fn new(matrix: &'a Matrix, examples: &'a Examples) -> Result<Self> {
-        let ranks = zeros(matrix.keys.len().div_ceil(32))?;
-        let (phrases, sums, places, entries, spans) = Default::default();
+        let (numbers, numbered) =
+            (zeros(matrix.keys.len())?, zeros(matrix.keys.len().div_ceil(32))?);
+        let (phrases, sums, cells, places, entries, cached, spans, scratch) = Default::default();
         Ok(Self {
             matrix,
             examples,
-            ranks,
+            numbers,
+            numbered,
             phrases,
             sums,
+            cells,
             places,
             entries,
-            cached: 0,
+            cached,
             spans,
-            scratch: vec![],
+            scratch,
         })
     }
 
-    /// Turns to the class that has the rows `own`, and sums its phrases. Its phrases also include
-    /// those of the rows `others` that have their bit set in `common`.
-    pub fn count(&mut self, own: &[u32], others: &[Dual], common: &[u32], run: &Run) -> Result<()> {
-        self.phrases.drain(..).for_each(|phrase| self.ranks[phrase as usize / 32] = (0, 0));
-        let mut words = Vec::new();
-        for (at, row) in own.iter().copied().chain(others.iter().map(|dual| dual.row)).enumerate() {
-            check_now_and_then(at, run)?;
-            self.matrix.phrases(row as usize, |phrase, _| {
-                let (word, wanted) =
-                    (phrase / 32, if at < own.len() { u32::MAX } else { common[phrase / 32] });
-                let (bits, bit) = (&mut self.ranks[word].0, wanted & 1 << (phrase % 32));
-                if (*bits == 0) & (bit != 0) {
-                    words.push(word as u32);
-                }
-                *bits |= bit;
-            });
-        }
-        words.sort_unstable();
-        for word in words {
-            let (mut bits, before) = (self.ranks[word as usize].0, self.phrases.len() as u32);
-            self.ranks[word as usize].1 = before;
-            while bits != 0 {
-                self.phrases.push(32 * word + bits.trailing_zeros());
-                bits &= bits - 1;
-            }
+    /// Turns to the class that has the rows `own`, and sums its phrases.
+    pub fn count(&mut self, own: &[u32], run: &Run) -> Result<()> {
+        for phrase in self.phrases.drain(..) {
+            (self.numbers[phrase as usize], self.numbered[phrase as usize / 32]) = (0, 0);
         }
         self.cached = 0;
         self.spans.clear();
         self.sums.clear();
-        self.sums.resize(self.phrases.len(), Sums::default());
-        self.places.resize(self.phrases.len(), 0);
+        self.cells.clear();
+        self.places.clear();
         for (at, &row) in own.iter().enumerate() {
             check_now_and_then(at, run)?;
-            let (weight, norm) = (
-                self.examples.weights[row as usize].min(MAX_COUNT_WEIGHT),
-                self.matrix.norms[row as usize],
-            );
-            let span = self.expand(at, row);
+            let weight = self.examples.weights[row as usize].min(MAX_COUNT_WEIGHT);
+            let span = self.expand(at, row, |_| u32::MAX);
+            self.sums.resize(self.phrases.len(), Sums::default());
             for &(phrase, value) in &self.entries[span] {
-                self.sums[phrase as usize].add(weight, value, norm);
+                self.sums[phrase as usize].add(weight, value, self.matrix.norms[row as usize]);
             }
         }
         Ok(())
     }
 
-    /// Where `entries` has the class's phrases in `row`, which is its training row number `at`.
-    fn expand(&mut self, at: usize, row: u32) -> Range<usize> {
+    /// Where `entries` has the class's phrases in `row`, which is its training row number `at`. A
+    /// phrase joins the class if it has its bit set in what `joining` returns for its 32 items.
+    #[inline(always)]
+    fn expand(&mut self, at: usize, row: u32, joining: impl Fn(usize) -> u32) -> Range<usize> {
         if at >= self.spans.len() {
             self.spans.resize(at + 1, 0..0);
         }
         if self.spans[at].end > 0 {
             return self.spans[at].start as usize..self.spans[at].end as usize;
         }
-        let Self { ranks, places, entries, scratch, .. } = self;
-        // Whether the class has a phrase cannot be predicted, so this loop does not branch on it.
+        let Self { numbers, numbered, phrases, places, entries, scratch, .. } = self;
+        // No branch in these two loops depends on what they read, so their cache misses overlap.
         let mut found = 0;
         self.matrix.phrases(row as usize, |phrase, value| {
-            let ((bits, before), bit) = (ranks[phrase / 32], phrase % 32);
             if found == scratch.len() {
                 scratch.push((0, 0.0));
             }
-            scratch[found] = (before + (bits & !(u32::MAX << bit)).count_ones(), value);
-            found += (bits >> bit & 1) as usize;
+            scratch[found] = (phrase as u32, value);
+            found += ((numbered[phrase / 32] | joining(phrase / 32)) >> (phrase % 32) & 1) as usize;
         });
+        let mut count = phrases.len();
+        phrases.resize(count + found, 0);
+        for (phrase, _) in &mut scratch[..found] {
+            let number = &mut numbers[*phrase as usize];
+            let is_new = *number == 0;
+            numbered[*phrase as usize / 32] |= 1 << (*phrase % 32);
+            phrases[count] = *phrase;
+            count += usize::from(is_new);
+            *number = select_unpredictable(is_new, count as u32, *number);
+            *phrase = *number - 1;
+        }
+        phrases.truncate(count);
+        places.resize(count, 0);
+
         let start = self.cached;
         entries.truncate(start);
         for &(phrase, value) in &scratch[..found] {
@@ -163,13 +160,14 @@ impl<'a> Workspace<'a> {
         start..entries.len()
     }
 
-    /// Improves `duals`, which begin with the `own` rows that were counted, and writes the weights
-    /// to `cells`. Returns the intercept.
+    /// Improves the `duals` of `class`, which begin with the `own` rows that were counted, and
+    /// leaves the weights in `cells`. Returns the intercept.
     pub fn solve(
         &mut self,
+        class: usize,
         own: usize,
         duals: &mut [Dual],
-        cells: &mut [Cell],
+        statistics: &Statistics,
         passes: usize,
         run: &Run,
     ) -> Result<f32> {
@@ -184,10 +182,19 @@ impl<'a> Workspace<'a> {
                 let (dual, sign) = (&mut duals[at], if at < own { 1.0 } else { -1.0 });
                 let (mut step, mut needed) = (dual.value, true);
                 if pass > 0 || step != 0.0 {
-                    let span = self.expand(at, dual.row);
+                    let span = self.expand(at, dual.row, |word| statistics.common[word]);
+                    let Self { cells, phrases, sums, .. } = self;
+                    cells.extend((cells.len()..phrases.len()).map(|at| {
+                        let values = sums.get(at).map_or(0.0, |sums| sums.values);
+                        Cell {
+                            weight: 0.0,
+                            variance: statistics.variance(phrases[at] as usize, class, values),
+                        }
+                    }));
                     let entries = &self.entries[span];
                     if pass > 0 {
-                        let ridge = 0.5 / (COST * self.examples.weights[dual.row as usize])
+                        let ridge = 0.5
+                            / (statistics.cost * self.examples.weights[dual.row as usize])
                             + if at < own { 0.0 } else { LEFT_OUT_SQUARE };
                         let (score, square) = score_and_square(cells, entries);
                         let gradient = sign * (intercept + score + dual.value * ridge) - 1.0;

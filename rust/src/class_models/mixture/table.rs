@@ -103,14 +103,16 @@ impl Records {
     fn add_inlined(&self, found: &mut [(u32, f32)], scores: &mut [f32]) {
         // This first pass over the headers brings them into the cache together.
         found.iter_mut().for_each(|(at, factor)| *factor *= self.header(*at as usize).2);
-        let add = |sums: &mut [f32; LANES], weights: &[u8; LANES], factor: f32| {
-            *sums = from_fn(|lane| sums[lane] + f32::from(weights[lane] as i8) * factor);
+        let add = |sums: &mut [f32], weights: &[u8], factor: f32| {
+            sums.iter_mut()
+                .zip(weights)
+                .for_each(|(sum, &weight)| *sum += f32::from(weight as i8) * factor);
         };
-        if let [only] = scores.as_chunks_mut().0 {
+        if let [only] = scores.as_chunks_mut::<LANES>().0 {
             // With so few classes every record is dense, and the sums can stay in a register.
             let mut sums = *only;
             for &(at, factor) in &*found {
-                let weights = self.bytes[at as usize + HEADER_BYTES..].first_chunk();
+                let weights = self.bytes[at as usize + HEADER_BYTES..].first_chunk::<LANES>();
                 add(&mut sums, weights.unwrap_or(&[0; LANES]), factor);
             }
             *only = sums;
@@ -120,8 +122,7 @@ impl Records {
             let (count, weights) =
                 (self.header(at as usize).1, &self.bytes[at as usize + HEADER_BYTES..]);
             if count == 0 {
-                let vectors = scores.as_chunks_mut().0.iter_mut().zip(weights.as_chunks().0);
-                vectors.for_each(|(sums, weights)| add(sums, weights, factor));
+                add(scores, weights, factor);
             }
             for &[low, high, weight] in &weights.as_chunks().0[..count] {
                 scores[usize::from(u16::from_le_bytes([low, high]))] +=
@@ -216,46 +217,74 @@ impl Table {
     }
 }
 
+/// What a table says of one text.
+#[derive(Clone, Copy)]
+pub struct Scored<'a> {
+    /// The text's score under each class.
+    pub scores: &'a [f32],
+    /// The weighted share of its tokens and word pairs that the table has. It is low for a text on
+    /// another subject or in another language.
+    pub coverage: f32,
+}
+
 /// Scores text after text with one table.
 pub struct Scorer<'a> {
     reader: PhraseReader,
+    biases: &'a [f32],
     sums: Sums<'a>,
 }
 
 impl<'a> Scorer<'a> {
-    pub fn new(table: &'a Table) -> Self {
-        let (batch, found) = (Vec::with_capacity(BATCH), Vec::with_capacity(2 * BATCH));
-        let sums = Sums { table, batch, found, scores: table.records.zero_scores() };
-        Self { reader: PhraseReader::new(table.weighting), sums }
+    pub fn new(table: &'a Table, biases: &'a [f32]) -> Self {
+        let (between, inside, found) =
+            (Vec::with_capacity(BATCH), Vec::with_capacity(BATCH), Vec::with_capacity(BATCH));
+        let sums = Sums {
+            table,
+            between,
+            inside,
+            found,
+            scores: table.records.zero_scores(),
+            known: 0.0,
+            all: 0.0,
+        };
+        Self { reader: PhraseReader::new(table.weighting), biases, sums }
     }
 
-    /// The score of `text` under each class, with its bias.
-    pub fn scores(&mut self, text: &[u8], biases: &[f32], run: &Run) -> Result<&[f32]> {
+    pub fn score(&mut self, text: &[u8], run: &Run) -> Result<Scored<'_>> {
         self.sums.scores.fill(0.0);
+        (self.sums.known, self.sums.all) = (1.0, 2.0);
         let scale = self.reader.read(text, run, &mut self.sums)?.recip();
         self.sums.flush();
-        let scores = &mut self.sums.scores[..biases.len()];
-        scores.iter_mut().zip(biases).for_each(|(score, bias)| *score = *score * scale + bias);
-        Ok(scores)
+        let scores = &mut self.sums.scores[..self.biases.len()];
+        scores.iter_mut().zip(self.biases).for_each(|(score, bias)| *score = *score * scale + bias);
+        Ok(Scored { scores, coverage: self.sums.known / self.sums.all })
     }
 }
 
 /// The running totals of one text.
 struct Sums<'a> {
     table: &'a Table,
-    /// Keys that wait to be looked up together, with their weights.
-    batch: Vec<(Key, f32)>,
+    /// The keys and weights of phrases that wait to be looked up together: those between tokens,
+    /// and those inside unknown tokens.
+    between: Vec<(Key, f32)>,
+    inside: Vec<(Key, f32)>,
     /// The positions of records, with their weights.
     found: Vec<(u32, f32)>,
     scores: Vec<f32>,
+    /// The two parts of the coverage.
+    known: f32,
+    all: f32,
 }
 
 impl Sums<'_> {
     #[inline(never)]
     fn flush(&mut self) {
-        self.table.index.get_all(&self.batch, &mut self.found);
+        self.table.index.get_all(&self.between, &mut self.found);
+        self.known += self.found.iter().map(|&(_, weight)| weight).sum::<f32>();
+        self.table.index.get_all(&self.inside, &mut self.found);
         self.table.records.add(&mut self.found, &mut self.scores);
-        self.batch.clear();
+        self.between.clear();
+        self.inside.clear();
         self.found.clear();
     }
 }
@@ -263,18 +292,23 @@ impl Sums<'_> {
 impl Visitor for Sums<'_> {
     #[inline(always)]
     fn token(&mut self, token: &TextToken, weight: f32) {
+        self.all += weight;
         match self.table.index.get(token.key()) {
             Some(at) => self.found.push((at, weight)),
-            None => token.phrases(|phrase| self.phrase(phrase, weight)),
+            None => token.phrases(|phrase| self.inside.push((phrase.key, weight))),
         }
-        if self.found.len() + self.batch.len() >= BATCH {
+        if self.inside.len() + self.found.len() >= BATCH {
             self.flush();
         }
     }
 
     #[inline(always)]
     fn phrase(&mut self, phrase: Phrase, weight: f32) {
-        self.batch.push((phrase.key, weight));
+        self.all += weight;
+        self.between.push((phrase.key, weight));
+        if self.between.len() == BATCH {
+            self.flush();
+        }
     }
 }
 
@@ -286,7 +320,7 @@ struct Contributions<'a> {
 }
 
 impl Visitor for Contributions<'_> {
-    fn token(&mut self, token: &TextToken, weight: f32) {
+    fn occurrence(&mut self, token: &TextToken, weight: f32) {
         match self.table.index.get(token.key()) {
             Some(at) => self.spread(at, weight, token.span.clone()),
             None => token.phrases(|phrase| self.phrase(phrase, weight)),

@@ -11,8 +11,11 @@
 use std::array::from_fn;
 use std::ops::Range;
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x16};
+
 use super::hashing::PADDING;
-use crate::class_models::lowercase::lowercase_in_place;
+use crate::class_models::lowercase::{lowercase_in_place, next_multibyte};
 use crate::error::Result;
 use crate::threads::Run;
 
@@ -22,7 +25,7 @@ pub const MAX_TOKEN_BYTES: usize = 4096;
 /// emoji.
 const SYMBOL: u8 = 0xe2;
 /// The bytes that are classified at once.
-const CHUNK: usize = 32;
+const CHUNK: usize = 16;
 
 /// One text with a space before it and several after it. Its buffers serve text after text.
 #[derive(Default)]
@@ -34,6 +37,7 @@ pub struct TokenizedText {
     token_ends: ByteSet,
     word_starts: ByteSet,
     word_ends: ByteSet,
+    digits: ByteSet,
 }
 
 impl TokenizedText {
@@ -56,7 +60,15 @@ impl TokenizedText {
         let starts_word = |byte| stands_alone(byte) | in_word(byte) & !is_continuation(byte);
         self.word_starts.set(&self.lower, starts_word);
         self.word_ends.set(&self.lower, |byte| !in_word(byte));
+        self.digits.set(&self.lower, |byte| byte.is_ascii_digit());
         run.check()
+    }
+
+    /// Whether `token` has digits and no letter.
+    #[inline(always)]
+    pub fn is_number(&self, token: Range<usize>) -> bool {
+        let is_letter = |&byte: &u8| in_word(byte) && !byte.is_ascii_digit();
+        self.digits.first_in(token.clone()) < token.end && !self.lower[token].iter().any(is_letter)
     }
 
     #[inline(always)]
@@ -113,16 +125,15 @@ impl ByteSet {
     /// Applies `test` to each byte of `text`, which is a whole number of chunks long.
     #[inline(always)]
     fn set(&mut self, text: &[u8], test: impl Fn(u8) -> bool) {
-        self.0.clear();
-        for chunk in text.as_chunks::<CHUNK>().0 {
-            let flags = chunk.map(|byte| u8::from(test(byte)));
-            // The product gathers the lowest bits of eight bytes into its highest byte.
-            let gather = |&eight| {
-                (u64::from_le_bytes(eight).wrapping_mul(0x0102_0408_1020_4080) >> 56) as u8
-            };
-            self.0.extend(from_fn::<_, { CHUNK / 8 }, _>(|at| gather(&flags.as_chunks().0[at])));
-        }
-        self.0.extend([0; 8]);
+        self.0.resize(text.len() / 8 + 8, 0);
+        let (bits, padding) = self.0.split_at_mut(text.len() / 8);
+        padding.fill(0);
+        dispatch!(Level::baseline(), simd => {
+            for (bits, chunk) in bits.as_chunks_mut().0.iter_mut().zip(text.as_chunks::<CHUNK>().0) {
+                let flags: [u8; CHUNK] = from_fn(|at| u8::from(test(chunk[at])));
+                *bits = (u8x16::load_array_ref(simd, &flags).simd_eq(1).to_bitmask() as u16).to_le_bytes();
+            }
+        });
     }
 
     /// The position of the first set bit in `span`, or else the span's end.
@@ -165,11 +176,10 @@ fn is_space(byte: u8) -> bool {
 
 /// Overwrites each white space outside ASCII, and each space of no width, with ASCII spaces.
 fn blank_unicode_spaces(text: &mut [u8]) {
-    if text.is_ascii() {
-        return;
-    }
-    for at in 0..text.len() {
-        let length = match text[at..] {
+    let mut at = 0;
+    while let Some(next) = next_multibyte(text, at) {
+        at = next + 1;
+        let length = match text[next..] {
             [0xc2, 0x85 | 0xa0, ..] => 2,
             [0xe1, 0x9a, 0x80, ..]
             | [0xe1, 0xa0, 0x8e, ..]
@@ -179,7 +189,7 @@ fn blank_unicode_spaces(text: &mut [u8]) {
             | [0xef, 0xbb, 0xbf, ..] => 3,
             _ => continue,
         };
-        text[at..at + length].fill(b' ');
+        text[next..next + length].fill(b' ');
     }
 }
 
@@ -223,7 +233,7 @@ mod tests {
     #[test]
     fn bit_sets_find_what_a_plain_search_does() {
         let (mut random, mut bits) = (fastrand::Rng::with_seed(3), ByteSet::default());
-        let text: Vec<u8> = (0..20 * CHUNK).map(|_| random.u8(..)).collect();
+        let text: Vec<u8> = (0..40 * CHUNK).map(|_| random.u8(..)).collect();
         bits.set(&text, is_space);
         for start in 0..text.len() {
             let end = random.usize(start..=text.len());

@@ -10,21 +10,22 @@ use std::sync::Mutex;
 use super::examples::Examples;
 use super::lists::Lists;
 use super::matrix::Matrix;
-use super::pruning::{Weight, records};
+use super::pruning::{Weight, importance, records};
 use super::ranking::highest;
-use super::statistics::{PhraseSummary, Statistics};
-use super::svm::{Cell, Dual, Workspace};
-use super::table::Records;
+use super::statistics::Statistics;
+use super::svm::{Dual, Workspace};
+use super::table::Table;
 use crate::class_models::{Class, zeros};
 use crate::error::Result;
 use crate::threads::{Run, lock};
 
-/// A phrase in this many texts may get a weight in a class that lacks it. In a large corpus the
-/// number is one for each [`ROWS_PER_COMMON_TEXT`] rows.
-const COMMON_TEXTS: f32 = 20.0;
-const ROWS_PER_COMMON_TEXT: f32 = 5000.0;
-/// The most weights that all classes keep before they are merged into a table.
-const MAX_WEIGHTS: f32 = 20e6;
+/// A model may have this many weights before they are merged, and then this many bytes, for each
+/// entry of the matrix. A small matrix counts as [`LEAST_ENTRIES`].
+const WEIGHTS_PER_ENTRY: f32 = 3.0;
+const BYTES_PER_ENTRY: f32 = 10.0;
+const LEAST_ENTRIES: usize = 3_000_000;
+/// The most weights before they are merged, which bounds the memory of a large fit.
+const MAX_WEIGHTS: f32 = 24e6;
 /// A phrase of a common token is looked up only within tokens that training has not seen. It is
 /// expected there this many times as often as in the training texts.
 const USE_IN_NEW_TOKENS: f32 = 0.05;
@@ -38,27 +39,12 @@ pub struct Blend {
     pub bayes: f32,
 }
 
-/// Weights that score the rows of the matrix.
+/// The result of one round of training.
 pub struct Trained {
-    pub records: Records,
+    pub table: Table,
     /// Where the record of each item is, or `u32::MAX`.
     positions: Vec<u32>,
     pub intercepts: Vec<f32>,
-}
-
-impl Trained {
-    /// The score of a row under each class. `buffer` comes from [`Records::zero_scores`].
-    pub fn scores<'a>(&self, matrix: &Matrix, row: u32, buffer: &'a mut [f32]) -> &'a mut [f32] {
-        let (entries, scale) = (&matrix.rows[row as usize], matrix.norms[row as usize].recip());
-        let mut found: Vec<_> = entries
-            .iter()
-            .map(|entry| (self.positions[entry.item()], entry.value() * scale))
-            .collect();
-        found.retain(|&(at, _)| at != u32::MAX);
-        buffer[..self.intercepts.len()].copy_from_slice(&self.intercepts);
-        self.records.add(&mut found, buffer);
-        &mut buffer[..self.intercepts.len()]
-    }
 }
 
 pub struct Trainer<'a> {
@@ -97,7 +83,7 @@ impl<'a> Trainer<'a> {
         for lists in lists.chunks(8.max(lists.len() / 16)) {
             let counted = run.map(trainer.cost_ns() / 16, lists.iter(), |rows| {
                 trainer.with_workspace(|workspace| {
-                    workspace.count(rows, &[], &[], run)?;
+                    workspace.count(rows, run)?;
                     Ok((workspace.phrases.clone(), workspace.sums.clone()))
                 })
             })?;
@@ -123,10 +109,20 @@ impl<'a> Trainer<'a> {
     /// within the SVM's margin.
     pub fn mine_negatives(&mut self, model: &Trained, count: usize, run: &Run) -> Result<()> {
         let found = run.map(self.cost_ns(), self.rows.chunks(256), |rows| {
-            let (mut buffer, mut best, mut found) =
-                (model.records.zero_scores(), Vec::new(), Lists::default());
+            let (mut buffer, mut entries) = (model.table.records.zero_scores(), Vec::new());
+            let (mut best, mut found) = (Vec::new(), Lists::default());
             for &row in rows {
-                let scores = model.scores(self.matrix, row, &mut buffer);
+                let scale = self.matrix.norms[row as usize].recip();
+                entries.clear();
+                entries.extend(
+                    self.matrix.rows[row as usize]
+                        .iter()
+                        .map(|entry| (model.positions[entry.item()], entry.value() * scale)),
+                );
+                entries.retain(|&(at, _)| at != u32::MAX);
+                buffer[..model.intercepts.len()].copy_from_slice(&model.intercepts);
+                model.table.records.add(&mut entries, &mut buffer);
+                let scores = &mut buffer[..model.intercepts.len()];
                 let labels = &self.examples.labels[row as usize];
                 labels.iter().for_each(|&class| scores[usize::from(class)] = f32::MIN);
                 highest(scores, count + labels.len().saturating_sub(1), -1.0, &mut best);
@@ -165,57 +161,40 @@ impl<'a> Trainer<'a> {
     ) -> Result<Trained> {
         let (mut duals, statistics) = (std::mem::take(&mut self.duals), &self.statistics);
         let share = |class: usize| (self.by_class[class].len() as f32).sqrt();
-        let per_share = MAX_WEIGHTS / (0..duals.len()).map(share).sum::<f32>();
-        let least = COMMON_TEXTS.max(self.rows.len() as f32 / ROWS_PER_COMMON_TEXT);
-        let is_common =
-            |bits: u32, phrase: &PhraseSummary| 2 * bits + u32::from(phrase.texts >= least);
-        let common: Vec<u32> = statistics
-            .phrases
-            .chunks(32)
-            .map(|phrases| phrases.iter().rfold(0, is_common))
-            .collect();
-
+        let entries = self.matrix.rows.items().len().max(LEAST_ENTRIES) as f32;
+        let max_bytes = max_bytes.min((BYTES_PER_ENTRY * entries) as usize);
+        let per_share = (WEIGHTS_PER_ENTRY * entries).min(MAX_WEIGHTS)
+            / (0..duals.len()).map(share).sum::<f32>();
         let solved = run.map(self.cost_ns(), duals.iter_mut().enumerate(), |(class, duals)| {
             self.with_workspace(|workspace| {
                 let own = &self.by_class[class];
-                workspace.count(own, duals.get(own.len()..).unwrap_or_default(), &common, run)?;
-                let (mut cells, mut intercept) = (zeros::<Cell>(workspace.phrases.len())?, 0.0);
+                workspace.count(own, run)?;
+                let mut intercept = 0.0;
                 if blend.svm > 0.0 {
-                    for ((cell, &phrase), sums) in
-                        cells.iter_mut().zip(&workspace.phrases).zip(&workspace.sums)
-                    {
-                        cell.variance = statistics.variance(phrase as usize, class, sums.values);
-                    }
-                    intercept =
-                        blend.svm * workspace.solve(own.len(), duals, &mut cells, passes, run)?;
+                    intercept = blend.svm
+                        * workspace.solve(class, own.len(), duals, statistics, passes, run)?;
                     duals.retain(|dual| dual.value != 0.0);
                     duals.shrink_to_fit();
                 }
-                let mut weights = Vec::with_capacity(cells.len());
-                for ((cell, &phrase), sums) in
-                    cells.iter().zip(&workspace.phrases).zip(&workspace.sums)
-                {
-                    let bayes = if blend.bayes > 0.0 {
-                        statistics.bayes_weight(phrase as usize, class, sums.values)
-                    } else {
-                        0.0
-                    };
-                    let weight = blend.svm * cell.weight + blend.bayes * bayes;
+                let mut weights = Vec::with_capacity(workspace.phrases.len());
+                for (at, &phrase) in workspace.phrases.iter().enumerate() {
+                    let mut weight =
+                        workspace.cells.get(at).map_or(0.0, |cell| blend.svm * cell.weight);
+                    if let Some(sums) = workspace.sums.get(at).filter(|_| blend.bayes > 0.0) {
+                        weight += blend.bayes
+                            * statistics.bayes_weight(phrase as usize, class, sums.values);
+                    }
                     if weight != 0.0 {
-                        weights.push((
-                            statistics.phrases[phrase as usize].texts * weight * weight,
-                            phrase,
-                            weight,
-                        ));
+                        let texts = statistics.phrases[phrase as usize].texts;
+                        weights.push((importance(texts, weight), phrase, weight));
                     }
                 }
                 let most = (per_share * share(class)) as usize;
                 if weights.len() > most {
-                    let rank = |&(importance, phrase, _): &(f32, u32, f32)| {
+                    weights.select_nth_unstable_by_key(most, |&(importance, phrase, _)| {
                         (!importance.to_bits(), phrase)
-                    };
-                    let first_out = rank(weights.clone().select_nth_unstable_by_key(most, rank).1);
-                    weights.retain(|weight| rank(weight) < first_out);
+                    });
+                    weights.truncate(most);
                 }
                 run.advance(progress * own.len() as u64 / self.by_class.items().len() as u64);
                 let weights = weights
@@ -234,7 +213,7 @@ impl<'a> Trainer<'a> {
         drop(solved);
         let (records, positions) =
             records(self.matrix, &weights, &self.uses()?, self.examples.classes, max_bytes, run)?;
-        Ok(Trained { records, positions, intercepts })
+        Ok(Trained { table: Table::new(records, self.matrix.weighting)?, positions, intercepts })
     }
 
     /// How often each item will be looked up in as much new text as there is training text.
