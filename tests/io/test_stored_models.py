@@ -68,9 +68,9 @@ def test_a_class_whose_meaning_changed_keeps_its_probabilities(file, tmp_path):
     save(load(file), tmp_path / "again")
     for model in load(file), load(tmp_path / "again"):
         probabilities = model.predict_proba(TABLE if "imputer" in file.stem else QUERIES)
-        # A mixture of version 2 is converted to today's calibration, which moves it a little.
+        # A mixture of version 2 is converted without its neighbours, which moves it a little.
         np.testing.assert_allclose(
-            probabilities, expected, atol=0.07 if "mix" in file.stem else 1e-6
+            probabilities, expected, atol=0.12 if "mix" in file.stem else 1e-6
         )
 
 

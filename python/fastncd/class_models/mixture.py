@@ -192,7 +192,7 @@ class MixtureClassifier(ClassModelClassifier):
         return join_entries(self, [chosen])
 
     def _thresholds(self) -> Floats:
-        return np.array(0.0 if self.label_form_ == "single" else self._mixture.numbers()[2])
+        return np.array(0.0 if self.label_form_ == "single" else self._mixture.numbers()[2][1:])
 
     @reads
     def saved_state(self) -> dict[str, Any]:
@@ -226,10 +226,10 @@ def _from_version_3(state: SavedState, n_classes: int, several: bool) -> Mixture
         for key, size in [
             ("weighting", 3),
             ("biases", n_classes),
-            ("calibration", n_classes if several else 4),
+            ("calibration", 1 + n_classes if several else 4),
         ]
     )
-    sound = several or (0 <= calibration[0] <= 1 and abs(calibration[3]) <= 1)
+    sound = 0 <= calibration[0] <= 1 and (several or abs(calibration[3]) <= 1)
     if weighting[0] < 0 or min(weighting[1:]) < 1 or not sound:
         raise ValueError("the saved weighting or calibration is out of range")
     return Mixture(state.blob("table"), weighting, biases, calibration, several)
@@ -241,14 +241,14 @@ def _from_version_2(state: SavedState, n_classes: int) -> Mixture:
         state.array(key, np.float64, (n_classes,), _LARGEST)
         for key in ("biases", "log_factors", "lead_thresholds")
     )
-    
+
     # The factor of its scores at the margin where today's temperature is 1.
     power = state.number("power", -1, 1)
     factor = min(max(state.number("scale", 0, _LARGEST) * 5**power, 1e-3), 1e3)
     # It scaled no long or late token down.
     weighting = [state.number("start_boost", 0, 100), _LARGEST, _LARGEST]
     biases = (factor * biases + log_factors).clip(-_LARGEST, _LARGEST)
-    # Its threshold was on the margin alone, and a usual text has a coverage of about a half.
-    midpoint = np.log(max(factor * midpoints.mean() / 2, 0.1))
+    # Its threshold was on the margin alone, and few texts have a coverage below a quarter.
+    midpoint = np.log(max(factor * midpoints.mean() / 4, 0.1))
     calibration = [state.number("noise", 0, 1), midpoint, 4.0, -power]
     return Mixture(state.blob("table"), weighting, biases.tolist(), calibration, False, factor)

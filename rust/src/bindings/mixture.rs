@@ -15,8 +15,9 @@ use crate::class_models::mixture::lists::Lists;
 use crate::class_models::mixture::model::{self, Choice};
 use crate::class_models::mixture::phrases::Weighting;
 use crate::class_models::mixture::table::{Records, Table};
+use crate::error::Error;
 
-/// The four numbers of a [`Softmax`], or the threshold of each of several labels.
+/// The four numbers of a [`Softmax`], or the ceiling and then the threshold of each label.
 type Numbers = Vec<f32>;
 
 #[pyclass(frozen, module = "fastncd._native")]
@@ -50,7 +51,10 @@ impl Mixture {
                 [noise, midpoint, slope, power] if !several_labels => {
                     Calibration::OneLabel(Softmax { noise, midpoint, slope, power })
                 }
-                _ => Calibration::SeveralLabels(calibration),
+                [ceiling, ref thresholds @ ..] => {
+                    Calibration::SeveralLabels { ceiling, thresholds: thresholds.to_vec() }
+                }
+                [] => return Err(Error::Invalid("the saved calibration is missing".into())),
             };
             Ok(Self(model::Mixture { table, biases, calibration }))
         })
@@ -99,7 +103,9 @@ impl Mixture {
             &Calibration::OneLabel(Softmax { noise, midpoint, slope, power }) => {
                 vec![noise, midpoint, slope, power]
             }
-            Calibration::SeveralLabels(thresholds) => thresholds.clone(),
+            Calibration::SeveralLabels { ceiling, thresholds } => {
+                [&[*ceiling], &thresholds[..]].concat()
+            }
         };
         ([start_boost, token_bytes, text_bytes], self.0.biases.clone(), calibration)
     }

@@ -10,12 +10,13 @@
 //! The temperature and `e` depend on the *margin* of the text's best score over its mean score. `e`
 //! is the probability that the scores say nothing about the text. It is never below the share of
 //! random labels, and it rises as the product of the margin and the text's coverage falls.
-//! With several labels, each probability is the logistic function of its score (Platt scaling).
+//! With several labels, each probability is the logistic function of its score (Platt scaling),
+//! times a ceiling, because people leave out some of the labels that fit.
 
 use std::array::from_fn;
 
 use fearless_simd::{Level, dispatch};
-use libm::{log1pf, logf};
+use libm::logf;
 
 use super::exp::exp;
 use super::held_out::{Candidate, HeldOutRow};
@@ -65,8 +66,11 @@ impl Softmax {
 
 pub enum Calibration {
     OneLabel(Softmax),
-    /// The score above which each label is predicted.
-    SeveralLabels(Vec<f32>),
+    /// The highest probability, and the score above which each label is predicted.
+    SeveralLabels {
+        ceiling: f32,
+        thresholds: Vec<f32>,
+    },
 }
 
 impl Calibration {
@@ -77,11 +81,12 @@ impl Calibration {
 
     #[inline(always)]
     fn apply_inlined(&self, Scored { scores, coverage }: Scored, probabilities: &mut [f64]) {
-        let Self::OneLabel(softmax) = self else {
-            return probabilities
-                .iter_mut()
-                .zip(scores)
-                .for_each(|(cell, &score)| *cell = logistic(score).into());
+        let softmax = match *self {
+            Self::OneLabel(softmax) => softmax,
+            Self::SeveralLabels { ceiling, .. } => {
+                let cells = probabilities.iter_mut().zip(scores);
+                return cells.for_each(|(cell, &score)| *cell = (ceiling * logistic(score)).into());
+            }
         };
         let if_known = |score: f32, value: f32| if score > NEVER / 2.0 { value } else { 0.0 };
         let best = fold_lanes(scores, NEVER, |score| score, |a, b| if a > b { a } else { b });
@@ -205,33 +210,34 @@ pub fn fit_one_label(
 }
 
 pub fn fit_several_labels(rows: &[HeldOutRow], log_shares: &[f32], run: &Run) -> Result<Fitted> {
-    let unpack = |[svm, bayes, share, _]: [f32; 4]| [exp(svm), exp(bayes), share];
-    let prior = [(1.3, 0.5), (-2.0, 1.0), (0.0, 0.3), (0.5, 1.5)];
+    let unpack = |[svm, bayes, share, _, ceiling]: [f32; 5]| {
+        ([exp(svm), exp(bayes), share], logistic(ceiling))
+    };
+    let prior = [(1.3, 0.7), (-2.0, 1.0), (0.0, 0.3), (0.5, 3.0), (4.0, 1.0)];
     let point = most_probable(prior, |point| {
-        let weights = unpack(point);
+        let (weights, ceiling) = unpack(point);
         let loss = |candidate: &Candidate| {
-            let log_odds = score(weights, candidate.features) + point[3];
-            let against = if candidate.is_own { -log_odds } else { log_odds };
-            candidate.multiplicity * (against.max(0.0) + log1pf(exp(-against.abs())))
+            let odds = exp(score(weights, candidate.features) + point[3]);
+            let part = if candidate.is_own { ceiling * odds } else { 1.0 + (1.0 - ceiling) * odds };
+            -candidate.multiplicity * logf(part / (1.0 + odds))
         };
         total_loss(&rows[..rows.len().min(6000)], run, |row| row.candidates.iter().map(loss).sum())
     })?;
-    let weights = unpack(point);
+    let (weights, ceiling) = unpack(point);
 
-    // One step of Newton's method gives each label an offset of its own.
+    // One step of Fisher scoring gives each label an offset of its own.
     let pairs = || {
         rows.iter()
             .flat_map(|row| row.candidates.iter().map(move |candidate| (row.weight, candidate)))
     };
     let mut steps = vec![(0.0, LABEL_VARIANCE.recip()); log_shares.len()];
     for (weight, candidate) in pairs() {
-        let (chance, weight) = (
-            logistic(score(weights, candidate.features) + point[3]),
-            weight * candidate.multiplicity,
-        );
+        let fits = logistic(score(weights, candidate.features) + point[3]);
+        let chance = ceiling * fits;
+        let weight = weight * candidate.multiplicity * (1.0 - fits) / (1.0 - chance).max(1e-6);
         let (slope, curvature) = &mut steps[usize::from(candidate.class)];
         *slope += weight * (f32::from(candidate.is_own) - chance);
-        *curvature += weight * chance * (1.0 - chance);
+        *curvature += weight * chance * (1.0 - fits);
     }
     let offsets: Vec<f32> = steps
         .iter()
@@ -255,7 +261,7 @@ pub fn fit_several_labels(rows: &[HeldOutRow], log_shares: &[f32], run: &Run) ->
     Ok(Fitted {
         blend: Blend { svm: weights[0], bayes: weights[1] },
         biases,
-        calibration: Calibration::SeveralLabels(thresholds),
+        calibration: Calibration::SeveralLabels { ceiling, thresholds },
     })
 }
 

@@ -1,5 +1,9 @@
 //! The training rows, in an order of their own and with their copies merged.
 
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
 use super::hashing::text_hash;
 use super::lists::Lists;
 use crate::class_models::Class;
@@ -19,6 +23,8 @@ pub struct Examples<'a> {
     pub classes: usize,
     /// The share of the weight on labels that other copies of the same text outvote.
     pub outvoted: f64,
+    /// For each example whose text also has other labels, all the examples of that text.
+    contested: FxHashMap<u32, Range<usize>>,
 }
 
 impl<'a> Examples<'a> {
@@ -46,14 +52,20 @@ impl<'a> Examples<'a> {
             weights: vec![],
             classes,
             outvoted: 0.0,
+            contested: FxHashMap::default(),
         };
         for copies in by_text() {
+            let first = examples.texts.len();
             let (unit, mut most) = (usual.max(total(copies) / MAX_WEIGHT), 0.0f64);
             for same in copies.chunk_by(|a, b| labels[a.1] == labels[b.1]) {
                 examples.texts.push(texts[same[0].1]);
                 examples.labels.push(&labels[same[0].1])?;
                 examples.weights.push((total(same) / unit).max(MIN_WEIGHT) as f32);
                 most = most.max(total(same));
+            }
+            let rows = first..examples.texts.len();
+            if rows.len() > 1 {
+                examples.contested.extend(rows.clone().map(|row| (row as u32, rows.clone())));
             }
             examples.outvoted += (total(copies) - most) / unit;
         }
@@ -69,6 +81,14 @@ impl<'a> Examples<'a> {
             lists.chain(labels.is_empty().then_some(self.classes)).map(move |list| (list, row))
         });
         Lists::group(self.classes + 1, pairs)
+    }
+
+    /// The share of a text's weight that has `class`, if the copies of the text differ in labels.
+    #[inline]
+    pub fn contested_share(&self, row: u32, class: Class) -> Option<f32> {
+        let rows = self.contested.get(&row)?.clone();
+        let own = rows.clone().filter(|&row| self.labels[row].contains(&class));
+        Some(own.map(|row| self.weights[row]).sum::<f32>() / self.weights[rows].iter().sum::<f32>())
     }
 
     /// The total weight of `rows`.

@@ -118,7 +118,7 @@ pub fn fit(examples: &Examples, options: &Options, run: &Run) -> Result<(Mixture
     // One label a text leaves the common level of the scores free, and it is kept near zero.
     let level = match calibration {
         Calibration::OneLabel(_) => options.log_factors.iter().sum::<f32>() / sizes.len() as f32,
-        Calibration::SeveralLabels(_) => 0.0,
+        Calibration::SeveralLabels { .. } => 0.0,
     };
     for (class, bias) in biases.iter_mut().enumerate() {
         *bias = if sizes[class] > 0.0 {

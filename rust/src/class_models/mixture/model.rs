@@ -73,7 +73,7 @@ impl Mixture {
                 let scored @ Scored { scores, .. } = scorer.score(text, run)?;
                 match (choice, &self.calibration) {
                     (Choice::Top(count), _) => highest(scores, count, f32::MIN, &mut best),
-                    (Choice::AboveThresholds, Calibration::SeveralLabels(thresholds)) => {
+                    (Choice::AboveThresholds, Calibration::SeveralLabels { thresholds, .. }) => {
                         highest(scores, scores.len(), MIN_THRESHOLD, &mut best);
                         best.retain(|&(class, score)| score > thresholds[usize::from(class)]);
                     }

@@ -65,8 +65,8 @@ const LONG_TOKEN_SAMPLING: u64 = 4;
 const NUMBER_WEIGHT: f32 = 0.5;
 /// A shorter token is not searched for runs.
 const MIN_RUN_BYTES: f32 = 16.0;
-/// The most slots of the table that finds a text's repeated tokens.
-const MAX_SLOTS: usize = 1 << 20;
+/// The size of the table that finds a text's repeated tokens.
+const SLOTS: RangeInclusive<usize> = 1 << 13..=1 << 20;
 
 /// The prior variance of the SVM's weights for each kind of phrase, relative to an n-gram's.
 pub fn prior_variance(kind: Kind) -> f32 {
@@ -159,7 +159,7 @@ impl PhraseReader {
     /// Euclidean length of its phrases' weights.
     #[inline]
     pub fn read(&mut self, text: &[u8], run: &Run, visitor: &mut impl Visitor) -> Result<f32> {
-        let slots = (4 * text.len()).clamp(1, MAX_SLOTS).next_power_of_two();
+        let slots = text.len().clamp(*SLOTS.start(), *SLOTS.end()).next_power_of_two();
         if self.places.len() < slots {
             self.places.resize(slots, 0);
         }

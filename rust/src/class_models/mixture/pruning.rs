@@ -103,9 +103,9 @@ pub fn records(
             |first| {
                 let (mut merger, mut bytes, mut ends) =
                     (Merger::new(matrix, weights, classes), Vec::new(), Vec::new());
-                for item in first..items.min(first + ITEMS_PER_TASK) {
+                for (item, &uses) in (first..).zip(uses[first..].iter().take(ITEMS_PER_TASK)) {
                     let (list, rate) = (merger.weights(item), |&(_, weight): &ClassWeight| {
-                        importance(uses[item], weight)
+                        importance(uses, weight)
                     });
                     let count = kept(list.iter().map(rate), threshold, classes);
                     if count > 0 {

@@ -10,7 +10,7 @@ use std::ops::Range;
 use super::examples::Examples;
 use super::matrix::Matrix;
 use super::statistics::{Statistics, Sums};
-use crate::class_models::zeros;
+use crate::class_models::{Class, zeros};
 use crate::error::Result;
 use crate::threads::Run;
 
@@ -197,7 +197,11 @@ impl<'a> Workspace<'a> {
                             / (statistics.cost * self.examples.weights[dual.row as usize])
                             + if at < own { 0.0 } else { LEFT_OUT_SQUARE };
                         let (score, square) = score_and_square(cells, entries);
-                        let gradient = sign * (intercept + score + dual.value * ridge) - 1.0;
+                        // Copies of a text with and without the class share the target that suits them
+                        // best. Pulling against each other, they would take hundreds of passes to find it.
+                        let share = self.examples.contested_share(dual.row, class as Class);
+                        let target = share.map_or(sign, |share| 2.0 * share - 1.0);
+                        let gradient = sign * (intercept + score + dual.value * ridge - target);
                         let size =
                             sign * dual.value - gradient / (square + INTERCEPT_VARIANCE + ridge);
                         step = sign * size.max(0.0) - dual.value;
