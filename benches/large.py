@@ -25,11 +25,11 @@ from fastncd import MixtureClassifier
 SEVERAL_LABELS = "cooking", "goemotions", "library_titles"
 FASTTEXT = {
     "reddit_million": {"epoch": 5, "lr": 0.5},
-    "library_titles": {"epoch": 10, "loss": "hs", "dim": 100},
     "cooking": {"epoch": 100},
 }
 JOBS = [
-    *(f"{name}:{model}" for name in SEVERAL_LABELS for model in ("mixture", "fasttext", "omikuji")),
+    *(f"{name}:{model}" for name in SEVERAL_LABELS for model in ("mixture", "omikuji")),
+    *("cooking:fasttext", "goemotions:fasttext"),
     *(
         f"reddit_{name}:{model}"
         for name in ("posts", "million")

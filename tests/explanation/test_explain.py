@@ -345,10 +345,10 @@ class TestClassModels:
 
     def test_each_of_several_labels_is_explained(self):
         model = fastncd.MixtureClassifier().fit(*TAGGED)
-        text = f"{TRAIN[0]} urgently"
+        text = f"{TRAIN[1]} urgently"
         why, scores = explain(model, text), model.decision_function([text])[0]
         assert ([why.prediction], [why.confidence]) == model.predict_labels([text])
-        assert set(why.prediction) == {LABELS[0], "urgent"}
+        assert set(why.prediction) == {LABELS[1], "urgent"}
         *predicted, missed = why.evidence
         assert predicted == why.prediction
         for label, evidence in why.evidence.items():

@@ -17,16 +17,18 @@ use crate::threads::Run;
 pub const PROGRESS: u64 = 1 << 32;
 /// The most bytes of a table, unless the caller asks for less.
 pub const FULL_BYTES: usize = 140_000_000;
-/// The wrong classes that a row is given to by naive Bayes, and then by the SVM in each round.
-const FIRST_NEGATIVES: usize = 6;
-const LATER_NEGATIVES: usize = 8;
+/// In each round, the wrong classes that a row is given to: first by naive Bayes, then by the SVM.
+/// The last round follows calibration. Few classes all fit into the first round, and a long text
+/// leaves little doubt about which classes claim it.
+const NEGATIVES: &[usize] = &[6, 8, 8];
+const NEGATIVES_IF_FEW_CLASSES: &[usize] = &[6, 8];
+const NEGATIVES_IF_LONG: &[usize] = &[4, 5];
+const LONG_TEXT_BYTES: f32 = 1000.0;
 /// The passes over a class's rows in each round. Accuracy stops rising long before convergence.
 const PASSES: usize = 2;
 /// The most rows of a fold. With several labels, each needs some rows for its calibration.
 const HELD_OUT_ROWS: usize = 6000;
 const HELD_OUT_ROWS_IF_SEVERAL: usize = 20_000;
-/// The rounds before calibration. With few classes, the first already has every row as a negative.
-const ROUNDS: usize = 2;
 
 const SVM: Blend = Blend { svm: 1.0, bayes: 0.0 };
 const BAYES: Blend = Blend { svm: 0.0, bayes: 1.0 };
@@ -56,7 +58,14 @@ pub fn fit(examples: &Examples, options: &Options, run: &Run) -> Result<(Mixture
         examples,
         if options.several_labels { HELD_OUT_ROWS_IF_SEVERAL } else { HELD_OUT_ROWS },
     );
-    let rounds = if examples.classes > FIRST_NEGATIVES + 1 { ROUNDS } else { 1 };
+    let negatives = if matrix.weighting.text_bytes > LONG_TEXT_BYTES {
+        NEGATIVES_IF_LONG
+    } else if examples.classes <= NEGATIVES[0] + 1 {
+        NEGATIVES_IF_FEW_CLASSES
+    } else {
+        NEGATIVES
+    };
+    let rounds = negatives.len() - 1;
     let step = PROGRESS / (folds.len().max(1) * rounds + 2) as u64;
     run.advance(step);
     let (mut held, mut last) = (Vec::new(), None);
@@ -66,10 +75,10 @@ pub fn fit(examples: &Examples, options: &Options, run: &Run) -> Result<(Mixture
         let rest = all.iter().copied().filter(|row| fold.binary_search(row).is_err());
         let mut trainer = Trainer::new(&matrix, examples, rest.collect(), run)?;
         let bayes = trainer.train(0, BAYES, FULL_BYTES, 0, run)?;
-        trainer.mine_negatives(&bayes, FIRST_NEGATIVES, run)?;
+        trainer.mine_negatives(&bayes, negatives[0], run)?;
         let mut svm = trainer.train(PASSES, SVM, options.max_bytes, step, run)?;
-        for _ in 1..rounds {
-            trainer.mine_negatives(&svm, LATER_NEGATIVES, run)?;
+        for &count in &negatives[1..rounds] {
+            trainer.mine_negatives(&svm, count, run)?;
             drop(svm);
             svm = trainer.train(PASSES, SVM, options.max_bytes, step, run)?;
         }
@@ -110,7 +119,7 @@ pub fn fit(examples: &Examples, options: &Options, run: &Run) -> Result<(Mixture
     drop((trainer, held));
     let mut trainer = Trainer::new(&matrix, examples, all, run)?;
     trainer.duals = duals;
-    trainer.mine_negatives(&svm, LATER_NEGATIVES, run)?;
+    trainer.mine_negatives(&svm, negatives[rounds], run)?;
     drop(svm);
     let Trained { table, intercepts, .. } =
         trainer.train(PASSES, blend, options.max_bytes, step, run)?;
