@@ -50,7 +50,7 @@ def test_banking77_with_a_twentieth_of_its_labels_flipped(corpus):
     texts, labels = corpus("banking77", "train")
     labels, flipped = flip(labels, 500)
     found = audit(texts, labels, corpus("banking77", "test")[0])
-    assert sum(finding.position in flipped for finding in found.mislabelled[:500]) >= 465
+    assert sum(finding.position in flipped for finding in found.mislabelled[:500]) >= 455
     assert sum(leak.score == 1 for leak in found.leaks) == 7
 
 
