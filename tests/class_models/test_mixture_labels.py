@@ -77,7 +77,7 @@ def test_real_tags_are_calibrated_and_rare_ones_are_predicted(corpus):
     binarizer = MultiLabelBinarizer(classes=model.classes_).fit([])
     known = binarizer.transform([set(row.split("|")) & set(model.classes_) for row in truth])
     probabilities = model.predict_proba(queries)
-    for least, most in (0.05, 0.2), (0.2, 0.5), (0.5, 0.7), (0.7, 1):
+    for least, most in (0.05, 0.2), (0.2, 0.5), (0.5, 0.8), (0.8, 1):
         chosen = (least < probabilities) & (probabilities <= most)
         assert known[chosen].mean() == pytest.approx(probabilities[chosen].mean(), abs=0.08)
     rare = np.isin(known.sum(axis=0), [1, 2, 3])

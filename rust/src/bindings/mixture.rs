@@ -17,7 +17,7 @@ use crate::class_models::mixture::phrases::Weighting;
 use crate::class_models::mixture::table::{Records, Table};
 use crate::error::Error;
 
-/// The four numbers of a [`Softmax`], or the ceiling and then the threshold of each label.
+/// The four numbers of a [`Softmax`], or the upper slope and then the threshold of each label.
 type Numbers = Vec<f32>;
 
 #[pyclass(frozen, module = "fastncd._native")]
@@ -51,8 +51,8 @@ impl Mixture {
                 [noise, midpoint, slope, power] if !several_labels => {
                     Calibration::OneLabel(Softmax { noise, midpoint, slope, power })
                 }
-                [ceiling, ref thresholds @ ..] => {
-                    Calibration::SeveralLabels { ceiling, thresholds: thresholds.to_vec() }
+                [upper_slope, ref thresholds @ ..] => {
+                    Calibration::SeveralLabels { upper_slope, thresholds: thresholds.to_vec() }
                 }
                 [] => return Err(Error::Invalid("the saved calibration is missing".into())),
             };
@@ -103,8 +103,8 @@ impl Mixture {
             &Calibration::OneLabel(Softmax { noise, midpoint, slope, power }) => {
                 vec![noise, midpoint, slope, power]
             }
-            Calibration::SeveralLabels { ceiling, thresholds } => {
-                [&[*ceiling], &thresholds[..]].concat()
+            Calibration::SeveralLabels { upper_slope, thresholds } => {
+                [&[*upper_slope], &thresholds[..]].concat()
             }
         };
         ([start_boost, token_bytes, text_bytes], self.0.biases.clone(), calibration)

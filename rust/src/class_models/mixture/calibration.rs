@@ -10,8 +10,8 @@
 //! The temperature and `e` depend on the *margin* of the text's best score over its mean score. `e`
 //! is the probability that the scores say nothing about the text. It is never below the share of
 //! random labels, and it rises as the product of the margin and the text's coverage falls.
-//! With several labels, each probability is the logistic function of its score (Platt scaling),
-//! times a ceiling, because people leave out some of the labels that fit.
+//! With several labels, each probability is the logistic function of its score (Platt scaling).
+//! High scores count less, because people leave out some of the labels that fit.
 
 use std::array::from_fn;
 
@@ -31,7 +31,9 @@ pub const NEVER: f32 = -1e5;
 /// The share of texts that are expected to belong to no class. A held-out row stands in for such a
 /// text when its own class is taken away.
 const OUTSIDERS: f32 = 0.04;
-/// No label is predicted at lower log odds than these.
+/// Up to this score, one of several labels has its score as its log odds.
+const BEND: f32 = -1.0;
+/// No label is predicted at a lower score than this.
 pub const MIN_THRESHOLD: f32 = -4.0;
 
 /// The prior variance of what one label's log odds need beyond the scores.
@@ -66,9 +68,9 @@ impl Softmax {
 
 pub enum Calibration {
     OneLabel(Softmax),
-    /// The highest probability, and the score above which each label is predicted.
+    /// The slope of the log odds above [`BEND`], and the score above which each label is predicted.
     SeveralLabels {
-        ceiling: f32,
+        upper_slope: f32,
         thresholds: Vec<f32>,
     },
 }
@@ -83,9 +85,10 @@ impl Calibration {
     fn apply_inlined(&self, Scored { scores, coverage }: Scored, probabilities: &mut [f64]) {
         let softmax = match *self {
             Self::OneLabel(softmax) => softmax,
-            Self::SeveralLabels { ceiling, .. } => {
+            Self::SeveralLabels { upper_slope, .. } => {
                 let cells = probabilities.iter_mut().zip(scores);
-                return cells.for_each(|(cell, &score)| *cell = (ceiling * logistic(score)).into());
+                return cells
+                    .for_each(|(cell, &score)| *cell = logistic(bent(score, upper_slope)).into());
             }
         };
         let if_known = |score: f32, value: f32| if score > NEVER / 2.0 { value } else { 0.0 };
@@ -125,6 +128,12 @@ fn fold_lanes<T: Copy>(
 #[inline(always)]
 fn logistic(log_odds: f32) -> f32 {
     (1.0 + exp(-log_odds)).recip()
+}
+
+/// The log odds of one of several labels.
+#[inline(always)]
+fn bent(score: f32, upper_slope: f32) -> f32 {
+    score - (1.0 - upper_slope) * (score - BEND).max(0.0)
 }
 
 /// What held-out rows say about how to score and to calibrate.
@@ -210,20 +219,20 @@ pub fn fit_one_label(
 }
 
 pub fn fit_several_labels(rows: &[HeldOutRow], log_shares: &[f32], run: &Run) -> Result<Fitted> {
-    let unpack = |[svm, bayes, share, _, ceiling]: [f32; 5]| {
-        ([exp(svm), exp(bayes), share], logistic(ceiling))
+    let unpack = |[svm, bayes, share, _, upper_slope]: [f32; 5]| {
+        ([exp(svm), exp(bayes), share], logistic(upper_slope))
     };
-    let prior = [(1.3, 0.7), (-2.0, 1.0), (0.0, 0.3), (0.5, 3.0), (4.0, 1.0)];
+    let prior = [(1.3, 0.7), (-2.0, 1.0), (0.0, 0.3), (0.5, 3.0), (0.0, 1.5)];
     let point = most_probable(prior, |point| {
-        let (weights, ceiling) = unpack(point);
+        let (weights, upper_slope) = unpack(point);
         let loss = |candidate: &Candidate| {
-            let odds = exp(score(weights, candidate.features) + point[3]);
-            let part = if candidate.is_own { ceiling * odds } else { 1.0 + (1.0 - ceiling) * odds };
+            let odds = exp(bent(score(weights, candidate.features) + point[3], upper_slope));
+            let part = if candidate.is_own { odds } else { 1.0 };
             -candidate.multiplicity * logf(part / (1.0 + odds))
         };
         total_loss(&rows[..rows.len().min(6000)], run, |row| row.candidates.iter().map(loss).sum())
     })?;
-    let (weights, ceiling) = unpack(point);
+    let (weights, upper_slope) = unpack(point);
 
     // One step of Fisher scoring gives each label an offset of its own.
     let pairs = || {
@@ -232,12 +241,13 @@ pub fn fit_several_labels(rows: &[HeldOutRow], log_shares: &[f32], run: &Run) ->
     };
     let mut steps = vec![(0.0, LABEL_VARIANCE.recip()); log_shares.len()];
     for (weight, candidate) in pairs() {
-        let fits = logistic(score(weights, candidate.features) + point[3]);
-        let chance = ceiling * fits;
-        let weight = weight * candidate.multiplicity * (1.0 - fits) / (1.0 - chance).max(1e-6);
+        let score = score(weights, candidate.features) + point[3];
+        let (chance, rise) =
+            (logistic(bent(score, upper_slope)), if score > BEND { upper_slope } else { 1.0 });
+        let weight = weight * candidate.multiplicity * rise;
         let (slope, curvature) = &mut steps[usize::from(candidate.class)];
         *slope += weight * (f32::from(candidate.is_own) - chance);
-        *curvature += weight * chance * (1.0 - fits);
+        *curvature += weight * rise * chance * (1.0 - chance);
     }
     let offsets: Vec<f32> = steps
         .iter()
@@ -261,7 +271,7 @@ pub fn fit_several_labels(rows: &[HeldOutRow], log_shares: &[f32], run: &Run) ->
     Ok(Fitted {
         blend: Blend { svm: weights[0], bayes: weights[1] },
         biases,
-        calibration: Calibration::SeveralLabels { ceiling, thresholds },
+        calibration: Calibration::SeveralLabels { upper_slope, thresholds },
     })
 }
 
