@@ -26,7 +26,8 @@ def write(path, count, *, most=1, prefix="__label__"):
 def models(tmp_path_factory):
     real = pytest.importorskip("fasttext")
     train = write(tmp_path_factory.mktemp("fasttext") / "train.txt", 200)
-    options = {"epoch": 50, "lr": 1.0, "dim": 10, "thread": 1, "verbose": 0, "min_count": 1}
+    # With fewer threads, fastText leaves a part of its matrix uninitialised, and may stop at a NaN.
+    options = {"epoch": 50, "lr": 1.0, "dim": 10, "thread": 11, "verbose": 0, "min_count": 1}
     return [package.train_supervised(train, **options) for package in (fasttext, real)]
 
 
