@@ -11,7 +11,7 @@ TOP_K = 5
 
 @pytest.mark.parametrize("name", ["sample", "r8", "agnews"])
 def test_predict(race, dataset, name):
-    reason = "pip install --no-deps npc-gzip==0.1.1 tqdm"
+    reason = "pip install --no-deps npc-gzip==0.1.1"
     classifier = pytest.importorskip("npc_gzip.knn_classifier", reason=reason)
     compressor = pytest.importorskip("npc_gzip.compressors.gzip_compressor", reason=reason)
     data = dataset(name)
