@@ -15,6 +15,7 @@ pub mod kernel;
 pub mod lz77;
 pub mod metric;
 mod nearest;
+mod prefetch;
 mod references;
 pub mod threads;
 pub mod voting;

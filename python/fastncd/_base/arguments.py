@@ -26,7 +26,7 @@ def whole_number(
     name: str, value: object, least: int | None = None, most: int | None = None
 ) -> int:
     """Return `value` as an int within the bounds. Booleans and floats are refused."""
-    if isinstance(value, bool) or not isinstance(value, Integral):
+    if isinstance(value, bool) or not isinstance(value, (int, Integral)):
         raise TypeError(f"{name} must be a whole number, not {value!r}")
     number = int(value)
     if least is not None and number < least:

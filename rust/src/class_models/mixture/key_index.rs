@@ -1,8 +1,8 @@
 //! Finding the keys of the phrase table.
 //!
 //! The speed of a look-up is that of memory. A general hash map makes each look-up wait for its own
-//! cache misses, whereas this index tests a whole batch against its filter at once, and then reads
-//! one line of the cache for each key that passes.
+//! cache misses, whereas this index tests a whole batch against its filter at once, and then
+//! prefetches one line of the cache for each key that passes.
 
 use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, u32x8};
@@ -10,6 +10,7 @@ use fearless_simd::{Level, dispatch, u32x8};
 use super::hashing::Key;
 use crate::class_models::zeros;
 use crate::error::{Error, Result};
+use crate::prefetch::prefetch;
 
 /// Keys are hashes, so a longer run of full buckets occurs only in a file that was made to be slow.
 const MAX_PROBES: usize = 100;
@@ -75,24 +76,30 @@ impl KeyIndex {
         None
     }
 
-    /// Appends to `found` the position and the value of each pair of `batch` whose key is known.
+    /// Prefetches what [`KeyIndex::get`] reads.
     #[inline(always)]
-    pub fn get_all(&self, batch: &[(Key, f32)], found: &mut Vec<(u32, f32)>) {
-        for batch in batch.chunks(u64::BITS as usize) {
-            // No branch or store depends on what this loop reads, so its cache misses overlap.
-            let mut passed = 0u64;
-            for &(key, _) in batch.iter().rev() {
-                let (word, bits) = self.filter_bits(key);
-                passed = 2 * passed + u64::from(self.filter[word] & bits == bits);
-            }
-            while passed != 0 {
-                let (key, value) = batch[passed.trailing_zeros() as usize];
-                passed &= passed - 1;
-                if let Some(position) = self.get(key) {
-                    found.push((position, value));
-                }
-            }
+    pub fn prefetch_bucket(&self, key: Key) {
+        prefetch(&self.buckets, scale(key, self.first_buckets));
+    }
+
+    /// Prefetches what [`KeyIndex::filter`] reads.
+    #[inline(always)]
+    pub fn prefetch_filter(&self, key: Key) {
+        prefetch(&self.filter, self.filter_bits(key).0);
+    }
+
+    /// Drops from `batch` most keys that the index lacks, and prefetches the others' buckets.
+    #[inline(always)]
+    pub fn filter(&self, batch: &mut Vec<(Key, f32)>) {
+        // No branch depends on what this loop reads.
+        let mut passed = 0;
+        for at in 0..batch.len() {
+            let (word, bits) = self.filter_bits(batch[at].0);
+            batch[passed] = batch[at];
+            passed += usize::from(self.filter[word] & bits == bits);
         }
+        batch.truncate(passed);
+        batch.iter().for_each(|&(key, _)| self.prefetch_bucket(key));
     }
 
     #[inline(always)]
@@ -114,13 +121,15 @@ mod tests {
     #[test]
     fn it_finds_the_keys_that_were_inserted_and_no_others() {
         let mut random = fastrand::Rng::with_seed(4);
-        let batch: Vec<_> = (0..20_000).map(|at| (random.u32(..), at as f32)).collect();
-        let (mut index, mut found) = (KeyIndex::with_capacity(5000).unwrap(), Vec::new());
+        let mut batch: Vec<_> = (0..20_000).map(|at| (random.u32(..), at as f32)).collect();
+        let mut index = KeyIndex::with_capacity(5000).unwrap();
         for (at, &(key, _)) in batch.iter().enumerate().step_by(4) {
             index.insert(key, at as u32).unwrap();
         }
-        index.get_all(&batch, &mut found);
-        assert!(found.into_iter().eq((0..20_000).step_by(4).map(|at| (at, at as f32))));
+        index.filter(&mut batch);
+        assert!(batch.len() < 5600);
+        let found = batch.iter().filter_map(|&(key, value)| Some((index.get(key)?, value)));
+        assert!(found.eq((0..20_000).step_by(4).map(|at| (at, at as f32))));
     }
 
     #[test]

@@ -21,6 +21,7 @@ use super::key_index::KeyIndex;
 use super::phrases::{Phrase, PhraseReader, TextToken, Visitor, Weighting};
 use crate::class_models::{Class, zeros};
 use crate::error::{Error, Result};
+use crate::prefetch::prefetch;
 use crate::threads::Run;
 
 const HEADER_BYTES: usize = 8;
@@ -92,6 +93,15 @@ impl Records {
         let header = self.bytes[at..].first_chunk().map_or(0, |&bytes| u64::from_le_bytes(bytes));
         let upper = (header >> 32) as u32;
         (header as Key, (upper & 0xffff) as usize, f32::from_bits(upper & !0xffff))
+    }
+
+    /// Prefetches the record at `at`, or the start of a long one.
+    #[inline(always)]
+    fn prefetch(&self, at: u32) {
+        let size = (HEADER_BYTES + self.classes).min(128);
+        for offset in [0, size / 2, size] {
+            prefetch(&self.bytes, at as usize + offset);
+        }
     }
 
     /// Adds to `scores` the weights of the record at each position, times the factor beside it.
@@ -203,6 +213,12 @@ impl Table {
         Ok(Self { records, weighting, index })
     }
 
+    /// The position of the record of `key`, which is prefetched.
+    #[inline(always)]
+    fn find(&self, key: Key) -> Option<u32> {
+        self.index.get(key).inspect(|&at| self.records.prefetch(at))
+    }
+
     /// What each byte of `text` adds to the score of each of `classes`, a row for each class. A
     /// token or phrase spreads its part evenly over its bytes.
     pub fn contributions(&self, text: &[u8], classes: &[Class], run: &Run) -> Result<Vec<f64>> {
@@ -279,23 +295,33 @@ struct Sums<'a> {
 impl Sums<'_> {
     #[inline(never)]
     fn flush(&mut self) {
-        self.table.index.get_all(&self.between, &mut self.found);
-        self.known += self.found.iter().map(|&(_, weight)| weight).sum::<f32>();
-        self.table.index.get_all(&self.inside, &mut self.found);
-        self.table.records.add(&mut self.found, &mut self.scores);
-        self.between.clear();
-        self.inside.clear();
-        self.found.clear();
+        let Self { table, between, inside, found, .. } = self;
+        table.index.filter(between);
+        table.index.filter(inside);
+        let look_up = |(key, weight)| Some((table.find(key)?, weight));
+        found.extend(between.drain(..).filter_map(look_up));
+        self.known += found.iter().map(|&(_, weight)| weight).sum::<f32>();
+        found.extend(inside.drain(..).filter_map(look_up));
+        table.records.add(found, &mut self.scores);
+        found.clear();
     }
 }
 
 impl Visitor for Sums<'_> {
     #[inline(always)]
+    fn occurrence(&mut self, token: &TextToken, _: f32) {
+        self.table.index.prefetch_bucket(token.key());
+    }
+
+    #[inline(always)]
     fn token(&mut self, token: &TextToken, weight: f32) {
         self.all += weight;
-        match self.table.index.get(token.key()) {
+        match self.table.find(token.key()) {
             Some(at) => self.found.push((at, weight)),
-            None => token.phrases(|phrase| self.inside.push((phrase.key, weight))),
+            None => token.phrases(|phrase| {
+                self.table.index.prefetch_filter(phrase.key);
+                self.inside.push((phrase.key, weight));
+            }),
         }
         if self.inside.len() + self.found.len() >= BATCH {
             self.flush();
@@ -305,6 +331,7 @@ impl Visitor for Sums<'_> {
     #[inline(always)]
     fn phrase(&mut self, phrase: Phrase, weight: f32) {
         self.all += weight;
+        self.table.index.prefetch_filter(phrase.key);
         self.between.push((phrase.key, weight));
         if self.between.len() == BATCH {
             self.flush();
