@@ -17,7 +17,7 @@ import click
 
 from fastncd._native import __version__
 from fastncd.cli.flags import as_flags, flag_of
-from fastncd.cli.parsing import make_command
+from fastncd.cli.parsing import Command
 from fastncd.cli.terminal import note
 from fastncd.methods import OptionError
 
@@ -47,7 +47,7 @@ class _Commands(click.Group):
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name in COMMANDS:
-            return make_command(cmd_name, import_module(f"{__name__}.{cmd_name}").command)
+            return Command(cmd_name, import_module(f"{__name__}.{cmd_name}").command)
         if close := get_close_matches(cmd_name, COMMANDS, 1):
             ctx.fail(f"No such command {cmd_name!r}. Did you mean {close[0]!r}?")
         return None

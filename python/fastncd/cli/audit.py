@@ -2,12 +2,12 @@
 
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-from fastncd.cli.inputs import InputFlags, Train, show_notes
-from fastncd.cli.options import Jobs
+from fastncd.cli.inputs import TRAIN, InputFlags, show_notes
+from fastncd.cli.options import JOBS
 from fastncd.cli.output import OutputFlags
-from fastncd.cli.parsing import Argument, Option
+from fastncd.cli.parsing import argument, option
 from fastncd.cli.terminal import note, progress_bar
 from fastncd.reporting.wording import counted
 
@@ -27,18 +27,18 @@ _SCHEMA = {
 
 
 def command(
+    *,
     destination: OutputFlags,
     reading: InputFlags,
-    train: Train,
-    test: Annotated[
-        Path | None,
-        Argument(metavar="[TEST]", help="Texts that should not be in TRAIN, labelled or not."),
-    ] = None,
-    method: Annotated[
-        str, Option(metavar="NAME", help="The method that judges the labels, as in fit.")
-    ] = "mixture",
-    random_state: Annotated[int, Option("--seed", metavar="N", help="Seed of the folds.")] = 0,
-    n_jobs: Jobs = None,
+    train: Path = TRAIN,
+    test: Path | None = argument(
+        "[TEST]", "Texts that should not be in TRAIN, labelled or not.", default=None
+    ),
+    method: str = option(
+        "NAME", "The method that judges the labels, as in fit.", default="mixture"
+    ),
+    random_state: int = option("N", "Seed of the folds.", "--seed", default=0),
+    n_jobs: int | None = JOBS,
 ) -> None:
     """List wrong labels, repeated rows and leaked test rows.
 

@@ -1,6 +1,8 @@
 """``fastncd classify``: fit and predict in one step."""
 
-from fastncd.cli.inputs import Input, InputFlags, Train
+from pathlib import Path
+
+from fastncd.cli.inputs import INPUT, TRAIN, InputFlags
 from fastncd.cli.options import CleaningFlags, DistanceFlags, SearchFlags, VotingFlags
 from fastncd.cli.output import JobOutputFlags
 from fastncd.cli.predictions import PredictionFlags, write_predictions
@@ -8,8 +10,9 @@ from fastncd.cli.training import MethodFlags, fit, model_digest
 
 
 def command(
-    train: Train,
-    source: Input,
+    *,
+    train: Path = TRAIN,
+    source: Path = INPUT,
     output: JobOutputFlags,
     predictions: PredictionFlags,
     method: MethodFlags,

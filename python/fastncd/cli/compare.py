@@ -8,20 +8,20 @@ from collections.abc import Mapping
 from importlib.resources import files
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 from fastncd.cli.flags import flag_of
 from fastncd.cli.inputs import InputFlags, check_one_stdin
 from fastncd.cli.options import (
+    VECTORS,
     CleaningFlags,
     DistanceFlags,
     SearchFlags,
-    Vectors,
     VotingFlags,
     load_model,
 )
-from fastncd.cli.parsing import Argument, Option
-from fastncd.cli.reports import AsJson, ReportFile, check_report, show_and_report
+from fastncd.cli.parsing import argument, option, switch
+from fastncd.cli.reports import AS_JSON, REPORT_FILE, check_report, show_and_report
 from fastncd.cli.terminal import note, progress_bar, say
 from fastncd.methods import METHODS, METHODS_IN_WORDS
 
@@ -30,62 +30,41 @@ if TYPE_CHECKING:
 
 
 def command(
+    *,
     voting: VotingFlags,
     distance: DistanceFlags,
     search: SearchFlags,
     cleaning: CleaningFlags,
     reading: InputFlags,
-    train: Annotated[
-        Path | None,
-        Argument(metavar="[TRAIN]", help="Labelled texts. Without it, the bundled sample is used."),
-    ] = None,
-    test: Annotated[
-        Path | None,
-        Argument(metavar="[TEST]", help="Labelled texts to score on, instead of folds of TRAIN."),
-    ] = None,
-    method: Annotated[
-        list[str] | None,
-        Option(
-            "--method",
-            "--methods",
-            metavar="NAMES",
-            help=f"Methods to compare, repeated or separated by commas: {METHODS_IN_WORDS}.  "
-            "[default: default, which is four of fastncd's methods and five baselines]",
-        ),
-    ] = None,
-    model: Annotated[
-        list[Path] | None,
-        Option(
-            metavar="FILE", help="A saved model to score as it is on the last file. Repeatable."
-        ),
-    ] = None,
-    report: ReportFile = None,
-    json: AsJson = False,
-    folds: Annotated[
-        int | None,
-        Option(
-            metavar="N",
-            help="Folds of the cross-validation.  [default: 5, or one hold-out of a large file]",
-        ),
-    ] = None,
-    tune: Annotated[
-        bool, Option("--tune", help="Tune each baseline on the training rows, over a small grid.")
-    ] = False,
-    k_table: Annotated[
-        bool, Option("--k-table", help="Print the accuracy of ncd and lz77 against k.")
-    ] = False,
-    upper_bound: Annotated[
-        bool,
-        Option("--upper-bound", help="Add the paper's score, which peeks at the true label."),
-    ] = False,
-    shots: Annotated[
-        str | None,
-        Option(metavar="N,N", help="Also train on only this many rows a class, such as 5,10,50."),
-    ] = None,
-    draws: Annotated[
-        int | None, Option(metavar="N", help="Random draws for --shots.  [default: 10]")
-    ] = None,
-    vectors: Vectors = None,
+    train: Path | None = argument(
+        "[TRAIN]", "Labelled texts. Without it, the bundled sample is used.", default=None
+    ),
+    test: Path | None = argument(
+        "[TEST]", "Labelled texts to score on, instead of folds of TRAIN.", default=None
+    ),
+    method: list[str] | None = option(
+        "NAMES",
+        f"Methods to compare, repeated or separated by commas: {METHODS_IN_WORDS}.  "
+        "[default: default, which is four of fastncd's methods and five baselines]",
+        "--method",
+        "--methods",
+    ),
+    model: list[Path] | None = option(
+        "FILE", "A saved model to score as it is on the last file. Repeatable."
+    ),
+    report: Path | None = REPORT_FILE,
+    json: bool = AS_JSON,
+    folds: int | None = option(
+        "N", "Folds of the cross-validation.  [default: 5, or one hold-out of a large file]"
+    ),
+    tune: bool = switch("Tune each baseline on the training rows, over a small grid."),
+    k_table: bool = switch("Print the accuracy of ncd and lz77 against k."),
+    upper_bound: bool = switch("Add the paper's score, which peeks at the true label."),
+    shots: str | None = option(
+        "N,N", "Also train on only this many rows a class, such as 5,10,50."
+    ),
+    draws: int | None = option("N", "Random draws for --shots.  [default: 10]"),
+    vectors: Path | None = VECTORS,
 ) -> None:
     """Find out which method wins on your data.
 

@@ -1,34 +1,25 @@
 """``fastncd distances``: write a distance matrix, however large."""
 
+from dataclasses import MISSING
 from pathlib import Path
-from typing import Annotated
 
 from fastncd._base.atomic import atomic_path, check_output
 from fastncd._base.printable import safe
 from fastncd.cli.inputs import InputFlags, show_notes
 from fastncd.cli.options import DistanceFlags
-from fastncd.cli.parsing import Argument, Option
+from fastncd.cli.parsing import argument, option
 from fastncd.cli.terminal import progress_bar, say
 
 
 def command(
-    a: Annotated[
-        Path,
-        Argument(metavar="A", help="The rows' texts: a table, a folder, FASTA, or one a line."),
-    ],
-    output: Annotated[
-        Path, Option("--output", "-o", metavar="MATRIX.npy", help="The file to write.")
-    ],
+    *,
+    a: Path = argument("A", "The rows' texts: a table, a folder, FASTA, or one a line."),
+    output: Path = option("MATRIX.npy", "The file to write.", "--output", "-o", default=MISSING),
     distance: DistanceFlags,
     reading: InputFlags,
-    b: Annotated[
-        Path | None, Argument(metavar="[B]", help="The columns' texts.  [default: A]")
-    ] = None,
-    dtype: Annotated[str, Option(metavar="NAME", help="float64 or float32.")] = "float64",
-    names: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="Also write the name of each row and column, as JSON."),
-    ] = None,
+    b: Path | None = argument("[B]", "The columns' texts.  [default: A]", default=None),
+    dtype: str = option("NAME", "float64 or float32.", default="float64"),
+    names: Path | None = option("FILE", "Also write the name of each row and column, as JSON."),
 ) -> None:
     """Write the distances from A's texts to B's.
 

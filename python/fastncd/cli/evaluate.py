@@ -1,43 +1,31 @@
 """``fastncd evaluate``: score a saved model, and find a confidence to trust."""
 
 from pathlib import Path
-from typing import Annotated
 
 from fastncd.cli.inputs import InputFlags, check_one_stdin
-from fastncd.cli.options import Jobs, Model, SearchFlags, load_model
-from fastncd.cli.parsing import Argument, Option
-from fastncd.cli.reports import AsJson, ReportFile, check_report, show_and_report
+from fastncd.cli.options import JOBS, MODEL, SearchFlags, load_model
+from fastncd.cli.parsing import argument, option
+from fastncd.cli.reports import AS_JSON, REPORT_FILE, check_report, show_and_report
 from fastncd.cli.terminal import progress_bar
 
 
 def command(
-    model: Model,
-    test: Annotated[
-        Path, Argument(metavar="TEST", help="Labelled texts that the model was not fitted on.")
-    ],
+    *,
+    model: Path = MODEL,
+    test: Path = argument("TEST", "Labelled texts that the model was not fitted on."),
     search: SearchFlags,
     reading: InputFlags,
-    precision: Annotated[
-        float | None,
-        Option(
-            metavar="P",
-            help="Also find the lowest confidence at which this share of the answers is right, "
-            "with 95% certainty.",
-        ),
-    ] = None,
-    label: Annotated[
-        str | None,
-        Option("--class", metavar="NAME", help="Promise P for this class, not for all pooled."),
-    ] = None,
-    top: Annotated[
-        int | None, Option(metavar="N", help="Also score each text's N likeliest labels.")
-    ] = None,
-    train: Annotated[
-        Path | None, Option(metavar="FILE", help="The training file, to leave its rows out.")
-    ] = None,
-    json: AsJson = False,
-    report: ReportFile = None,
-    n_jobs: Jobs = None,
+    precision: float | None = option(
+        "P",
+        "Also find the lowest confidence at which this share of the answers is right, "
+        "with 95% certainty.",
+    ),
+    label: str | None = option("NAME", "Promise P for this class, not for all pooled.", "--class"),
+    top: int | None = option("N", "Also score each text's N likeliest labels."),
+    train: Path | None = option("FILE", "The training file, to leave its rows out."),
+    json: bool = AS_JSON,
+    report: Path | None = REPORT_FILE,
+    n_jobs: int | None = JOBS,
 ) -> None:
     """Score a saved model on labelled texts.
 

@@ -2,33 +2,23 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
 
 from fastncd._base.atomic import atomic_path, check_output
 from fastncd._base.printable import safe
-from fastncd.cli.options import Jobs, Model, SearchFlags, load_model
-from fastncd.cli.parsing import Argument, Option
+from fastncd.cli.options import JOBS, MODEL, SearchFlags, load_model
+from fastncd.cli.parsing import argument, option, switch
 from fastncd.cli.terminal import progress_bar, say
 
 
 def command(
-    model: Model,
-    text: Annotated[
-        str, Argument(metavar="TEXT", help="The text, or - to read UTF-8 from standard input.")
-    ],
-    html: Annotated[
-        Path | None, Option(metavar="FILE", help="Write a web page in place of printing.")
-    ] = None,
-    detail: Annotated[
-        bool,
-        Option("--detail", help="List each literal and reference with its bits, or each word."),
-    ] = False,
-    top: Annotated[
-        int | None,
-        Option(metavar="N", min=0, help="Show only the N nearest texts, or strongest passages."),
-    ] = None,
-    full: Annotated[bool, Option("--full", help="Show long texts whole.")] = False,
-    n_jobs: Jobs = None,
+    *,
+    model: Path = MODEL,
+    text: str = argument("TEXT", "The text, or - to read UTF-8 from standard input."),
+    html: Path | None = option("FILE", "Write a web page in place of printing."),
+    detail: bool = switch("List each literal and reference with its bits, or each word."),
+    top: int | None = option("N", "Show only the N nearest texts, or strongest passages.", min=0),
+    full: bool = switch("Show long texts whole."),
+    n_jobs: int | None = JOBS,
 ) -> None:
     """Show why a saved model gives TEXT its label.
 

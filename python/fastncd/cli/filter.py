@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 from fastncd.cli.flags import flag_of
-from fastncd.cli.inputs import InputFlags, Inputs, show_notes
+from fastncd.cli.inputs import INPUTS, InputFlags, show_notes
 from fastncd.cli.options import Lz77Flags, SearchFlags, load_model
-from fastncd.cli.output import OutputFlags, Scheduler, SkipBadRows, skipped_rows
-from fastncd.cli.parsing import FlagGroup, Option
+from fastncd.cli.output import SCHEDULER, SKIP_BAD_ROWS, OutputFlags, skipped_rows
+from fastncd.cli.parsing import FlagGroup, option, switch
 from fastncd.cli.terminal import progress_bar
 
 if TYPE_CHECKING:
@@ -21,70 +21,58 @@ if TYPE_CHECKING:
 class RecordFlags(OutputFlags):
     """Where the records go."""
 
-    format: Annotated[
-        str | None,
-        Option(
-            metavar="NAME",
-            help="csv, tsv, jsonl or parquet.  [default: by extension, or the input's]",
-        ),
-    ] = None
+    format: str | None = option(
+        "NAME", "csv, tsv, jsonl or parquet.  [default: by extension, or the input's]"
+    )
 
 
 @dataclass(frozen=True)
 class ClassFlags(FlagGroup):
     """Keep the records of a class."""
 
-    model: Annotated[Path | None, Option(metavar="MODEL", help="A file that fit wrote.")] = None
-    classes: Annotated[
-        list[str] | None,
-        Option("--class", metavar="NAME", help="The class to keep. Repeat it to keep several."),
-    ] = None
-    min_confidence: Annotated[
-        float | None,
-        Option(
-            metavar="P",
-            help="Keep a record if the class has a probability of P or more.  "
-            "[default: if the class is predicted]",
-        ),
-    ] = None
+    model: Path | None = option("MODEL", "A file that fit wrote.")
+    classes: list[str] | None = option(
+        "NAME", "The class to keep. Repeat it to keep several.", "--class"
+    )
+    min_confidence: float | None = option(
+        "P",
+        "Keep a record if the class has a probability of P or more.  "
+        "[default: if the class is predicted]",
+    )
 
 
 @dataclass(frozen=True)
 class LikeFlags(FlagGroup):
     """Keep the records that are nearest to some examples, by mean distance."""
 
-    like: Annotated[Path | None, Option(metavar="TARGET", help="The examples.")] = None
-    count: Annotated[int | None, Option("-n", metavar="N", help="Records to keep.", min=1)] = None
+    like: Path | None = option("TARGET", "The examples.")
+    count: int | None = option("N", "Records to keep.", "-n", min=1)
 
 
 @dataclass(frozen=True)
 class UniqueFlags(FlagGroup):
     """Keep the first of each set of copies."""
 
-    unique: Annotated[
-        bool,
-        Option("--unique", help="Drop a record whose text, apart from white space, came before."),
-    ] = False
-    similarity: Annotated[
-        float | None,
-        Option(metavar="S", help="Also drop near-copies from this similarity up, such as 0.8."),
-    ] = None
-    dropped: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="Write each dropped record beside the text that was kept."),
-    ] = None
+    unique: bool = switch("Drop a record whose text, apart from white space, came before.")
+    similarity: float | None = option(
+        "S", "Also drop near-copies from this similarity up, such as 0.8."
+    )
+    dropped: Path | None = option(
+        "FILE", "Write each dropped record beside the text that was kept."
+    )
 
 
 def command(
-    sources: Inputs,
+    *,
+    sources: list[Path] = INPUTS,
     output: RecordFlags,
     by_class: ClassFlags,
     near: LikeFlags,
     copies: UniqueFlags,
     reading: InputFlags,
     distance: Lz77Flags,
-    skip_bad_rows: SkipBadRows = False,
-    scheduler: Scheduler = None,
+    skip_bad_rows: bool = SKIP_BAD_ROWS,
+    scheduler: str | None = SCHEDULER,
 ) -> None:
     """Copy the records of INPUT that pass a test.
 

@@ -1,20 +1,21 @@
 """``fastncd fit``: train a model and save it."""
 
+from dataclasses import MISSING
 from pathlib import Path
-from typing import Annotated
 
 from fastncd._base.atomic import check_output
 from fastncd._base.printable import safe
 from fastncd.cli.inputs import TRAIN_HELP, InputFlags
 from fastncd.cli.options import CleaningFlags, DistanceFlags, SearchFlags, VotingFlags
-from fastncd.cli.parsing import Argument, Option
+from fastncd.cli.parsing import argument, option
 from fastncd.cli.terminal import say
 from fastncd.cli.training import MethodFlags, fit
 
 
 def command(
-    train: Annotated[list[Path], Argument(metavar="TRAIN...", help=TRAIN_HELP)],
-    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
+    *,
+    train: list[Path] = argument("TRAIN...", TRAIN_HELP),
+    output: Path = option("MODEL", "The file to write.", "--output", "-o", default=MISSING),
     method: MethodFlags,
     reading: InputFlags,
     cleaning: CleaningFlags,

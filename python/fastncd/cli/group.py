@@ -1,28 +1,26 @@
 """``fastncd group``: put unlabelled texts in groups, and rank them for labelling."""
 
 from itertools import islice
-from typing import Annotated
+from pathlib import Path
 
 from fastncd._native import INDEXABLE
-from fastncd.cli.inputs import InputFlags, Inputs, show_notes
-from fastncd.cli.options import Jobs
+from fastncd.cli.inputs import INPUTS, InputFlags, show_notes
+from fastncd.cli.options import JOBS
 from fastncd.cli.output import OutputFlags
-from fastncd.cli.parsing import Option
+from fastncd.cli.parsing import option
 from fastncd.cli.terminal import progress_bar
 
 
 def command(
-    sources: Inputs,
+    *,
+    sources: list[Path] = INPUTS,
     output: OutputFlags,
     reading: InputFlags,
-    n_groups: Annotated[
-        int | None,
-        Option("--groups", metavar="N", min=1, help="Groups to make.  [default: from the data]"),
-    ] = None,
-    compressor: Annotated[
-        str, Option(metavar="NAME", help=f"One of {', '.join(INDEXABLE)}.")
-    ] = "lz77",
-    n_jobs: Jobs = None,
+    n_groups: int | None = option(
+        "N", "Groups to make.  [default: from the data]", "--groups", min=1
+    ),
+    compressor: str = option("NAME", f"One of {', '.join(INDEXABLE)}.", default="lz77"),
+    n_jobs: int | None = JOBS,
 ) -> None:
     """Put each text of INPUT in a group of similar texts.
 

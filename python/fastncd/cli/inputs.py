@@ -6,10 +6,10 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 from fastncd.cli.flags import as_flags
-from fastncd.cli.parsing import Argument, FlagGroup, Option
+from fastncd.cli.parsing import FlagGroup, argument, option, switch
 from fastncd.cli.terminal import note
 
 if TYPE_CHECKING:
@@ -40,64 +40,34 @@ TRAIN_HELP = (
     "Labelled texts: CSV, TSV, JSON, fastText lines, Parquet, xlsx, a folder with a "
     "sub-folder for each class, or - for standard input."
 )
-Train = Annotated[Path, Argument(metavar="TRAIN", help=TRAIN_HELP)]
-Input = Annotated[
-    Path,
-    Argument(
-        metavar="INPUT", help="Texts to classify: a table, a folder, FASTA, one a line, or -."
-    ),
-]
-Inputs = Annotated[
-    list[Path],
-    Argument(metavar="INPUT...", help="Tables or a folder of them, texts one a line, mail, or -."),
-]
+TRAIN = argument("TRAIN", TRAIN_HELP)
+INPUT = argument("INPUT", "Texts to classify: a table, a folder, FASTA, one a line, or -.")
+INPUTS = argument("INPUT...", "Tables or a folder of them, texts one a line, mail, or -.")
 
 
 @dataclass(frozen=True)
 class InputFlags(FlagGroup):
     """How to read the input files."""
 
-    text_column: Annotated[
-        list[str] | None,
-        Option(
-            metavar="NAME",
-            help="Column of the texts: a name, a path such as data.text, or a number from 1. "
-            "Repeat it to join columns with a space.  [default: text]",
-        ),
-    ] = None
-    label_column: Annotated[
-        str | None,
-        Option(metavar="NAME", help="Column of the labels, likewise.  [default: label]"),
-    ] = None
-    no_header: Annotated[
-        bool, Option("--no-header", help="The first row is data: the label, then the text.")
-    ] = False
-    input_format: Annotated[
-        str | None,
-        Option(
-            metavar="NAME",
-            help="csv, tsv, jsonl, json, parquet, arrow, xlsx, mbox, eml, fasta, fasttext, lines "
-            "(one text a line) or files (one text a file).  [default: by extension]",
-        ),
-    ] = None
-    encoding: Annotated[
-        str | None,
-        Option(metavar="NAME", help="Encoding of the input files.  [default: detected]"),
-    ] = None
-    sheet: Annotated[
-        str | None, Option(metavar="NAME", help="Sheet of a workbook.  [default: the table's]")
-    ] = None
-    label_separator: Annotated[
-        str | None,
-        Option(metavar="SEP", help="What joins several labels in one cell, such as '|'."),
-    ] = None
-    skip_unlabelled: Annotated[
-        bool, Option("--skip-unlabelled", help="Learn from the rows that have a label.")
-    ] = False
-    exact_labels: Annotated[
-        bool,
-        Option("--exact-labels", help="Take each distinct label for a class, without checks."),
-    ] = False
+    text_column: list[str] | None = option(
+        "NAME",
+        "Column of the texts: a name, a path such as data.text, or a number from 1. "
+        "Repeat it to join columns with a space.  [default: text]",
+    )
+    label_column: str | None = option("NAME", "Column of the labels, likewise.  [default: label]")
+    no_header: bool = switch("The first row is data: the label, then the text.")
+    input_format: str | None = option(
+        "NAME",
+        "csv, tsv, jsonl, json, parquet, arrow, xlsx, mbox, eml, fasta, fasttext, lines "
+        "(one text a line) or files (one text a file).  [default: by extension]",
+    )
+    encoding: str | None = option("NAME", "Encoding of the input files.  [default: detected]")
+    sheet: str | None = option("NAME", "Sheet of a workbook.  [default: the table's]")
+    label_separator: str | None = option(
+        "SEP", "What joins several labels in one cell, such as '|'."
+    )
+    skip_unlabelled: bool = switch("Learn from the rows that have a label.")
+    exact_labels: bool = switch("Take each distinct label for a class, without checks.")
 
     def keywords(self) -> dict[str, Any]:
         """These options as `read_table` takes them."""

@@ -5,11 +5,11 @@ A command takes a whole group by annotating one parameter with the group's class
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 from fastncd._native import COMPRESSORS, ENGINES, INDEXABLE, METRICS, ORDERS
 from fastncd.cli.flags import flag_of
-from fastncd.cli.parsing import Argument, FlagGroup, Option
+from fastncd.cli.parsing import FlagGroup, argument, option
 from fastncd.cli.terminal import progress_bar
 
 if TYPE_CHECKING:
@@ -18,60 +18,37 @@ if TYPE_CHECKING:
     from fastncd.distance.options import DistanceOptions
     from fastncd.io.model_file import Saved
 
-Model = Annotated[Path, Argument(metavar="MODEL", help="A file that fit wrote.")]
-Jobs = Annotated[
-    int | None,
-    Option("--jobs", "-j", metavar="N", help="Threads to use.  [default: every core]", common=True),
-]
-Candidates = Annotated[
-    int | None,
-    Option(
-        metavar="N",
-        help="Texts that the index measures for a query: more is slower and misses fewer.  "
-        "[default: adapts to each query]",
-    ),
-]
-Vectors = Annotated[
-    Path | None, Option(metavar="FILE", help="GloVe or word2vec file for the vectors-* methods.")
-]
+MODEL = argument("MODEL", "A file that fit wrote.")
+JOBS = option("N", "Threads to use.  [default: every core]", "--jobs", "-j", common=True)
+CANDIDATES = option(
+    "N",
+    "Texts that the index measures for a query: more is slower and misses fewer.  "
+    "[default: adapts to each query]",
+)
+VECTORS = option("FILE", "GloVe or word2vec file for the vectors-* methods.")
 
 
 @dataclass(frozen=True)
 class DistanceFlags(FlagGroup):
     """The distance between two texts (among the methods, only ncd and lz77 have one)."""
 
-    compressor: Annotated[
-        str | None,
-        Option(
-            metavar="NAME",
-            help=f"One of {', '.join(COMPRESSORS)}. auto is gzip without its limit of 32 kB, and "
-            "lz77 is faster and usually more accurate.  [default: auto]",
-        ),
-    ] = None
-    level: Annotated[int | None, Option(metavar="N", help="Compression level.")] = None
-    metric: Annotated[
-        str | None, Option(metavar="NAME", help=f"One of {', '.join(METRICS)}.  [default: ncd]")
-    ] = None
-    separator: Annotated[
-        str | None,
-        Option(metavar="TEXT", help="What joins the two texts of a pair.  [default: a space]"),
-    ] = None
-    order: Annotated[
-        str | None,
-        Option(
-            metavar="NAME",
-            help=f"One of {', '.join(ORDERS)}.  [default: query-first]",
-        ),
-    ] = None
-    engine: Annotated[
-        str | None,
-        Option(
-            metavar="NAME",
-            help=f"One of {', '.join(ENGINES)}. All give the same numbers; flate2 bypasses the "
-            "kernel.  [default: auto]",
-        ),
-    ] = None
-    n_jobs: Jobs = None
+    compressor: str | None = option(
+        "NAME",
+        f"One of {', '.join(COMPRESSORS)}. auto is gzip without its limit of 32 kB, and "
+        "lz77 is faster and usually more accurate.  [default: auto]",
+    )
+    level: int | None = option("N", "Compression level.")
+    metric: str | None = option("NAME", f"One of {', '.join(METRICS)}.  [default: ncd]")
+    separator: str | None = option(
+        "TEXT", "What joins the two texts of a pair.  [default: a space]"
+    )
+    order: str | None = option("NAME", f"One of {', '.join(ORDERS)}.  [default: query-first]")
+    engine: str | None = option(
+        "NAME",
+        f"One of {', '.join(ENGINES)}. All give the same numbers; flate2 bypasses the "
+        "kernel.  [default: auto]",
+    )
+    n_jobs: int | None = JOBS
 
     def corpus(self, texts: "Texts", **search: Any) -> "Corpus":
         """`texts`, prepared for measuring with these options."""
@@ -91,14 +68,11 @@ class Lz77Flags(DistanceFlags):
     lengths than on their words.
     """
 
-    compressor: Annotated[
-        str | None,
-        Option(
-            metavar="NAME",
-            help=f"One of {', '.join(COMPRESSORS)}. auto is gzip without its limit of 32 kB.  "
-            "[default: lz77, or auto with --level]",
-        ),
-    ] = None
+    compressor: str | None = option(
+        "NAME",
+        f"One of {', '.join(COMPRESSORS)}. auto is gzip without its limit of 32 kB.  "
+        "[default: lz77, or auto with --level]",
+    )
 
     def given(self) -> dict[str, Any]:
         return {"compressor": "lz77" if self.level is None else "auto"} | super().given()
@@ -108,15 +82,11 @@ class Lz77Flags(DistanceFlags):
 class SearchFlags(FlagGroup):
     """Finding neighbours (among the methods, only ncd and lz77 do)."""
 
-    search: Annotated[
-        str | None,
-        Option(
-            metavar="NAME",
-            help="exact, or index: far faster on large sets, but it may miss a neighbour.  "
-            "[default: exact]",
-        ),
-    ] = None
-    candidates: Candidates = None
+    search: str | None = option(
+        "NAME",
+        "exact, or index: far faster on large sets, but it may miss a neighbour.  [default: exact]",
+    )
+    candidates: int | None = CANDIDATES
 
     def check(self, model: Any) -> None:
         """Refuse options that `model` would ignore."""
@@ -159,35 +129,22 @@ def load_model(path: Path, n_jobs: int | None, search: SearchFlags) -> "Saved":
 class VotingFlags(FlagGroup):
     """The neighbours' vote (methods ncd and lz77 only)."""
 
-    n_neighbors: Annotated[
-        str | None,
-        Option(
-            "-k",
-            "--n-neighbors",
-            metavar="N",
-            help="Neighbours that vote, or auto to choose on the training rows.  [default: auto]",
-        ),
-    ] = None
-    weights: Annotated[
-        str | None, Option(metavar="NAME", help="linear, uniform or distance.  [default: linear]")
-    ] = None
-    tie_break: Annotated[
-        str | None,
-        Option(
-            metavar="NAME",
-            help="decrement, nearest, distance, prior or random.  [default: decrement]",
-        ),
-    ] = None
-    class_weight: Annotated[
-        str | None,
-        Option(metavar="NAME", help="balanced gives rare classes more weight.", common=True),
-    ] = None
-    random_state: Annotated[
-        int | None,
-        Option(
-            "--seed", metavar="N", help="Seed of every random choice.  [default: 0]", common=True
-        ),
-    ] = None
+    n_neighbors: str | None = option(
+        "N",
+        "Neighbours that vote, or auto to choose on the training rows.  [default: auto]",
+        "-k",
+        "--n-neighbors",
+    )
+    weights: str | None = option("NAME", "linear, uniform or distance.  [default: linear]")
+    tie_break: str | None = option(
+        "NAME", "decrement, nearest, distance, prior or random.  [default: decrement]"
+    )
+    class_weight: str | None = option(
+        "NAME", "balanced gives rare classes more weight.", common=True
+    )
+    random_state: int | None = option(
+        "N", "Seed of every random choice.  [default: 0]", "--seed", common=True
+    )
 
     def given(self) -> dict[str, Any]:
         options = super().given()
@@ -202,21 +159,13 @@ class VotingFlags(FlagGroup):
 class CleaningFlags(FlagGroup):
     """Cleaning the texts before a method sees them."""
 
-    clean: Annotated[
-        list[str] | None,
-        Option(
-            metavar="STEPS",
-            help="Any of lowercase, accents, punctuation, numbers, contractions, stop-words, stem "
-            "and lemmatize, separated by commas.",
-        ),
-    ] = None
-    language: Annotated[
-        str | None,
-        Option(metavar="CODE", help="The language of --clean, such as de.  [default: en]"),
-    ] = None
-    misspellings: Annotated[
-        Path | None, Option(metavar="FILE", help="Words to correct: two columns, wrong and right.")
-    ] = None
+    clean: list[str] | None = option(
+        "STEPS",
+        "Any of lowercase, accents, punctuation, numbers, contractions, stop-words, stem "
+        "and lemmatize, separated by commas.",
+    )
+    language: str | None = option("CODE", "The language of --clean, such as de.  [default: en]")
+    misspellings: Path | None = option("FILE", "Words to correct: two columns, wrong and right.")
 
     def cleaner(self) -> Any:
         """What `make_method` takes as `clean`."""

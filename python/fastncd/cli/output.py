@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 from fastncd._base.atomic import check_output, is_stream
 from fastncd._base.printable import safe
 from fastncd.cli.inputs import STANDARD_STREAM, check_one_stdin, show_notes
-from fastncd.cli.parsing import Option
+from fastncd.cli.parsing import option, switch
 from fastncd.cli.terminal import note, progress_bar, say, warn_if_slow
 
 if TYPE_CHECKING:
@@ -20,31 +20,24 @@ if TYPE_CHECKING:
     from fastncd.io.tables import Reader
     from fastncd.io.tables.writers import Writer
 
-Scheduler = Annotated[
-    str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster that has this scheduler.")
-]
-SkipBadRows = Annotated[
-    bool, Option(help="Count and report malformed records, and go on without their texts.")
-]
+SCHEDULER = option("ADDRESS", "Run on the Dask cluster that has this scheduler.")
+SKIP_BAD_ROWS = switch("Count and report malformed records, and go on without their texts.")
 
 
 @dataclass(frozen=True)
 class OutputFlags:
     """Where a table is written, and in which format."""
 
-    output: Annotated[
-        Path,
-        Option(
-            "--output",
-            "-o",
-            metavar="OUT",
-            help="A .csv, .tsv, .jsonl or .parquet file.  [default: standard output]",
-        ),
-    ] = STANDARD_STREAM
-    format: Annotated[
-        str | None,
-        Option(metavar="NAME", help="csv, tsv, jsonl or parquet.  [default: by extension, or csv]"),
-    ] = None
+    output: Path = option(
+        "OUT",
+        "A .csv, .tsv, .jsonl or .parquet file.  [default: standard output]",
+        "--output",
+        "-o",
+        default=STANDARD_STREAM,
+    )
+    format: str | None = option(
+        "NAME", "csv, tsv, jsonl or parquet.  [default: by extension, or csv]"
+    )
 
     @property
     def chosen_format(self) -> str:
@@ -165,11 +158,10 @@ class OutputFlags:
 class JobOutputFlags(OutputFlags):
     """Where the rows of a job go, and which columns of the input go with them."""
 
-    keep: Annotated[
-        list[str] | None,
-        Option(metavar="NAME", help="A column of the input to copy to the output. Repeatable."),
-    ] = None
-    keep_all: Annotated[bool, Option(help="Copy every column of the input to the output.")] = False
+    keep: list[str] | None = option(
+        "NAME", "A column of the input to copy to the output. Repeatable."
+    )
+    keep_all: bool = switch("Copy every column of the input to the output.")
 
     @property
     def kept(self) -> Any:

@@ -1,14 +1,14 @@
-"""Building a Click command from the annotated parameters of a function.
+"""Building a Click command from the parameters of a function.
 
-A parameter is annotated with its type and an `Option` or an `Argument`. One that is annotated with
-a dataclass stands for all the fields of that class, which is how commands share groups of options.
-Typer reads such signatures too, but it takes longer to import than a small prediction does in all.
+A parameter's default is an `argument`, an `option` or a `switch`. One whose type is a dataclass
+stands for all the fields of that class, which is how commands share groups of options. Typer reads
+such signatures too, but it takes longer to import than a small prediction does in all.
 """
 
 import inspect
 from collections.abc import Callable
-from dataclasses import dataclass, fields, is_dataclass
-from types import NoneType, UnionType
+from dataclasses import MISSING, dataclass, field, fields
+from types import UnionType
 from typing import Any, get_args, get_origin
 
 import click
@@ -16,31 +16,25 @@ import click
 from fastncd.cli.flags import FLAGS
 
 
-@dataclass(frozen=True)
-class Argument:
+def argument(metavar: str, help: str, *, default: Any = MISSING) -> Any:
     """A positional parameter. It is required unless it has a default. A list takes several."""
-
-    metavar: str
-    help: str
+    return field(default=default, metadata={"metavar": metavar, "help": help})
 
 
-class Option:
+def option(metavar: str | None, help: str, *flags: str, default: Any = None, **more: Any) -> Any:
     """A named parameter. Without `flags`, ``text_column`` is spelled ``--text-column``.
 
-    A bool is a switch, a list may be repeated, and `min` is the least value of an int. The help
-    lists a `common` option of a `FlagGroup` in its first section.
+    A list may be repeated. In `more`, ``min`` is the least value of an int, and ``common`` moves an
+    option of a `FlagGroup` to the first section of the help.
     """
+    return field(
+        default=default, metadata={"metavar": metavar, "help": help, "flags": flags} | more
+    )
 
-    def __init__(
-        self,
-        *flags: str,
-        help: str,
-        metavar: str | None = None,
-        min: int | None = None,
-        common: bool = False,
-    ) -> None:
-        self.flags, self.help, self.metavar = flags, help, metavar
-        self.min, self.common = min, common
+
+def switch(help: str) -> Any:
+    """An option that takes no value."""
+    return option(None, help, default=False)
 
 
 @dataclass(frozen=True)
@@ -55,73 +49,57 @@ class FlagGroup:
         return {name: value for name, value in vars(self).items() if value is not None}
 
 
-class _Command(click.Command):
-    """A command whose help lists its arguments, its common options, and then each group."""
+class Command(click.Command):
+    """Calls a function. Its help lists the arguments, the common options, and then each group."""
 
-    #: Each parameter's mark and the heading of its group, by the parameter's name.
-    marks: dict[str | None, tuple[Argument | Option, str]]
+    def __init__(self, name: str, function: Callable[..., None]) -> None:
+        super().__init__(name, callback=function, help=function.__doc__)
+        self._groups: dict[str, Any] = {}
+        self._sections: dict[str, list[Any]] = {"Arguments": [], "Options": []}
+        for key, parameter in inspect.signature(function).parameters.items():
+            if parameter.default is parameter.empty:
+                self._groups[key] = parameter.annotation
+            else:
+                self._add(key, parameter.annotation, parameter.default, "Options")
+        for group in self._groups.values():
+            title = group.__doc__.splitlines()[0].rstrip(".")
+            for one in fields(group):
+                self._add(one.name, one.type, one, title if hasattr(group, "given") else "Options")
+
+    def _add(self, name: str, kind: Any, declared: Any, heading: str) -> None:
+        about, kind = declared.metadata, get_args(kind)[0] if type(kind) is UnionType else kind
+        several = get_origin(kind) is list
+        kind = get_args(kind)[0] if several else kind
+        kind = click.IntRange(min=about["min"]) if "min" in about else kind
+        shared = {
+            "type": kind,
+            "metavar": about["metavar"],
+            "required": declared.default is MISSING,
+        }
+        shared |= {} if declared.default in (MISSING, None) else {"default": declared.default}
+        if "flags" not in about:
+            self.params.append(click.Argument([name], nargs=-1 if several else 1, **shared))
+            self._sections["Arguments"].append((about["metavar"], about["help"]))
+            return
+        shared |= {"is_flag": True} if kind is bool else {"multiple": several}
+        shared["show_default"] = "[default:" not in about["help"]
+        flags = about["flags"] or ["--" + name.replace("_", "-")]
+        self.params.append(named := click.Option([*flags, name], help=about["help"], **shared))
+        self._sections.setdefault("Options" if "common" in about else heading, []).append(named)
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        sections: dict[str, list[Any]] = {"Arguments": [], "Options": []}
-        for parameter in self.get_params(ctx):
-            mark, heading = self.marks.get(parameter.name, (None, "Options"))
-            if isinstance(mark, Argument):
-                sections["Arguments"].append((mark.metavar, mark.help))
-            else:
-                heading = "Options" if mark and mark.common else heading
-                sections.setdefault(heading, []).append(parameter.get_help_record(ctx))
-        for heading, rows in sections.items():
-            if rows:
+        for heading, entries in self._sections.items():
+            entries = entries + [self.get_help_option(ctx)] * (heading == "Options")
+            if rows := [x if isinstance(x, tuple) else x.get_help_record(ctx) for x in entries]:
                 with formatter.section(heading):
                     formatter.write_dl(rows)
 
-
-def make_command(name: str, function: Callable[..., None]) -> click.Command:
-    """The command that parses the parameters of `function` and calls it."""
-    declared = inspect.signature(function).parameters.values()
-    groups: dict[str, Any] = {p.name: p.annotation for p in declared if is_dataclass(p.annotation)}
-    headings = [(p, "Options") for p in declared if p.name not in groups]
-    for group in groups.values():
-        title = group.__doc__.splitlines()[0].rstrip(".")
-        heading = title if issubclass(group, FlagGroup) else "Options"
-        headings += [(p, heading) for p in inspect.signature(group).parameters.values()]
-
-    def run(**parsed: Any) -> None:
+    def invoke(self, ctx: click.Context) -> None:
         # Click gives a repeatable option as a tuple, which is empty if the option was not given.
-        values = {k: (list(v) or None) if type(v) is tuple else v for k, v in parsed.items()}
-        for key, group in groups.items():
-            values[key] = group(**{field.name: values.pop(field.name) for field in fields(group)})
+        values = {k: (list(v) or None) if type(v) is tuple else v for k, v in ctx.params.items()}
+        for key, group in self._groups.items():
+            values[key] = group(**{one.name: values.pop(one.name) for one in fields(group)})
         FLAGS.clear()
-        FLAGS.update((p.name or "", p.opts[0]) for p in params if isinstance(p, click.Option))
-        function(**values)
-
-    params = [_parameter(parameter) for parameter, _ in headings]
-    command = _Command(name, callback=run, params=params, help=function.__doc__)
-    command.marks = {p.name: (get_args(p.annotation)[1], heading) for p, heading in headings}
-    return command
-
-
-def _parameter(parameter: inspect.Parameter) -> click.Parameter:
-    kind, mark = get_args(parameter.annotation)
-    if isinstance(kind, UnionType):
-        [kind] = set(get_args(kind)) - {NoneType}
-    common: dict[str, Any] = {
-        "metavar": mark.metavar,
-        "required": parameter.default is parameter.empty,
-    }
-    if parameter.default not in (parameter.empty, None):
-        common["default"] = parameter.default
-    several = get_origin(kind) is list
-    [kind] = get_args(kind) if several else [kind]
-    if isinstance(mark, Argument):
-        return click.Argument([parameter.name], type=kind, nargs=-1 if several else 1, **common)
-
-    if kind is bool:
-        common["is_flag"] = True
-    elif several:
-        common |= {"multiple": True, "type": kind}
-    else:
-        common["type"] = kind if mark.min is None else click.IntRange(min=mark.min)
-        common["show_default"] = "[default:" not in mark.help
-    flags = mark.flags or ["--" + parameter.name.replace("_", "-")]
-    return click.Option([*flags, parameter.name], help=mark.help, **common)
+        FLAGS.update((p.name or "", p.opts[0]) for p in self.params if isinstance(p, click.Option))
+        ctx.params = values
+        super().invoke(ctx)

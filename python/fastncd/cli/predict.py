@@ -4,13 +4,13 @@ import sys
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 from fastncd._base.atomic import is_stream
-from fastncd.cli.inputs import STANDARD_STREAM, InputFlags, Inputs, show_notes
-from fastncd.cli.options import Jobs, Model, SearchFlags, load_model
-from fastncd.cli.output import JobOutputFlags, Scheduler, SkipBadRows
-from fastncd.cli.parsing import Option
+from fastncd.cli.inputs import INPUTS, STANDARD_STREAM, InputFlags, show_notes
+from fastncd.cli.options import JOBS, MODEL, SearchFlags, load_model
+from fastncd.cli.output import SCHEDULER, SKIP_BAD_ROWS, JobOutputFlags
+from fastncd.cli.parsing import switch
 from fastncd.cli.predictions import PredictionFlags, show_summary, write_predictions
 
 if TYPE_CHECKING:
@@ -18,22 +18,19 @@ if TYPE_CHECKING:
 
 
 def command(
-    model: Model,
-    sources: Inputs,
+    *,
+    model: Path = MODEL,
+    sources: list[Path] = INPUTS,
     output: JobOutputFlags,
     predictions: PredictionFlags,
     reading: InputFlags,
     search: SearchFlags,
-    lines: Annotated[
-        bool,
-        Option(
-            "--lines",
-            help="Each line is one whole text. From a pipe, each is answered as soon as it comes.",
-        ),
-    ] = False,
-    skip_bad_rows: SkipBadRows = False,
-    n_jobs: Jobs = None,
-    scheduler: Scheduler = None,
+    lines: bool = switch(
+        "Each line is one whole text. From a pipe, each is answered as soon as it comes."
+    ),
+    skip_bad_rows: bool = SKIP_BAD_ROWS,
+    n_jobs: int | None = JOBS,
+    scheduler: str | None = SCHEDULER,
 ) -> None:
     """Label each row of INPUT with a saved model.
 

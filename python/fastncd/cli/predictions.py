@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 from fastncd.cli.options import index_advice
 from fastncd.cli.output import JobOutputFlags, skipped_rows
-from fastncd.cli.parsing import Option
+from fastncd.cli.parsing import option, switch
 
 if TYPE_CHECKING:
     from fastncd.batch.predictor import Predictor
@@ -18,25 +18,18 @@ if TYPE_CHECKING:
 class PredictionFlags:
     """What to write for each text."""
 
-    top: Annotated[
-        int | None,
-        Option(
-            metavar="N",
-            help="Write the N likeliest classes: as prediction_2, confidence_2 and so on, or, with "
-            "several labels a text, as the prediction.",
-        ),
-    ] = None
-    min_confidence: Annotated[
-        float,
-        Option(
-            metavar="P",
-            help="Predict no class whose confidence is below P. The command evaluate finds the P "
-            "for a precision.  [default: answer every text]",
-        ),
-    ] = 0.0
-    neighbors: Annotated[
-        bool, Option("--neighbors", help="Add the rows and distances of the k nearest texts.")
-    ] = False
+    top: int | None = option(
+        "N",
+        "Write the N likeliest classes: as prediction_2, confidence_2 and so on, or, with "
+        "several labels a text, as the prediction.",
+    )
+    min_confidence: float = option(
+        "P",
+        "Predict no class whose confidence is below P. The command evaluate finds the P "
+        "for a precision.  [default: answer every text]",
+        default=0.0,
+    )
+    neighbors: bool = switch("Add the rows and distances of the k nearest texts.")
 
     def predictor(self, model: Any, training_rows: Any) -> "Predictor":
         """`model` with these options, which are checked against it."""

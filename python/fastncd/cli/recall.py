@@ -3,24 +3,22 @@
 import heapq
 import random
 from pathlib import Path
-from typing import Annotated
 
-from fastncd.cli.inputs import Input, InputFlags, show_notes
-from fastncd.cli.options import Candidates, DistanceFlags
-from fastncd.cli.parsing import Argument, Option
+from fastncd.cli.inputs import INPUT, InputFlags, show_notes
+from fastncd.cli.options import CANDIDATES, DistanceFlags
+from fastncd.cli.parsing import argument, option
 from fastncd.cli.terminal import progress_bar, say
 
 
 def command(
-    references: Annotated[
-        Path, Argument(metavar="MODEL|TRAIN", help="A saved neighbour model, or training texts.")
-    ],
-    source: Input,
+    *,
+    references: Path = argument("MODEL|TRAIN", "A saved neighbour model, or training texts."),
+    source: Path = INPUT,
     distance: DistanceFlags,
     reading: InputFlags,
-    candidates: Candidates = None,
-    sample: Annotated[int, Option(metavar="N", min=1, help="Texts of INPUT to try.")] = 200,
-    k: Annotated[int, Option("-k", metavar="N", min=1, help="Neighbours to look for.")] = 10,
+    candidates: int | None = CANDIDATES,
+    sample: int = option("N", "Texts of INPUT to try.", default=200, min=1),
+    k: int = option("N", "Neighbours to look for.", "-k", default=10, min=1),
 ) -> None:
     """Measure what --search index would miss.
 

@@ -2,18 +2,15 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
 
 from fastncd._base.atomic import atomic_path, check_output
 from fastncd._base.extras import require
 from fastncd.cli.inputs import STANDARD_STREAM
-from fastncd.cli.parsing import Option
+from fastncd.cli.parsing import option, switch
 from fastncd.cli.terminal import note, say
 
-AsJson = Annotated[bool, Option("--json", help="Print JSON instead of tables.")]
-ReportFile = Annotated[
-    Path | None, Option(metavar="REPORT.html", help="Also write a self-contained web page.")
-]
+AS_JSON = switch("Print JSON instead of tables.")
+REPORT_FILE = option("REPORT.html", "Also write a self-contained web page.")
 
 
 def check_report(report: Path | None, *inputs: Path | None) -> None:

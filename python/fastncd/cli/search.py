@@ -4,12 +4,12 @@ from contextlib import ExitStack
 from dataclasses import replace
 from itertools import compress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 from fastncd.cli.inputs import InputFlags, show_notes
 from fastncd.cli.options import Lz77Flags, SearchFlags, index_advice
-from fastncd.cli.output import JobOutputFlags, Scheduler
-from fastncd.cli.parsing import Argument, Option
+from fastncd.cli.output import SCHEDULER, JobOutputFlags
+from fastncd.cli.parsing import argument, option
 from fastncd.cli.terminal import progress_bar
 
 if TYPE_CHECKING:
@@ -17,22 +17,19 @@ if TYPE_CHECKING:
 
 
 def command(
-    corpus: Annotated[
-        Path,
-        Argument(
-            metavar="CORPUS", help="The texts to search: a table, a folder, FASTA, or one a line."
-        ),
-    ],
+    *,
+    corpus: Path = argument(
+        "CORPUS", "The texts to search: a table, a folder, FASTA, or one a line."
+    ),
     output: JobOutputFlags,
     distance: Lz77Flags,
     search: SearchFlags,
     reading: InputFlags,
-    queries: Annotated[
-        Path | None,
-        Argument(metavar="[QUERIES]", help="The texts to look for.  [default: each row of CORPUS]"),
-    ] = None,
-    k: Annotated[int, Option("-k", metavar="N", help="Matches for each query.")] = 5,
-    scheduler: Scheduler = None,
+    queries: Path | None = argument(
+        "[QUERIES]", "The texts to look for.  [default: each row of CORPUS]", default=None
+    ),
+    k: int = option("N", "Matches for each query.", "-k", default=5),
+    scheduler: str | None = SCHEDULER,
 ) -> None:
     """Find the nearest rows of CORPUS for each query.
 

@@ -3,11 +3,11 @@
 import inspect
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 from fastncd.cli.flags import flag_of
-from fastncd.cli.options import CleaningFlags, SearchFlags, Vectors
-from fastncd.cli.parsing import FlagGroup, Option
+from fastncd.cli.options import VECTORS, CleaningFlags, SearchFlags
+from fastncd.cli.parsing import FlagGroup, option, switch
 from fastncd.cli.terminal import note, progress_bar
 from fastncd.methods import METHODS, METHODS_IN_WORDS, OptionError, find_method, make_method
 
@@ -19,24 +19,16 @@ if TYPE_CHECKING:
 class MethodFlags(FlagGroup):
     """Which classifier to use."""
 
-    method: Annotated[
-        str | None,
-        Option(
-            "--method",
-            metavar="NAME",
-            help=f"{METHODS_IN_WORDS}.  [default: mixture, or ncd if an option for neighbours "
-            "such as -k is given]",
-        ),
-    ] = None
-    compact: Annotated[
-        bool,
-        Option("--compact", help="Prune the mixture to under 10 MB."),
-    ] = False
-    vectors: Vectors = None
-    param: Annotated[
-        list[str] | None,
-        Option(metavar="NAME=NUMBER", help="A setting of the method, such as C=3. Repeatable."),
-    ] = None
+    method: str | None = option(
+        "NAME",
+        f"{METHODS_IN_WORDS}.  [default: mixture, or ncd if an option for neighbours "
+        "such as -k is given]",
+    )
+    compact: bool = switch("Prune the mixture to under 10 MB.")
+    vectors: Path | None = VECTORS
+    param: list[str] | None = option(
+        "NAME=NUMBER", "A setting of the method, such as C=3. Repeatable."
+    )
 
     def given(self) -> dict[str, Any]:
         options = super().given()

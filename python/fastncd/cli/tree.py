@@ -2,13 +2,12 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
 
 from fastncd._base.atomic import atomic_path, check_output, is_stream
 from fastncd._base.printable import safe
 from fastncd.cli.inputs import STANDARD_STREAM, InputFlags, show_notes
 from fastncd.cli.options import Lz77Flags
-from fastncd.cli.parsing import Argument, Option
+from fastncd.cli.parsing import argument, option
 from fastncd.cli.terminal import progress_bar, say
 
 _FORMATS = {".svg": "svg", ".png": "png"} | dict.fromkeys((".nwk", ".newick", ".tree"), "newick")
@@ -16,31 +15,23 @@ _EXCERPT_LENGTH = 50
 
 
 def command(
-    source: Annotated[
-        Path, Argument(metavar="INPUT", help="The texts: a folder, FASTA, a table, or one a line.")
-    ],
+    *,
+    source: Path = argument("INPUT", "The texts: a folder, FASTA, a table, or one a line."),
     distance: Lz77Flags,
     reading: InputFlags,
-    output: Annotated[
-        Path,
-        Option(
-            "--output",
-            "-o",
-            metavar="OUT",
-            help="A .svg or .png picture, or a .nwk file.  [default: Newick on standard output]",
-        ),
-    ] = STANDARD_STREAM,
-    name_column: Annotated[
-        str | None,
-        Option(
-            metavar="NAME",
-            help="Column of a table that names the leaves.  [default: the row, the label and the "
-            "start of the text]",
-        ),
-    ] = None,
-    linkage: Annotated[
-        str, Option(metavar="NAME", help="average, complete, single or weighted.")
-    ] = "average",
+    output: Path = option(
+        "OUT",
+        "A .svg or .png picture, or a .nwk file.  [default: Newick on standard output]",
+        "--output",
+        "-o",
+        default=STANDARD_STREAM,
+    ),
+    name_column: str | None = option(
+        "NAME",
+        "Column of a table that names the leaves.  [default: the row, the label and the "
+        "start of the text]",
+    ),
+    linkage: str = option("NAME", "average, complete, single or weighted.", default="average"),
 ) -> None:
     """Cluster the texts of INPUT into a tree.
 

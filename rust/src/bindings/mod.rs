@@ -1,5 +1,7 @@
 //! The `fastncd._native` module. It converts arguments and releases the GIL, nothing more.
 
+#[cfg(target_os = "linux")]
+mod allocator;
 mod class_models;
 mod distances;
 mod encoding;

@@ -15,9 +15,9 @@ const SAMPLE: usize = 4000;
 /// Weights that hold this share of all importance are left out even if they fit.
 const NEGLIGIBLE: f32 = 3e-5;
 /// A long text sums many weights, so their errors cancel, and its time goes to cache misses. A table
-/// that is larger than a cache may therefore lose this share where texts reach [`LONG_TEXT_BYTES`].
+/// that is larger than a cache may therefore lose this share where texts reach [`FULL_LOSS_BYTES`].
 const NEGLIGIBLE_IF_LONG: f32 = 2e-3;
-const LONG_TEXT_BYTES: f32 = 2000.0;
+const FULL_LOSS_BYTES: f32 = 2000.0;
 const CACHE_BYTES: usize = 3_000_000;
 const ITEMS_PER_TASK: usize = 2048;
 
@@ -74,7 +74,7 @@ pub fn records(
         .iter()
         .map(|(step, importances)| *step as f32 * importances.iter().sum::<f32>())
         .sum();
-    let length = (matrix.weighting.text_bytes / LONG_TEXT_BYTES).min(1.0);
+    let length = (matrix.weighting.text_bytes / FULL_LOSS_BYTES).min(1.0);
     let mut goal = max_bytes / 20 * 19;
     loop {
         let too_low = |threshold: f32| {
