@@ -50,7 +50,8 @@ def race(benchmark):
                 best[name] = min(seconds, best.get(name, seconds))
 
         start = time.perf_counter()
-        benchmark.pedantic(one_round)
+        # The fixture may be used once in a test, which may hold several races.
+        one_round() if benchmark.stats else benchmark.pedantic(one_round)
         seconds = time.perf_counter() - start
         rounds = min(max(int(SECONDS * len(contenders) / seconds), 1), MAX_ROUNDS)
         for _ in range(rounds if seconds < ONE_ROUND_SECONDS else 0):

@@ -11,6 +11,7 @@ Each function imports what it needs, as a script for that one job would.
 
 import csv
 import gzip
+import itertools
 import sys
 
 
@@ -73,6 +74,43 @@ def tree(texts):
     return linkage(squareform(np.minimum(matrix, matrix.T), checks=False), "average")
 
 
+def tag(texts, labels):
+    from sklearn.feature_extraction.text import TfidfVectorizer
+    from sklearn.multiclass import OneVsRestClassifier
+    from sklearn.pipeline import make_pipeline
+    from sklearn.preprocessing import MultiLabelBinarizer
+    from sklearn.svm import LinearSVC
+
+    binarizer = MultiLabelBinarizer(sparse_output=True)
+    model = make_pipeline(TfidfVectorizer(ngram_range=(1, 2)), OneVsRestClassifier(LinearSVC()))
+    y = binarizer.fit_transform(joined.split("|") for joined in labels)
+    return binarizer.inverse_transform(model.fit(texts, y).predict(texts))
+
+
+def group(texts, count):
+    from sklearn.cluster import KMeans
+    from sklearn.feature_extraction.text import TfidfVectorizer
+
+    return KMeans(count, random_state=0).fit_predict(TfidfVectorizer().fit_transform(texts))
+
+
+def keep_class(model, texts, labels):
+    kept = model.predict(texts) == model.classes_[0]
+    return itertools.compress(zip(labels, texts, strict=True), kept)
+
+
+def keep_nearest(examples, texts, labels):
+    means = map(sum, distances(texts, examples))
+    return [row[1:] for row in sorted(zip(means, labels, texts, strict=True))[:10]]
+
+
+def keep_unique(texts, labels):
+    first = {}
+    for row in zip(labels, texts, strict=True):
+        first.setdefault(" ".join(row[1].split()), row)
+    return first.values()
+
+
 def read(path):
     with open(path, encoding="utf-8", newline="") as file:
         rows = list(csv.DictReader(file))
@@ -103,6 +141,17 @@ def main(job, first, second=None):
         write(search(read(first)[0], read(second)[0]))
     elif job == "tree":
         write(tree(read(first)[0]))
+    elif job == "tag":
+        write(tag(*read(first)))
+    elif job == "group":
+        texts, _ = read(first)
+        write(zip(group(texts, int(second)), texts, strict=True))
+    elif job == "class":
+        write(keep_class(load(first), *read(second)))
+    elif job == "like":
+        write(keep_nearest(read(first)[0], *read(second)))
+    elif job == "unique":
+        write(keep_unique(*read(first)))
     elif job == "audit":
         from plain_audit import plain_audit
 

@@ -161,3 +161,43 @@ def test_audit(run, dataset, rows):
         (lambda: plain_audit(*job), lambda: fastncd.audit(*job, n_jobs=1)),
         (("audit", "train.csv"), ("audit", "train.csv", "-o", "out.csv")),
     )
+
+
+@through
+@pytest.mark.parametrize("rows", [100, 10_000])
+def test_several_labels(run, dataset, rows):
+    data = dataset("cooking")
+    texts, joined = write_rows("train.csv", data.train_texts, data.train_labels, rows)
+    labels, model = [cell.split("|") for cell in joined], fastncd.MixtureClassifier(n_jobs=1)
+    run(
+        "fit and predict several labels",
+        (lambda: plain_jobs.tag(texts, joined), lambda: model.fit(texts, labels).predict(texts)),
+        (("tag", "train.csv"), ("classify", "train.csv", "train.csv", "--label-separator=|")),
+    )
+
+
+@through
+@pytest.mark.parametrize("rows", [100, 20_000])
+def test_group(run, dataset, rows):
+    data = dataset("reddit_titles")
+    texts, _ = write_rows("test.csv", data.train_texts, data.train_labels, rows)
+    run(
+        "20 groups",
+        (lambda: plain_jobs.group(texts, 20), lambda: fastncd.group(texts, 20, n_jobs=1)),
+        (("group", "test.csv", 20), ("group", "test.csv", "--groups", 20, "-o", "out.csv")),
+    )
+
+
+@pytest.mark.parametrize("through", ["command"])
+@pytest.mark.parametrize("test", ["class", "like", "unique"])
+@sizes
+def test_filter(run, model_file, rows, test):
+    part = min(rows, MOST_PLAIN_ROWS) if test == "like" else rows
+    queries(rows), queries(part, "few.csv"), queries(100, "target.csv")
+    plain, options = {
+        "class": ([model_file], ["--model", model_file, "--class", min(load_dataset(CORPUS)[1])]),
+        "like": (["target.csv"], ["--like", "target.csv", "-n", 10, "--compressor=gzip"]),
+        "unique": ([], ["--unique"]),
+    }[test]
+    lines = (test, *plain, "few.csv"), ("filter", "test.csv", "-o", "out.csv", *options)
+    run(f"filter by {test}", None, lines, part)
