@@ -14,6 +14,7 @@ mod index;
 pub mod kernel;
 pub mod lz77;
 pub mod metric;
+pub mod near_copies;
 mod nearest;
 mod prefetch;
 mod references;

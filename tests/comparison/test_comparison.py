@@ -16,14 +16,14 @@ from fastncd.baselines import make_baseline, tuning_grid
 from fastncd.comparison import DEFAULT_METHODS, trials
 from fastncd.neighbors.voting import TIE_BREAKS, WEIGHTS
 from fastncd.sample import load_sample
-from fastncd.scoring.duplicates import group_equal, group_near_copies
+from fastncd.scoring.duplicates import copy_finder, group_equal
 from fastncd.scoring.folds import assign_folds
 
 SAMPLE = TEXTS, LABELS, TEST_TEXTS, TEST_LABELS = load_sample()
 
 
 def folds_of(texts, labels, count=5):
-    return assign_folds(group_equal(labels), group_near_copies(texts), count, 0)
+    return assign_folds(group_equal(labels), copy_finder(texts).groups(), count, 0)
 
 
 @pytest.fixture(scope="module")

@@ -82,6 +82,12 @@ def atomic_path(path: PathLike) -> Iterator[Path]:
             temporary.unlink(missing_ok=True)
 
 
+def write_whole(path: PathLike, data: bytes) -> None:
+    """Replace `path` by a file that holds `data`."""
+    with atomic_path(path) as temporary:
+        temporary.write_bytes(data)
+
+
 @contextmanager
 def _locked(temporary: Path) -> Iterator[bool]:
     """Try to lock a file beside `temporary`, and yield whether that worked."""

@@ -27,6 +27,11 @@ def reporting(progress: Progress, description: str) -> Iterator[Report | None]:
         raise TypeError(f"progress must be True, False or a function, not {progress!r}")
 
 
+def shifted(report: Report | None, before: int, total: int) -> Report | None:
+    """`report` for one part of a job, which begins when `before` of its `total` is done."""
+    return report and (lambda done, _: report(before + done, total))
+
+
 @contextmanager
 def bar(description: str, *, transient: bool) -> Iterator[Callable[..., None]]:
     """Draw a bar on standard error, and yield ``update(done, total, stage=None)``.

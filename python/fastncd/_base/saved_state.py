@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -14,6 +14,8 @@ from fastncd._base.weights import check_sample_weight
 
 #: The version of the model file format that `fastncd.save` writes.
 FORMAT_VERSION = 3
+
+_Number = TypeVar("_Number", int, float)
 
 
 def labelled_state(
@@ -39,17 +41,10 @@ class SavedState:
         """A value as it is, or None."""
         return self.values.get(key)
 
-    def integer(self, key: str, least: int, most: int) -> int:
-        """A whole number within the bounds."""
+    def number(self, key: str, least: _Number, most: _Number) -> _Number:
+        """A number within the bounds, and of their type."""
         value = self.get(key)
-        if type(value) is not int or not least <= value <= most:
-            raise ValueError(f"the saved {key} is missing or out of range")
-        return value
-
-    def number(self, key: str, least: float, most: float) -> float:
-        """A float within the bounds."""
-        value = self.get(key)
-        if type(value) is not float or not least <= value <= most:
+        if type(value) is not type(least) or not least <= value <= most:
             raise ValueError(f"the saved {key} is missing or out of range")
         return value
 

@@ -50,6 +50,14 @@ def as_bytes(texts: Texts, name: str = "texts") -> list[bytes]:
     return [text_bytes(text, f"{name}[{position}]") for position, text in enumerate(items)]
 
 
+def decoded(text: bytes) -> Text:
+    """A text as a string if it is UTF-8, and otherwise as it is."""
+    try:
+        return text.decode()
+    except UnicodeDecodeError:
+        return text
+
+
 def as_list(texts: Any, name: str = "texts") -> list[Any]:
     """The items of one column, unchanged. One string, a set or a wider table is refused."""
     if isinstance(texts, list | tuple):

@@ -8,13 +8,14 @@ from fastncd._base.arguments import seed_from, thread_count
 from fastncd._base.labels import Labels, Targets, encode_targets
 from fastncd._base.pipelines import final_step
 from fastncd._base.progress import Progress, reporting
-from fastncd._base.texts import Texts, as_bytes
+from fastncd._base.texts import Texts, as_bytes, decoded
+from fastncd._native import CopyFinder
 from fastncd.auditing.labels import suggest_labels
 from fastncd.auditing.result import Audit, Finding
 from fastncd.methods import make_method
 from fastncd.reporting.stages import Stages
 from fastncd.reporting.wording import counted, listed
-from fastncd.scoring.duplicates import CopyFinder, decoded
+from fastncd.scoring.duplicates import copy_finder
 
 __all__ = ["MAX_ROWS", "Audit", "Finding", "audit"]
 
@@ -88,7 +89,7 @@ def audit(
     with reporting(progress, "Auditing") as report:
         stages = Stages(report, [_COPIES] + [_LABELS] * bool(y))
         advance = stages.begin(_COPIES)
-        finder = CopyFinder(text for rows in sets for text in rows.texts)
+        finder = copy_finder(text for rows in sets for text in rows.texts)
         for rows in sets:
             result.duplicates.extend(rows.repeats("duplicate", finder, rows))
         for rows in sets[1:]:

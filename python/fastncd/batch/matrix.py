@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fastncd._base.progress import Report
+from fastncd._base.progress import Report, shifted
 from fastncd.batch.checkpoint import checkpoint
 from fastncd.batch.job import digest_texts
 from fastncd.distance.corpus import Corpus
@@ -39,10 +39,7 @@ def write_matrix(
             partial.append(header.getvalue(), {"rows": 0})
         step = max(1, _BLOCK_BYTES // row_bytes)
         for start in range(first, len(rows), step):
-
-            def report(done: int, _: int, before: int = start * len(corpus)) -> None:
-                progress(before + done, len(rows) * len(corpus))
-
+            report = shifted(progress, start * len(corpus), len(rows) * len(corpus))
             block = corpus.distances(rows[start : start + step], dtype=dtype, progress=report)
             partial.append(block.tobytes(), {"rows": start + len(block)})
         partial.finish(lambda written: written)

@@ -5,7 +5,6 @@ rows are then chosen from that file, and a second pass copies their records.
 """
 
 from collections.abc import Sequence
-from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -22,15 +21,6 @@ from fastncd.io.tables.writers import Writer
 MAX_EXAMPLES, MAX_KEPT = 100_000, 50_000_000
 
 _CHUNK_ROWS = 1 << 16
-
-
-def read_examples(reader: Reader) -> list[str]:
-    """The texts of the file of examples."""
-    texts = chain.from_iterable(filter(None, batch.texts) for batch in reader.batches())
-    examples = list(islice(texts, MAX_EXAMPLES + 1))
-    if not 0 < len(examples) <= MAX_EXAMPLES:
-        raise ValueError(f"{reader.name} must hold from 1 to {MAX_EXAMPLES:,} example texts")
-    return examples
 
 
 class MeanDistanceTask:

@@ -8,7 +8,7 @@ from typing import Any
 from fastncd.batch.predictor import Predictor
 from fastncd.batch.task import Columns, Output, Summary
 from fastncd.io.tables import Batch, class_finder, label_list
-from fastncd.scoring.duplicates import fingerprint
+from fastncd.scoring.duplicates import fingerprints
 
 #: The most different labels, of those that the model lacks, that are told apart.
 MAX_UNKNOWN_LABELS = 10_000
@@ -25,7 +25,7 @@ class PredictTask:
     ) -> None:
         self.worker, self.schema, self.max_rows = predictor, predictor.schema, predictor.max_rows
         self._class_of, self._labelled = class_finder(predictor.classes), labelled
-        self._trained_on = set(map(fingerprint, training_texts if labelled else ()))
+        self._trained_on = set(fingerprints(training_texts if labelled else ()))
 
     def output(self, batch: Batch, answer: Columns, summary: Summary) -> Output:
         """One output row for each input row."""
@@ -42,7 +42,7 @@ class PredictTask:
         several = self.worker.several
         leaks: Iterable[bool] = repeat(False)
         if self._trained_on:
-            leaks = map(self._trained_on.__contains__, map(fingerprint, batch.texts))
+            leaks = map(self._trained_on.__contains__, fingerprints(batch.texts))
         rows = zip(map(_hashable, batch.labels), map(_hashable, predictions), leaks, strict=False)
         for (label, prediction, leaked), count in Counter(compress(rows, batch.texts)).items():
             # With several labels, an empty cell says that the text has none.

@@ -6,7 +6,7 @@ from typing import Any
 
 from fastncd.batch.task import Columns, Output, Summary
 from fastncd.distance.corpus import Corpus
-from fastncd.io.tables import Batch
+from fastncd.io.tables import Batch, Record
 from fastncd.io.tables.writers import Schema
 
 #: The most matches that a query may ask for.
@@ -33,13 +33,12 @@ class Searcher:
 class SearchTask:
     """Writes a row for each of a query's `k` nearest references, or for all if they are fewer.
 
-    `rows` and `shown` give each reference's row in its file, and its text or name. With
-    `own_rows` the queries are the rows of that same file, and no row matches itself.
+    `records` are the references as their file has them. With `own_rows` the queries are the rows of
+    that same file, and no row matches itself.
     """
 
-    def __init__(
-        self, corpus: Corpus, rows: Sequence[int], shown: Sequence[str], k: int, own_rows: bool
-    ) -> None:
+    def __init__(self, corpus: Corpus, records: Sequence[Record], k: int, own_rows: bool) -> None:
+        rows, shown = [r.row for r in records], [r.name or r.text for r in records]
         self.k = min(k, len(corpus) - own_rows)
         self.worker = Searcher(corpus, self.k + own_rows)
         self.schema: Schema = {

@@ -11,7 +11,7 @@ from fastncd._base.memory import check_memory
 from fastncd.batch.layout import Layout
 from fastncd.batch.task import Summary
 from fastncd.io.tables import Batch, Reader
-from fastncd.scoring.duplicates import fingerprint, group_near_copies
+from fastncd.scoring.duplicates import copy_finder, fingerprints
 
 #: The most rows among which exact copies are found, and among which near-copies are.
 MAX_ROWS, MAX_NEAR_ROWS = 100_000_000, 10_000_000
@@ -41,13 +41,13 @@ def find_originals(reader: Reader, similarity: float, summary: Summary) -> Ints:
         bad += (row - 1 for row in {*batch.faults, *_blank_rows(batch)})
         characters += sum(map(len, batch.texts))
         if not near:
-            keys += b"".join(map(fingerprint, filter(None, batch.texts)))
+            keys += b"".join(fingerprints(filter(None, batch.texts)))
     size = summary.rows * _NEAR_ROW + characters * _NEAR_CHARACTER
     size = size if near else summary.rows * _EXACT_ROW
     check_memory(size, f"Comparing {summary.rows:,} rows", "Filter the input in parts.")
 
     texts = (text for batch in reader.batches() for text in batch.texts if text)
-    groups = group_near_copies(texts, similarity) if near else np.frombuffer(keys, "S16")
+    groups = copy_finder(texts, similarity).groups() if near else np.frombuffer(keys, "S16")
     _, firsts, numbers = np.unique(groups, return_index=True, return_inverse=True)
     originals, rows = np.arange(summary.rows), np.flatnonzero(np.frombuffer(has_text, bool))
     originals[rows], originals[bad] = rows[firsts[numbers]], -1

@@ -243,12 +243,12 @@ def _from_version_2(state: SavedState, n_classes: int) -> Mixture:
     )
 
     # The factor of its scores at the margin where today's temperature is 1.
-    power = state.number("power", -1, 1)
-    factor = min(max(state.number("scale", 0, _LARGEST) * 5**power, 1e-3), 1e3)
+    power = state.number("power", -1.0, 1.0)
+    factor = min(max(state.number("scale", 0.0, _LARGEST) * 5**power, 1e-3), 1e3)
     # It scaled no long or late token down.
-    weighting = [state.number("start_boost", 0, 100), _LARGEST, _LARGEST]
+    weighting = [state.number("start_boost", 0.0, 100.0), _LARGEST, _LARGEST]
     biases = (factor * biases + log_factors).clip(-_LARGEST, _LARGEST)
     # Its threshold was on the margin alone, and few texts have a coverage below a quarter.
     midpoint = np.log(max(factor * midpoints.mean() / 4, 0.1))
-    calibration = [state.number("noise", 0, 1), midpoint, 4.0, -power]
+    calibration = [state.number("noise", 0.0, 1.0), midpoint, 4.0, -power]
     return Mixture(state.blob("table"), weighting, biases.tolist(), calibration, False, factor)

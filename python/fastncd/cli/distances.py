@@ -3,9 +3,9 @@
 from dataclasses import MISSING
 from pathlib import Path
 
-from fastncd._base.atomic import atomic_path, check_output
+from fastncd._base.atomic import check_output, write_whole
 from fastncd._base.printable import safe
-from fastncd.cli.inputs import InputFlags, show_notes
+from fastncd.cli.inputs import InputFlags
 from fastncd.cli.options import DistanceFlags
 from fastncd.cli.parsing import argument, option
 from fastncd.cli.terminal import progress_bar, say
@@ -46,8 +46,7 @@ def command(
     with progress_bar("Measuring") as update:
         write_matrix(output, rows, distance.corpus(columns), dtype, update)
     if names is not None:
-        with atomic_path(names) as path:
-            path.write_text(json.dumps({"rows": row_names, "columns": column_names}) + "\n")
+        write_whole(names, f"{json.dumps({'rows': row_names, 'columns': column_names})}\n".encode())
     say(f"Wrote a {len(rows):,} x {len(columns):,} {dtype} matrix to {safe(output)}.")
 
 
@@ -55,10 +54,7 @@ def _read(path: Path, reading: InputFlags) -> tuple[list[str | int], list[bytes]
     """What each text is called (a path, a FASTA header or a row number), and the texts."""
     from fastncd._base.texts import as_bytes
 
-    with reading.open_any(path) as reader:
-        records = list(reader)
-    show_notes(reader.notes)
-    if not records:
+    if not (records := reading.records(path, binary=True)):
         raise ValueError(f"{path} holds no texts")
-    names = [record.name if reader.has_names else record.row for record in records]
+    names = [record.name or record.row for record in records]
     return names, as_bytes(record.text for record in records)

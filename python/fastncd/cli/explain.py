@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from fastncd._base.atomic import atomic_path, check_output
+from fastncd._base.atomic import check_output, write_whole
 from fastncd._base.printable import safe
 from fastncd.cli.options import JOBS, MODEL, SearchFlags, load_model
 from fastncd.cli.parsing import argument, option, switch
@@ -39,8 +39,7 @@ def command(
     if html is None:
         why.show(detail=detail, top=top, full=full)
         return
-    with atomic_path(html) as temporary:
-        temporary.write_bytes(why.to_html(detail=detail, top=top, full=full).encode())
+    write_whole(html, why.to_html(detail=detail, top=top, full=full).encode())
     say(f"Predicted {safe(named_labels(why.prediction))}. Wrote the explanation to {safe(html)}.")
 
 

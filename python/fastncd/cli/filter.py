@@ -161,15 +161,15 @@ def _like(
 ) -> tuple["Summary", list[str]]:
     from fastncd.batch.job import Job, digest_texts
     from fastncd.batch.layout import Layout
-    from fastncd.batch.nearest import MAX_KEPT, MeanDistanceTask, NearestWriter, read_examples
+    from fastncd.batch.nearest import MAX_EXAMPLES, MAX_KEPT, MeanDistanceTask, NearestWriter
 
     assert flags.like
     assert flags.count
     if flags.count > MAX_KEPT:
         raise ValueError(f"-n takes up to {MAX_KEPT:,} records, not {flags.count:,}")
-    with reading.open(flags.like, labels=False) as target:
-        examples = distance.corpus(read_examples(target))
-        show_notes(target.notes)
+    if not 0 < len(texts := reading.texts(flags.like, MAX_EXAMPLES + 1)) <= MAX_EXAMPLES:
+        raise ValueError(f"{flags.like} must hold from 1 to {MAX_EXAMPLES:,} example texts")
+    examples = distance.corpus(texts)
     writer = NearestWriter(reader, layout, flags.count)
     job = Job(MeanDistanceTask(examples), Layout(writer), read_ahead=distance.n_jobs != 1)
     task_id = digest_texts(examples.texts, examples.options)

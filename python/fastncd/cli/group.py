@@ -1,10 +1,9 @@
 """``fastncd group``: put unlabelled texts in groups, and rank them for labelling."""
 
-from itertools import islice
 from pathlib import Path
 
 from fastncd._native import INDEXABLE
-from fastncd.cli.inputs import INPUTS, InputFlags, show_notes
+from fastncd.cli.inputs import INPUTS, InputFlags
 from fastncd.cli.options import JOBS
 from fastncd.cli.output import OutputFlags
 from fastncd.cli.parsing import option
@@ -33,11 +32,9 @@ def command(
     from fastncd.reporting.wording import counted, excerpt
 
     output.check(*sources)
-    with reading.open(sources, labels=False, binary=True) as reader:
-        records = list(islice(reader, MAX_TEXTS + 1))
-    show_notes(reader.notes)
+    records = reading.records(sources, MAX_TEXTS + 1, labels=False, binary=True)
     if len(records) > MAX_TEXTS:
-        raise ValueError(f"{reader.name} has over {MAX_TEXTS:,} rows: group a sample")
+        raise ValueError(f"{sources[0]} has over {MAX_TEXTS:,} rows: group a sample")
     texts = [record.text for record in records if record.text]
     with progress_bar("Grouping") as update:
         jobs = -1 if n_jobs is None else n_jobs
@@ -49,7 +46,7 @@ def command(
         for row, text, _, _, name in records
     ]
     schema = {"row": "int", "group": "int", "label_order": "int", "text": "text"}
-    schema |= {"name": "text"} if reader.has_names else {}
+    schema |= {"name": "text"} if any(record.name for record in records) else {}
     output.write_table(schema, list(zip(*rows, strict=True))[: len(schema)])
     details = [] if n_groups else ["That number was chosen from the data; --groups N sets another."]
     if empty := len(records) - len(texts):

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -13,7 +13,7 @@ from fastncd.cli.parsing import FlagGroup, argument, option, switch
 from fastncd.cli.terminal import note
 
 if TYPE_CHECKING:
-    from fastncd.io.tables import Reader, Table
+    from fastncd.io.tables import Reader, Record, Table
 
 #: The file name that stands for standard input or standard output.
 STANDARD_STREAM = Path("-")
@@ -81,14 +81,19 @@ class InputFlags(FlagGroup):
         layout = {name: value for name, value in self.keywords().items() if name != "exact_labels"}
         return open_table(path, **layout, **how)
 
-    def open_any(self, path: Paths, keep: Any = ()) -> AbstractContextManager["Reader"]:
-        """As `open`, but a folder's file that is not text gives its bytes."""
-        return self.open(path, keep=keep, binary=True)
+    def records(self, path: Paths, most: int | None = None, **how: Any) -> list["Record"]:
+        """The first rows of a file, with a text or not. What the reader guessed is printed."""
+        with self.open(path, **how) as reader:
+            records = list(islice(reader, most))
+        show_notes(reader.notes)
+        return records
 
-    def texts(self, path: Paths) -> list[str]:
-        """The texts of a file, whatever its labels are."""
+    def texts(self, path: Paths, most: int | None = None) -> list[str]:
+        """The first texts of a file, whatever its labels are."""
         with self.open(path, labels=False) as reader:
-            return [text for batch in reader.batches() for text in batch.texts if text]
+            texts = list(islice((t for batch in reader.batches() for t in batch.texts if t), most))
+        show_notes(reader.notes)
+        return texts
 
     def read(self, path: Paths, *, require_labels: bool = False) -> "Table":
         """Read a whole file, and print what was guessed or left out."""

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from fastncd._base.atomic import atomic_path, check_output
+from fastncd._base.atomic import check_output, write_whole
 from fastncd._base.extras import require
 from fastncd.cli.inputs import STANDARD_STREAM
 from fastncd.cli.parsing import option, switch
@@ -29,6 +29,5 @@ def show_and_report(text: str, report: Path | None, page: Callable[[], str]) -> 
         say(text)
     finally:
         if report is not None:
-            with atomic_path(report) as temporary:
-                temporary.write_text(page(), encoding="utf-8")
+            write_whole(report, page().encode())
             note(f"Wrote {report}.")

@@ -2,18 +2,13 @@
 
 from contextlib import ExitStack
 from dataclasses import replace
-from itertools import compress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from fastncd.cli.inputs import InputFlags, show_notes
 from fastncd.cli.options import Lz77Flags, SearchFlags, index_advice
 from fastncd.cli.output import SCHEDULER, JobOutputFlags
 from fastncd.cli.parsing import argument, option
 from fastncd.cli.terminal import progress_bar
-
-if TYPE_CHECKING:
-    from fastncd.io.tables import Reader
 
 
 def command(
@@ -47,9 +42,10 @@ def command(
     # An empty corpus checks the options before any file is read.
     search.check_candidates(distance.corpus([], **search.given()).options.search)
     with ExitStack() as stack:
-        reader = stack.enter_context(reading.open_any(queries or corpus, output.kept))
-        references = stack.enter_context(reading.open_any(corpus)) if queries else reader
-        rows, texts, shown = _with_text(references)
+        reader = stack.enter_context(reading.open(queries or corpus, keep=output.kept, binary=True))
+        references = stack.enter_context(reading.open(corpus, binary=True)) if queries else reader
+        records = [record for record in references if record.text]
+        texts = [record.text for record in records]
         if queries:
             show_notes(references.notes)
         if not texts:
@@ -59,7 +55,7 @@ def command(
 
         with progress_bar("Preparing the corpus"):
             prepared = distance.corpus(texts, **search.given())
-        task = SearchTask(prepared, rows, shown, k, own_rows=not queries)
+        task = SearchTask(prepared, records, k, own_rows=not queries)
         settings = references.fingerprint(), replace(distance, n_jobs=None), search, k, not queries
         summary = output.write(
             task,
@@ -75,15 +71,3 @@ def command(
         f"Searched {counted(len(texts), 'text')} for {queried}, and wrote {found}",
         [f"Rows with no text, left out: {summary.empty:,}."] if summary.empty else [],
     )
-
-
-def _with_text(reader: "Reader") -> tuple[list[int], list[str], list[str]]:
-    """The rows that have a text, their texts, and what stands for each in ``match_text``."""
-    rows: list[int] = []
-    texts: list[str] = []
-    shown: list[str] = []
-    for batch in reader.batches():
-        rows += compress(batch.rows, batch.texts)
-        texts += filter(None, batch.texts)
-        shown += compress(batch.names or batch.texts, batch.texts)
-    return rows, texts, shown

@@ -3,7 +3,7 @@
 import sys
 from pathlib import Path
 
-from fastncd._base.atomic import atomic_path, check_output, is_stream
+from fastncd._base.atomic import check_output, is_stream, write_whole
 from fastncd._base.printable import safe
 from fastncd.cli.inputs import STANDARD_STREAM, InputFlags, show_notes
 from fastncd.cli.options import Lz77Flags
@@ -77,8 +77,7 @@ def command(
         sys.stdout.buffer.write(data)
         sys.stdout.flush()
         return
-    with atomic_path(output) as temporary:
-        temporary.write_bytes(data)
+    write_whole(output, data)
     say(f"Wrote a tree of {len(texts):,} leaves to {safe(output)}.", stderr=is_stream(output))
 
 
@@ -91,7 +90,7 @@ def _read(
 
     names: list[str] = []
     texts: list[str] = []
-    with reading.open_any(path, [name_column] if name_column else ()) as reader:
+    with reading.open(path, keep=[name_column] if name_column else (), binary=True) as reader:
         for record in reader:
             name = joined_text(record.kept) or record.name
             if not record.text:

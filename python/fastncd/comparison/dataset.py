@@ -9,12 +9,11 @@ from scipy.sparse import csr_matrix
 
 from fastncd._base.arrays import Ints
 from fastncd._base.labels import Labels, Targets, encode_targets, extend_targets
-from fastncd._base.texts import Text, Texts, as_bytes
+from fastncd._base.texts import Text, Texts, as_bytes, decoded
 from fastncd.comparison.records import DataChecks
 from fastncd.preprocessing import TextCleaner
-from fastncd.scoring.duplicates import CopyFinder, decoded, group_duplicates
+from fastncd.scoring.duplicates import copy_finder, fingerprints, group_equal, training_similarity
 from fastncd.scoring.folds import Split, assign_folds, fold_splits
-from fastncd.scoring.leaks import training_similarity
 from fastncd.scoring.scores import example_ids, label_matrix
 
 _DEFAULT_FOLDS = 5
@@ -68,7 +67,7 @@ class Dataset:
             cleaner = TextCleaner(**clean) if isinstance(clean, Mapping) else clean
             self.texts = np.ravel(np.asarray(cleaner.transform(self.texts), object)).tolist()
 
-        finder, self._duplicates = CopyFinder(self.texts), group_duplicates(self.texts)
+        finder, self._duplicates = copy_finder(self.texts), group_equal(fingerprints(self.texts))
         self._groups, self.splits = finder.groups(), [(self.train, self.test)]
         if not test:
             self.splits = self.split(self.train, folds or _DEFAULT_FOLDS)

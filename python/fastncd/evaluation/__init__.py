@@ -22,8 +22,7 @@ from fastncd.reporting.wording import excerpt, listed
 from fastncd.scoring import scores
 from fastncd.scoring.confidence import check_classifier
 from fastncd.scoring.confusions import Label, count_confusions
-from fastncd.scoring.duplicates import group_near_copies
-from fastncd.scoring.leaks import training_similarity
+from fastncd.scoring.duplicates import MIN_SIMILARITY, copy_finder, training_similarity
 
 __all__ = ["MAX_ROWS", "Evaluation", "check_options", "evaluate"]
 
@@ -97,7 +96,7 @@ def evaluate(
         raise ValueError(f"`label` is {label!r:.60}, but the model's classes are {listed(known)}")
     classes, truth = _true_labels(model, labels, len(texts))
 
-    seen = training_similarity(model, texts, train, near=precision is not None)
+    seen = training_similarity(model, texts, train, 1 if precision is None else MIN_SIMILARITY)
     similarity = np.zeros(len(texts)) if seen is None else seen
     if not (fresh := similarity < 1).any():
         raise ValueError("every test text is a training text, and says nothing about new texts")
@@ -107,7 +106,7 @@ def evaluate(
         answers, hits = ask(model, texts, truth, max(ks, default=1), report)
 
     predicted = csr_matrix((np.ones_like(answers.codes), answers[:2]), truth.shape)
-    examples = scores.example_ids(group_near_copies(texts), truth)
+    examples = scores.example_ids(copy_finder(texts).groups(), truth)
     overall, bins = scores.score(truth, predicted, examples), answers.calibration()
     unknown, near = truth[:, len(known) :].getnnz(1) > 0, similarity[fresh] > 0
     meant = answers if code is None else answers.where(answers.codes == code)

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import KW_ONLY, dataclass, fields, replace
-from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -12,7 +11,7 @@ from fastncd._base.arguments import seed_from
 from fastncd._base.arrays import Floats, Ints
 from fastncd._base.estimator import Classifier
 from fastncd._base.labels import Labels, Targets, encode_targets, extend_targets, saved_form
-from fastncd._base.progress import Progress, Report, reporting
+from fastncd._base.progress import Progress, reporting, shifted
 from fastncd._base.ranking import BLOCK, LabelLists, as_lists, join_entries
 from fastncd._base.rwlock import reads, writes
 from fastncd._base.saved_state import SavedState, labelled_state
@@ -220,7 +219,7 @@ class NCDClassifier(NeighborsBase, Classifier):
         total, kept = len(queries) * n_texts, []
         with reporting(progress, "Predicting") as report:
             for start in range(0, len(queries) or 1, size):
-                part = report and partial(_report, report, start * n_texts, total)
+                part = shifted(report, start * n_texts, total)
                 ballots = self.ballots(queries[start : start + size], k, progress=part)
                 kept.append(keep(rules.count(ballots, k)))
         return kept
@@ -282,20 +281,16 @@ class NCDClassifier(NeighborsBase, Classifier):
         targets = Targets(classes, state.codes(int(starts[-1]), len(classes)), starts, form)
         labels = TrainingLabels(targets, state.sample_weight(len(texts)))
         seed_from(self.random_state)
-        self._seed = state.integer("seed", 0, 2**32 - 1)
+        self._seed = state.number("seed", 0, 2**32 - 1)
         self._rules(labels, self._seed)
         self._set_labels(labels)
-        self._chosen_at = state.integer("chosen_at", 0, len(texts))
+        self._chosen_at = state.number("chosen_at", 0, len(texts))
         self._chosen_k = None
         if "chosen_k" in state or self._given_k() is None:
-            self._chosen_k = state.integer("chosen_k", 1, labels.n_voters)
+            self._chosen_k = state.number("chosen_k", 1, labels.n_voters)
         self._corpus = self._prepare(texts)
 
 
 def _check_k(k: int, n_texts: int) -> None:
     if k > n_texts:
         raise ValueError(f"n_neighbors is {k}, but there are only {n_texts} training texts")
-
-
-def _report(progress: Report, before: int, total: int, done: int, _: int) -> None:
-    progress(before + done, total)

@@ -11,20 +11,11 @@ def to_newick(tree: Tree) -> str:
     >>> to_newick(build_tree(["a cat sat", "a hat sat"], ["cat", "Tom's (hat)"]))
     "('cat':0.0689655,'Tom''s (hat)':0.0689655);"
     """
-    n_leaves = len(tree.names)
-    children = tree.merges[:, :2].astype(int).tolist()
-    heights = [0.0] * n_leaves + (tree.merges[:, 2] / 2).tolist()
-    parts: list[str] = []
-    # The stack holds nodes and finished text. A tree can be deeper than Python's recursion limit.
-    stack: list[int | str] = [";", len(heights) - 1]
-    while stack:
-        node = stack.pop()
-        if isinstance(node, str):
-            parts.append(node)
-        elif node < n_leaves:
-            parts.append("'{}'".format(safe(tree.names[node]).replace("'", "''")))
-        else:
-            left, right = children[node - n_leaves]
-            to_left, to_right = (heights[node] - heights[child] for child in (left, right))
-            stack += [f":{to_right:.6g})", right, f":{to_left:.6g},", left, "("]
-    return "".join(parts)
+    heights, nodes = [0.0] * len(tree.names), {}
+    for leaf, name in enumerate(tree.names):
+        nodes[leaf] = "'{}'".format(safe(name).replace("'", "''"))
+    for *children, distance, _ in tree.merges.tolist():
+        parts = (f"{nodes.pop(n)}:{distance / 2 - heights[n]:.6g}" for n in map(int, children))
+        nodes[len(heights)] = f"({','.join(parts)})"
+        heights.append(distance / 2)
+    return f"{nodes.popitem()[1]};"

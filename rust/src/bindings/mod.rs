@@ -7,6 +7,7 @@ mod distances;
 mod encoding;
 mod memory;
 mod mixture;
+mod near_copies;
 mod trace;
 mod voting;
 
@@ -79,5 +80,6 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     trace::register(module)?;
     voting::register(module)?;
     mixture::register(module)?;
+    near_copies::register(module)?;
     class_models::register(module)
 }

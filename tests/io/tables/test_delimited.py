@@ -59,6 +59,7 @@ def test_two_stray_quotes_are_pointed_out(write):
     assert "line 3" in table.notes[0]
     assert read_table(write("t.csv", 'label,text\na,"Today\n$1,000 off"\n')).notes == []
     assert read_table(write("t.csv", 'label,text\na,"Hi,\nwell, yes"\n')).notes == []
+    assert read_table(write("t.csv", 'label,text\na,"Hi\nit is late,go home"\n')).notes == []
 
 
 def test_a_short_row_is_never_passed_over_in_silence(write):

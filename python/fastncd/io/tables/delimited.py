@@ -223,8 +223,11 @@ def _holds_rows(cells: list[str], separator: str, padded: bool) -> bool:
     """Two stray quotes make a well-formed file in which a cell swallows the rows between them."""
     # In prose, a comma has a space after it, or stands in a number such as 5,000.
     mark = f"[{separator}] " if padded else rf"[{separator}](?!\s|$|(?<=\d.)\d{{3}}\b)"
-    for cell in cells:
-        counts = (len(re.findall(mark, line)) for line in cell.split("\n")[1:])
-        if "\n" in cell and all(count >= len(cells) - 1 > 0 for count in counts):
+    for at, cell in enumerate(cells):
+        rows = [re.split(mark, line) for line in cell.split("\n")[1:]]
+        # The cells before a text are labels and numbers, which have few words.
+        if rows and all(
+            len(r) >= len(cells) > 1 and "".join(r[:at]).count(" ") <= at for r in rows
+        ):
             return True
     return False

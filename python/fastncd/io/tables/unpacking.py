@@ -7,8 +7,6 @@ import re
 from collections.abc import Callable
 from typing import IO, Any
 
-from xopen import xopen
-
 # The content decides, as it must for a .gz that a browser unpacked. A Zstandard file may open with
 # a skippable frame.
 _MAGIC = re.compile(
@@ -24,11 +22,15 @@ def compressor(file: Any) -> Any:
 
 def unpacked(file: IO[bytes]) -> IO[bytes]:
     """The decompressed contents of a file, or the file itself if it is not compressed."""
-    format = compressor(file)
+    if not (format := compressor(file)):
+        return file
     if format in ("bz2", "xz"):
         new = bz2.BZ2Decompressor if format == "bz2" else lzma.LZMADecompressor
         return io.BufferedReader(_Streams(file, new))
-    return xopen(file, "rb", threads=0, format=format) if format else file
+
+    from xopen import xopen
+
+    return xopen(file, "rb", threads=0, format=format)
 
 
 class _Streams(io.RawIOBase):

@@ -9,8 +9,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from xopen import xopen
-
 from fastncd._base.atomic import PathLike, is_stream
 from fastncd._base.extras import require
 from fastncd.io.tables.cells import cell_text
@@ -76,6 +74,9 @@ class Writer:
         """Turn the appended batches into the finished file, in the same folder."""
         if not (compression := Path(self.format).suffix):
             return appended
+
+        from xopen import xopen
+
         packed = appended.with_suffix(compression)
         with appended.open("rb") as source, xopen(packed, "wb", threads=0) as target:
             shutil.copyfileobj(source, target, 1 << 20)
