@@ -53,6 +53,11 @@ with atheris.instrument_imports(include=["fastncd", "skops"], enable_loader_over
         make_method(name, **options).fit(TEXTS * 2, LABELS * 2, sample_weight=np.arange(12))
         for name, options in [("ncd", {}), ("ppm", {}), ("mixture", {"compact": True})]
     ]
+    TAGS = [[label, "wet"][: 1 + row % 2] for row, label in enumerate(LABELS)]
+    MODELS += [make_method(name).fit(TEXTS, TAGS) for name in ("mixture", "lz77", "tfidf-svm")]
+    # With many classes, a mixture's table has sparse records.
+    WORDS = [f"{text} {number}x" for number in range(10) for text in TEXTS]
+    MODELS.append(make_method("mixture").fit(WORDS * 2, [*range(len(WORDS))] * 2))
     FOLDER = tempfile.TemporaryDirectory()
     PATH = Path(FOLDER.name, "model")
     SEEDS = []
@@ -140,6 +145,7 @@ def try_one(edits):
     try:
         if hasattr(model, "predict_proba"):
             assert np.isfinite(model.predict_proba([*TEXTS[:2], "red tea", ""])).all()
+            model.predict(TEXTS[:2])
         else:
             model.transform(TEXTS[:2])
     except allowed as error:

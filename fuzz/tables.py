@@ -22,6 +22,7 @@ import zipfile
 from pathlib import Path
 
 import atheris
+import pandas as pd
 
 with atheris.instrument_imports(include=["fastncd"], enable_loader_override=False):
     from fastncd.baselines.vector_file import read_vectors
@@ -29,7 +30,7 @@ with atheris.instrument_imports(include=["fastncd"], enable_loader_override=Fals
 
 FOLDER = tempfile.TemporaryDirectory()
 NAMES = ["t", "t.csv", "t.tsv", "t.txt", "t.json", "t.jsonl", "t.fasta", "t.vec", "t.bin"]
-NAMES += ["t.mbox", "t.eml"]
+NAMES += ["t.mbox", "t.eml", "t.xlsx"]
 OPTIONS = [
     {},
     {"header": False},
@@ -72,11 +73,28 @@ SEEDS = [
 ]
 
 
-def zipped(data):
+def zipped(members):
     packed = io.BytesIO()
     with zipfile.ZipFile(packed, "w") as archive:
-        archive.writestr("t.csv", data)
+        for name, data in members.items():
+            archive.writestr(name, data)
     return packed.getvalue()
+
+
+def exported(method, **options):
+    frame, file = pd.DataFrame({"label": ["a", "b"], "text": ["one", None]}), io.BytesIO()
+    getattr(frame.assign(id=[1.5, 2]), method)(file, **options)
+    return file.getvalue()
+
+
+with zipfile.ZipFile(io.BytesIO(exported("to_excel", index=False))) as book:
+    WORKBOOK = {name: book.read(name) for name in book.namelist()}
+SHEET = "xl/worksheets/sheet1.xml"
+SEEDS += [zipped({"t.csv": SEEDS[0]}), WORKBOOK[SHEET]]
+SEEDS += [
+    exported("to_parquet", compression=None),
+    exported("to_feather", compression="uncompressed"),
+]
 
 
 def refusing(read, *arguments, **options):
@@ -129,7 +147,8 @@ def test_one_input(data):
     )
     path = Path(FOLDER.name, f"holds-{name}", name)
     path.parent.mkdir(exist_ok=True)
-    path.write_bytes(data[4:])
+    # A workbook's checksums would stop every edit, so its input is the XML of the sheet.
+    path.write_bytes(zipped(WORKBOOK | {SHEET: data[4:]}) if name == "t.xlsx" else data[4:])
     if name in ("t.vec", "t.bin"):
         refusing(read_vectors, path)
         return
@@ -145,7 +164,7 @@ def test_one_input(data):
 if __name__ == "__main__":
     corpus = Path(__file__).with_name("corpus") / "tables"
     corpus.mkdir(parents=True, exist_ok=True)
-    for number, seed in enumerate([*SEEDS, zipped(SEEDS[0])]):
+    for number, seed in enumerate(SEEDS):
         for name in range(len(NAMES)):
             (corpus / f"seed-{number}-{name}").write_bytes(bytes([name, 0, 0, 0]) + seed)
     replays = any(not argument.startswith("-") for argument in sys.argv[1:])
