@@ -12,10 +12,9 @@ from functools import partial
 from typing import Any
 
 from fastncd._base.extras import require
-from fastncd.batch.pacing import Pacer, timed
 from fastncd.batch.predictor import Predictor
 from fastncd.batch.task import Columns, Runner
-from fastncd.io.tables import Batch, joined_text
+from fastncd.io.tables import joined_text
 
 __all__ = ["connect", "predict_dataframe"]
 
@@ -168,13 +167,10 @@ def _predict_partition(partition: Any, packed: _Packed, columns: list[str]) -> A
     predictor = packed.unpack()
     cells = partition[columns].astype(object)
     rows = cells.where(cells.notna(), None).itertuples(index=False)
-    whole = Batch.of(list(map(joined_text, rows)))
+    texts, size = list(map(joined_text, rows)), predictor.max_rows
     results: Columns = [[] for _ in predictor.schema]
-    pacer = Pacer(predictor.max_rows)
-    for batch in pacer.batches([whole]):
-        answer, seconds = timed(predictor, batch.texts)
-        pacer.observe(batch, seconds)
-        for result, values in zip(results, answer, strict=True):
+    for start in range(0, len(texts), size):
+        for result, values in zip(results, predictor(texts[start : start + size]), strict=True):
             result.extend(values)
     return _with_columns(partition, predictor, results)
 

@@ -22,6 +22,7 @@ from fastncd._base.ranking import BLOCK, predict_top
 from fastncd._base.texts import as_list
 from fastncd.class_models.mixture import MixtureClassifier
 from fastncd.io.model_file import read_model, write_model
+from fastncd.io.tables.lines import label_pattern
 
 __all__ = ["load_model", "train_supervised", "train_unsupervised"]
 
@@ -50,16 +51,12 @@ train_unsupervised = _no_vectors
 class _FastText:
     """A model from `train_supervised` or `load_model`. `classifier` is the estimator inside it."""
 
+    _quantized = False
     get_word_vector = get_sentence_vector = get_nearest_neighbors = get_analogies = _no_vectors
     get_input_matrix = get_output_matrix = get_dimension = __getitem__ = _no_vectors
 
     def __init__(self, classifier: Any, prefix: str, counts: dict[str, int]) -> None:
-        self.classifier, self.label, self._counts, self._quantized = (
-            classifier,
-            prefix,
-            counts,
-            False,
-        )
+        self.classifier, self.label, self._counts = classifier, prefix, counts
 
     def __getattr__(self, name: str) -> Any:
         """A tuning argument that was not given has no value, since none was used or chosen."""
@@ -93,12 +90,12 @@ class _FastText:
         One text gets a tuple and an array. A list of texts gets a list of lists and one of arrays.
         """
         lines = [text] if isinstance(text, str) else as_list(text, "text")
-        texts = [_split(line, self.label)[0] if isinstance(line, str) else line for line in lines]
-        rows = list(self._ranked(texts, k, threshold))
-        labels = [[self.label + name for name in names] for names, _ in rows]
+        texts = [_split(x, self.label)[0] if self.label in str(x) else x for x in lines]
         if isinstance(text, str):
-            return tuple(labels[0]), rows[0][1]
-        return labels, [probabilities.astype(np.float32) for _, probabilities in rows]
+            labels, probabilities = next(self._ranked(texts, k, threshold, self.label))
+            return tuple(labels), probabilities
+        rows = list(self._ranked(texts, k, threshold, self.label, np.float32))
+        return [labels for labels, _ in rows], [probabilities for _, probabilities in rows]
 
     def test(self, path: PathLike, k: int = 1, threshold: float = 0.0) -> tuple[int, float, float]:
         """Return the number of lines with a known label, and the precision and recall on them."""
@@ -131,13 +128,16 @@ class _FastText:
         notes = {"prefix": self.label, "counts": self._counts, "quantized": self._quantized}
         write_model(self.classifier, path, fasttext=notes)
 
-    def _ranked(self, texts: list[str], k: int, threshold: float) -> Iterator[tuple[Any, Any]]:
+    def _ranked(
+        self, texts: list[str], k: int, threshold: float, prefix: str = "", dtype: Any = float
+    ) -> Iterator[tuple[list[str], Any]]:
         k = len(self._counts) if k == -1 else min(k, len(self._counts))
         size = max(BLOCK // max(k, 1), 1)
         for start in range(0, len(texts), size):
             labels, table = predict_top(self.classifier, texts[start : start + size], k)
-            for names, row, kept in zip(labels, table, (table >= threshold).sum(1), strict=True):
-                yield list(map(str, names[:kept])), row[:kept].copy()
+            counts = (table >= threshold).sum(1).tolist() if threshold else [k] * len(table)
+            for names, row, kept in zip(labels.tolist(), table, counts, strict=True):
+                yield [f"{prefix}{name}" for name in names[:kept]], row[:kept].astype(dtype)
 
     def _count(self, path: PathLike, k: int, threshold: float) -> tuple[int, Any, Any, Any]:
         """The lines tested, and how often each label was right, was given and was true."""
@@ -209,8 +209,7 @@ def _open(path: PathLike, mode: str = "r", **options: Any) -> Any:
 
 def _split(line: str, prefix: str) -> tuple[str, list[str]]:
     """A line's text and its labels. Any word with the prefix is a label, wherever it stands."""
-    start = re.escape(prefix)
-    parts = re.split(rf"{start}(?<!\S{start})(\S*)\s*", line, flags=re.ASCII)
+    parts = label_pattern(prefix).split(line)
     return "".join(parts[::2]).strip(), list(map(sys.intern, parts[1::2]))
 
 

@@ -1,5 +1,6 @@
 """Text files with one row a line and no quoting: plain lines, label<TAB>text and fastText."""
 
+import functools
 import re
 from collections.abc import Iterator, Sequence
 
@@ -7,9 +8,15 @@ from fastncd.io.tables.header import numbered
 from fastncd.io.tables.layout import Chunk, RawTable, Request, select
 from fastncd.io.tables.source import Source
 
-# fastText takes any word with this prefix for a label, and ends a word at ASCII white space only.
+# fastText ends a word at ASCII white space only.
 _SPACE = " \t\n\v\f\r\0"
-_FASTTEXT_LABEL = re.compile(f"__label__(?<![^{_SPACE}]__label__)([^{_SPACE}]*)[{_SPACE}]*")
+
+
+@functools.cache
+def label_pattern(prefix: str = "__label__") -> re.Pattern[str]:
+    """Matches a label in fastText's format, which is any word with the prefix, and its spaces."""
+    start = re.escape(prefix)
+    return re.compile(f"{start}(?<![^{_SPACE}]{start})([^{_SPACE}]*)[{_SPACE}]*")
 
 
 def open_lines(source: Source, why_no_labels: str = "it is read as one text a line") -> RawTable:
@@ -47,7 +54,7 @@ def open_tabbed(source: Source, request: Request) -> RawTable:
 def is_fasttext(source: Source) -> bool:
     """Whether the file opens with a ``__label__`` word, or half of its first lines have one."""
     lines = source.first_lines[:100]
-    labelled = sum(bool(_FASTTEXT_LABEL.search(line)) for line in lines)
+    labelled = sum(bool(label_pattern().search(line)) for line in lines)
     return source.start.startswith("__label__") or 2 * labelled >= len(lines) > 0
 
 
@@ -55,7 +62,7 @@ def open_fasttext(source: Source) -> RawTable:
     """Open fastText's format: the ``__label__`` words are the labels, and the rest is the text."""
 
     def split(line: str) -> tuple[object, str]:
-        parts = _FASTTEXT_LABEL.split(line)
+        parts = label_pattern().split(line)
         return parts[1] if len(parts) == 3 else parts[1::2], "".join(parts[::2]).strip(_SPACE)
 
     def chunks(used: Sequence[int]) -> Iterator[Chunk]:
