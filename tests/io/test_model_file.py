@@ -186,9 +186,13 @@ def test_a_manifest_is_not_believed(path, change, message):
         load(tampered(path, NCDClassifier(), lambda node, _: change(node)))
 
 
-def test_a_bad_parameter_is_found_on_loading_and_not_on_first_use(path):
-    tampered(path, NCDTransformer(), lambda node, _: node["parameters"].update(n_neighbors=None))
-    with pytest.raises(ValueError, match="n_neighbors"):
+@pytest.mark.parametrize(
+    ("model", "name"),
+    [(NCDTransformer(), "n_neighbors"), *((make_method(m), "n_jobs") for m in ("mixture", "ppm"))],
+)
+def test_a_bad_parameter_is_found_on_loading_and_not_on_first_use(path, model, name):
+    tampered(path, model, lambda node, _: node["parameters"].update({name: "many"}))
+    with pytest.raises(ValueError, match=name):
         load(path)
 
 

@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from fastncd._base.arguments import thread_count
 from fastncd._base.pipelines import is_pipeline
 from fastncd._base.saved_state import SavedState
 from fastncd.io.model_file import foreign
@@ -188,6 +189,7 @@ def _decode_object(node: Any, archive: ArchiveReader, overrides: Mapping[str, An
         ):
             parameters = by_name(saved)
             parameters |= {key: value for key, value in overrides.items() if key in parameters}
+            thread_count(parameters.get("n_jobs"))
             estimator = cls(**parameters)
             if state is not None:
                 estimator.restore_state(SavedState(by_name(state), archive.manifest["version"]))
