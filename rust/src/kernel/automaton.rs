@@ -10,6 +10,7 @@
 use std::cmp::Reverse;
 
 use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch};
 
 use super::lanes::{GROUP, LANES, Row, Vector, group_ends, rows};
 use super::prepared::{Entries, byte};
@@ -36,122 +37,113 @@ const MAX_SHORT: usize = (1 << (BOUND_SHIFT - SHORT_STATE_BITS)) - 1;
 /// The edges in one line of the cache, which is a [`Row`].
 const LINE: usize = LANES;
 
-/// A set of the table's columns, of which 0 is never one.
-#[derive(Clone, Copy, Default)]
-struct ColumnSet([u64; 4]);
-
-impl ColumnSet {
-    /// Adds `column`, and returns whether it is new.
-    fn insert(&mut self, column: usize) -> bool {
-        let (word, bit) = (&mut self.0[(column - 1) / 64 % 4], 1 << ((column - 1) % 64));
-        std::mem::replace(word, *word | bit) & bit == 0
-    }
-
-    #[inline]
-    fn for_each(self, mut visit: impl FnMut(usize)) {
-        for (index, mut word) in self.0.into_iter().enumerate() {
-            while word != 0 {
-                visit(64 * index + word.trailing_zeros() as usize + 1);
-                word &= word - 1;
-            }
-        }
-    }
-}
-
-/// The automaton while it is built, with its states in the order in which they were made.
-#[derive(Default)]
-struct AutomatonBuilder {
-    states: Vec<State>,
-    /// The columns in which each state has an edge. The other cells of `edges` hold anything.
-    filled: Vec<ColumnSet>,
-    edges: Vec<u16>,
-    /// The states by their longest strings, and each one's place in that order.
-    by_length: Vec<u16>,
-    ranks: Vec<u16>,
-}
+/// A walk keeps this many steps, and hands over the oldest. Vector code can read that one without
+/// waiting for the scalar stores, and runs beside the look-ups.
+const STEPS: usize = 8;
 
 pub struct Automaton {
-    /// The root first, and each other state after its link.
+    /// The root is state 0.
     pub states: Vec<State>,
+    /// The states by their longest strings, so each comes after its link.
+    pub by_length: Vec<u16>,
     /// The state of the query's whole suffix at each position.
     pub suffixes: Vec<u16>,
     /// For each byte, the place of the root's edge in the flattened table.
     root_edges: [u32; 256],
-    /// A line holds one state's edges for sixteen bytes. The lines for the query's commonest bytes
-    /// come first and lie together, so that a walk needs little of the cache.
+    /// A line holds one state's edges for sixteen bytes, and a *plane* holds every state's line for
+    /// those bytes. The query's commonest bytes share the first plane, so that a walk needs little
+    /// of the cache.
     table: Vec<Row>,
     /// The bits of an edge that hold its state.
     state_mask: Edge,
-    /// Each [`State::last`]. For a long query it is padded, so that any 16 bits are a place in it.
+    /// Each [`State::last`], padded so that any 16 bits are a place in it. It is used unless
+    /// `edges_hold_lasts`.
     lasts: Vec<u16>,
-    builder: AutomatonBuilder,
+    edges_hold_lasts: bool,
 }
 
 impl Default for Automaton {
     fn default() -> Self {
-        let (states, suffixes, table, lasts, builder) = Default::default();
-        Self { states, suffixes, root_edges: [0; 256], table, state_mask: 0, lasts, builder }
+        let (states, by_length, suffixes, table, state_mask, lasts, edges_hold_lasts) =
+            Default::default();
+        Self {
+            states,
+            by_length,
+            suffixes,
+            root_edges: [0; 256],
+            table,
+            state_mask,
+            lasts,
+            edges_hold_lasts,
+        }
     }
 }
 
-impl AutomatonBuilder {
-    fn reset(&mut self, len: usize, width: usize) {
-        self.states.clear();
-        self.filled.clear();
-        self.add(State::default(), ColumnSet::default());
-        self.edges.resize(self.edges.len().max((2 * len + 1) * width), 0);
+/// The automaton while it grows. Its edges have no bounds yet, and a missing edge is 0.
+struct Builder<'a, S> {
+    simd: S,
+    states: &'a mut Vec<State>,
+    table: &'a mut [Row],
+    /// The lines of a plane, which are as many as there may be states.
+    plane: usize,
+    is_short: bool,
+}
+
+impl<S: Simd> Builder<'_, S> {
+    /// Adds a state with the edges of `like`, or with none. Returns it, and an edge that leads to it.
+    #[inline(always)]
+    fn add(&mut self, state: State, like: Option<usize>) -> (usize, Edge) {
+        let (new, mut first) = (self.states.len(), 0);
+        while first < self.table.len() {
+            let line = like.map_or(&Row::ZERO, |like| &self.table[first + like]).get(self.simd);
+            self.table[first + new].set(line);
+            first += self.plane;
+        }
+        self.states.push(state);
+        let last = if self.is_short { Edge::from(state.last) } else { 0 };
+        (new, last << SHORT_STATE_BITS | new as Edge)
     }
 
-    fn add(&mut self, state: State, filled: ColumnSet) -> usize {
-        self.states.push(state);
-        self.filled.push(filled);
-        self.states.len() - 1
+    /// A state's edge for the byte whose edge from the root is at `root_edge`.
+    #[inline(always)]
+    fn edge(&mut self, state: usize, root_edge: usize) -> &mut Edge {
+        &mut self.table[root_edge / LINE + state].0[root_edge % LINE]
     }
 
     /// Adds the byte at `at`. `whole` is the state of the text after it; returns the new one.
-    fn prepend(&mut self, whole: usize, at: usize, column: usize, width: usize) -> usize {
+    #[inline(always)]
+    fn prepend(&mut self, whole: usize, at: usize, root_edge: usize) -> usize {
         let longest = self.states[whole].longest + 1;
-        let new = self.add(State { longest, link: 0, last: at as u16 }, ColumnSet::default());
+        let (new, to_new) = self.add(State { longest, link: 0, last: at as u16 }, None);
         let mut state = whole;
-        while self.filled[state].insert(column) {
-            self.edges[state * width + column] = new as u16;
+        while *self.edge(state, root_edge) == 0 {
+            *self.edge(state, root_edge) = to_new;
             if state == 0 {
                 return new;
             }
             state = self.states[state].link.into();
         }
-        let target = usize::from(self.edges[state * width + column]);
+        let to_target = *self.edge(state, root_edge);
+        let target = (to_target & state_mask(self.is_short)) as usize;
         let longest = self.states[state].longest + 1;
         if self.states[target].longest == longest {
             self.states[new].link = target as u16;
             return new;
         }
         // Only the shorter strings of `target` also start here, so they split off.
-        let split = self.add(State { longest, ..self.states[target] }, self.filled[target]);
-        let Self { states, edges, .. } = self;
-        edges.copy_within(target * width..(target + 1) * width, split * width);
-        (states[target].link, states[new].link) = (split as u16, split as u16);
+        let (split, to_split) = self.add(State { longest, ..self.states[target] }, Some(target));
+        (self.states[target].link, self.states[new].link) = (split as u16, split as u16);
         // The root links to itself, and its edge has changed by the second visit.
-        while usize::from(edges[state * width + column]) == target {
-            edges[state * width + column] = split as u16;
-            state = states[state].link.into();
+        while *self.edge(state, root_edge) == to_target {
+            *self.edge(state, root_edge) = to_split;
+            state = self.states[state].link.into();
         }
         new
     }
+}
 
-    fn sort_by_length(&mut self, len: usize) {
-        let mut starts = vec![0u16; len + 2];
-        self.states.iter().for_each(|state| starts[usize::from(state.longest) + 1] += 1);
-        (1..starts.len()).for_each(|length| starts[length] += starts[length - 1]);
-        self.by_length.resize(self.states.len(), 0);
-        self.ranks.clear();
-        for (index, state) in self.states.iter().enumerate() {
-            let start = &mut starts[usize::from(state.longest)];
-            self.by_length[usize::from(*start)] = index as u16;
-            self.ranks.push(*start);
-            *start += 1;
-        }
-    }
+fn state_mask(is_short: bool) -> Edge {
+    if is_short { (1 << SHORT_STATE_BITS) - 1 } else { u16::MAX.into() }
 }
 
 /// Each byte's column, from the commonest in `entries` to the rarest, and the number of columns.
@@ -165,11 +157,6 @@ fn columns(entries: &[i32]) -> ([u16; 256], usize) {
     (columns, bytes.len() + 1)
 }
 
-/// The place of an edge in the flattened table of an automaton with this many `states`.
-fn place(states: usize, state: usize, column: usize) -> usize {
-    (column / LINE * states + state) * LINE + column % LINE
-}
-
 impl Automaton {
     /// Rough nanoseconds to build the automaton of `text`: 30 for each byte, and one more for each
     /// column of the table.
@@ -180,73 +167,78 @@ impl Automaton {
     }
 
     pub fn bytes_held(&self) -> usize {
-        self.table.capacity() * size_of::<Row>() + self.builder.edges.capacity() * size_of::<u16>()
+        self.table.capacity() * size_of::<Row>()
     }
 
     /// Rebuilds for the strings of `query` that start at `first` or later.
-    pub fn build(&mut self, query: &Entries, first: usize) {
+    pub fn build(&mut self, simd_level: Level, query: &Entries, first: usize) {
         let entries = query.all();
         let (columns, width) = columns(entries);
-        self.builder.reset(entries.len(), width);
+        let (plane, is_short) = (2 * entries.len() + 1, entries.len() <= MAX_SHORT);
+        let lines = plane * width.div_ceil(LINE);
+        self.root_edges =
+            columns.map(usize::from).map(|it| (it / LINE * plane * LINE + it % LINE) as u32);
+        self.state_mask = state_mask(is_short);
+        self.states.clear();
         self.suffixes.clear();
         self.suffixes.resize(entries.len(), 0);
-        let mut whole = 0;
-        for at in (first..entries.len()).rev() {
-            let column = columns[usize::from(byte(entries[at]))];
-            whole = self.builder.prepend(whole, at, column.into(), width);
-            self.suffixes[at] = whole as u16;
-        }
-        self.number_states();
-        self.fill_table(width);
-        let states = &self.states;
-        self.root_edges = columns.map(|column| place(states.len(), 0, column.into()) as u32);
+        let Self { states, suffixes, root_edges, table, .. } = self;
+        let table = rows(table, lines);
+        dispatch!(simd_level, simd => {
+            let mut builder = Builder { simd, states, table, plane, is_short };
+            let (mut whole, _) = builder.add(State::default(), None);
+            for at in (first..entries.len()).rev() {
+                whole = builder.prepend(whole, at, root_edges[usize::from(byte(entries[at]))] as usize);
+                suffixes[at] = whole as u16;
+            }
+        });
+        self.sort_by_length();
+        self.list_lasts(is_short);
+        dispatch!(simd_level, simd => self.fold_links(simd, plane, lines));
     }
 
-    /// Numbers the states by length, so that passes over them run in order and the short ones,
-    /// which walks visit most, lie together.
-    fn number_states(&mut self) {
-        let Self { states, suffixes, builder, .. } = self;
-        builder.sort_by_length(suffixes.len());
-        suffixes.iter_mut().for_each(|state| *state = builder.ranks[usize::from(*state)]);
-        states.clear();
-        for &built in &builder.by_length {
-            let mut state = builder.states[usize::from(built)];
-            state.link = builder.ranks[usize::from(state.link)];
-            // Matches stop at MAX_MATCH, so beyond it the nearest source is that of the first
-            // bytes.
-            let link = states.get(usize::from(state.link)).copied().unwrap_or_default();
-            if usize::from(link.longest) >= MAX_MATCH {
-                state.last = link.last;
-            }
-            states.push(state);
+    fn sort_by_length(&mut self) {
+        let mut starts = vec![0u32; self.suffixes.len() + 2];
+        self.states.iter().for_each(|state| starts[usize::from(state.longest) + 1] += 1);
+        starts.iter_mut().fold(0, |before, start| {
+            *start += before;
+            *start
+        });
+        self.by_length.resize(self.states.len(), 0);
+        for (index, state) in self.states.iter().enumerate() {
+            let start = &mut starts[usize::from(state.longest)];
+            self.by_length[*start as usize] = index as u16;
+            *start += 1;
         }
     }
 
-    fn is_short(&self) -> bool {
-        self.suffixes.len() <= MAX_SHORT
+    fn list_lasts(&mut self, is_short: bool) {
+        let Self { states, by_length, lasts, .. } = self;
+        // Matches stop at MAX_MATCH, so beyond it the nearest source is that of the first bytes.
+        let is_beyond =
+            |state: &State| usize::from(states[usize::from(state.link)].longest) >= MAX_MATCH;
+        self.edges_hold_lasts = is_short && !states.iter().any(is_beyond);
+        if !self.edges_hold_lasts {
+            let lasts = rows(lasts, 1 << u16::BITS);
+            for index in by_length.iter().map(|&index| usize::from(index)) {
+                let state = &states[index];
+                lasts[index] =
+                    if is_beyond(state) { lasts[usize::from(state.link)] } else { state.last };
+            }
+        }
     }
 
-    fn fill_table(&mut self, width: usize) {
-        let is_short = self.is_short();
-        self.state_mask = if is_short { (1 << SHORT_STATE_BITS) - 1 } else { u16::MAX.into() };
-        let Self { states, table, lasts, builder, .. } = self;
-        let lasts = rows(lasts, if is_short { states.len() } else { 1 << u16::BITS });
-        lasts.iter_mut().zip(&*states).for_each(|(last, state)| *last = state.last);
-        let table = rows(table, states.len() * width.div_ceil(LINE));
-        for (number, (state, &built)) in states.iter().zip(&builder.by_length).enumerate() {
-            for lines in table.chunks_exact_mut(states.len()) {
-                lines[number] =
-                    if number == 0 { Row::ZERO } else { lines[usize::from(state.link)] };
+    /// Gives each state's own edges their bound, and the state its link's edges for the other bytes.
+    #[inline(always)]
+    fn fold_links<S: Simd>(&mut self, simd: S, plane: usize, lines: usize) {
+        // The first plane comes last, so that the walk finds it in the cache.
+        for lines in self.table[..lines].chunks_exact_mut(plane).rev() {
+            for index in self.by_length.iter().map(|&index| usize::from(index)) {
+                let State { longest, link, .. } = self.states[index];
+                let bound = (Edge::from(longest) + 1).min(MAX_MATCH as Edge) << BOUND_SHIFT;
+                let (own, inherited) = (lines[index].get(simd), lines[usize::from(link)].get(simd));
+                lines[index].set(own.simd_eq(0).select(inherited, own | bound));
             }
-            let bound = (Edge::from(state.longest) + 1).min(MAX_MATCH as Edge) << BOUND_SHIFT;
-            builder.filled[usize::from(built)].for_each(|column| {
-                let target = builder.edges[usize::from(built) * width + column];
-                let target = builder.ranks[usize::from(target)];
-                let last = if is_short { lasts[usize::from(target)] } else { 0 };
-                let place = place(states.len(), number, column);
-                table[place / LINE].0[place % LINE] =
-                    bound | Edge::from(last) << SHORT_STATE_BITS | Edge::from(target);
-            });
         }
     }
 
@@ -265,56 +257,76 @@ impl Automaton {
     /// The [`State::last`] of those states.
     #[inline(always)]
     pub fn last_positions<S: Simd>(&self, simd: S, step: &Row) -> Vector<S> {
-        if self.is_short() {
+        if self.edges_hold_lasts {
             return (step.get(simd) >> SHORT_STATE_BITS) & MAX_SHORT as Edge;
         }
         let (all, mut lasts) = (&self.lasts[..1 << u16::BITS], Row::ZERO);
         for (last, &edge) in lasts.0.iter_mut().zip(&step.0) {
-            *last = all[usize::from(edge as u16)].into();
+            *last = all[usize::from((edge & self.state_mask) as u16)].into();
         }
         lasts.get(simd)
     }
 
-    /// Walks sixteen documents, laid side by side as entries, from their `ends` to their start, and
-    /// returns a *step* for each row: the edges taken there. Steps past a document's end mean nothing.
-    #[inline(never)]
-    pub fn walk<'a>(&self, entries: &[Row], ends: &Row, buffer: &'a mut Vec<Row>) -> &'a [Row] {
+    /// Walks sixteen documents, laid side by side as entries, from their `ends` to their start. In
+    /// that order, `visit` gets the number of each row, the row, and its *step*: the edges taken
+    /// there. Steps past a document's end mean nothing.
+    #[inline(always)]
+    pub fn walk(
+        &self,
+        entries: &mut [Row],
+        ends: &Row,
+        mut visit: impl FnMut(usize, &mut Row, &Row),
+    ) {
         assert!(!self.table.is_empty(), "the automaton is not built");
-        let (mut end, steps) = (entries.len(), rows(buffer, entries.len() + 1));
-        steps[end] = Row::ZERO;
-        let group_ends = group_ends(ends);
-        while end > 0 {
-            let shorter = ends.0.iter().map(|&end| end as usize).filter(|&other| other < end);
-            let start = shorter.max().unwrap_or(0);
-            let (entries, steps) = (&entries[start..end], &mut steps[start..=end]);
-            match group_ends.iter().filter(|&&group_end| group_end > start).count() {
-                1 => self.walk_rows::<GROUP>(entries, steps),
-                2 => self.walk_rows::<{ 2 * GROUP }>(entries, steps),
-                _ => self.walk_rows::<LANES>(entries, steps),
+        let (mut steps, group_ends) = ([Row::ZERO; STEPS], group_ends(ends));
+        let (table, masks) = (&self.table[..], self.state_mask as u64 * (1 << 32 | 1));
+        // Zeros follow each document. They keep its lane at the root, unless the query has one too.
+        let mut next_end = if self.root_edges[0] == 0 { 0 } else { entries.len() };
+        for at in (0..entries.len()).rev() {
+            if at + 1 == next_end {
+                next_end = restart(&mut steps[(at + 1) % STEPS], ends, next_end);
             }
-            for (edge, &end) in steps[0].0.iter_mut().zip(&ends.0) {
-                *edge = if end as usize <= start { 0 } else { *edge };
+            // Independent chains of look-ups hide each other's cache misses.
+            for (group, end) in group_ends.into_iter().enumerate() {
+                if at < end {
+                    for two in group * GROUP / 2..(group + 1) * GROUP / 2 {
+                        let edges = self.follow(
+                            table,
+                            steps[(at + 1) % STEPS].two(two) & masks,
+                            entries[at].two(two),
+                        );
+                        steps[at % STEPS].set_two(two, edges);
+                    }
+                }
             }
-            end = start;
+            if let Some(row) = entries.get_mut(at + STEPS - 1) {
+                visit(at + STEPS - 1, row, &steps[(at + STEPS - 1) % STEPS]);
+            }
         }
-        &steps[..entries.len()]
+        for (at, row) in entries.iter_mut().enumerate().take(STEPS - 1).rev() {
+            visit(at, row, &steps[at]);
+        }
     }
 
-    /// Takes the first `WIDTH` lanes back over `entries`, from the last of `steps`.
+    /// The next edges of two lanes in `table`, from their `states` and their `entries`.
     #[inline(always)]
-    fn walk_rows<const WIDTH: usize>(&self, entries: &[Row], steps: &mut [Row]) {
-        for (row, entries) in entries.iter().enumerate().rev() {
-            let [step, before] = steps[row..].first_chunk_mut().expect("a step follows each row");
-            // Independent chains of look-ups hide each other's cache misses.
-            for lane in 0..WIDTH {
-                let root_edge = self.root_edges[usize::from(byte(entries.0[lane]))];
-                let place =
-                    root_edge as usize + (before.0[lane] & self.state_mask) as u32 as usize * LINE;
-                // SAFETY: `build` gave each state an edge for each byte, at this place. `before`
-                // holds edges from this walk, or zeros, which stand for the root: `walk` puts them
-                // in every lane that has not started.
-                step.0[lane] = unsafe { *self.table.as_ptr().cast::<Edge>().add(place) };
-            }
-        }
+    fn follow(&self, table: &[Row], states: u64, entries: u64) -> u64 {
+        let states = states * LINE as u64;
+        let edge = |shift: u32| {
+            let root_edge = self.root_edges[usize::from(byte((entries >> shift) as i32))];
+            let place = root_edge.wrapping_add((states >> shift) as u32) as usize;
+            // SAFETY: `build` gave each state an edge for each byte, at this place. `walk` passes
+            // its table, and only states that its edges lead to, or the root.
+            u64::from(unsafe { *table.as_ptr().cast::<u32>().add(place) }) << shift
+        };
+        edge(0) | edge(32)
     }
+}
+
+/// Takes the lanes that end at or before `end` back to the root. Returns the next lower end.
+#[cold]
+fn restart(step: &mut Row, ends: &Row, end: usize) -> usize {
+    let ends = ends.0.map(|end| end as usize);
+    *step = Row::from_fn(|lane| if ends[lane] <= end { 0 } else { step.0[lane] });
+    ends.into_iter().filter(|&other| other < end).max().unwrap_or(0)
 }

@@ -32,26 +32,10 @@ pub struct PreparedQuery<Half> {
 }
 
 impl PreparedQuery<Head> {
-    pub fn of_head(half: Head) -> Self {
-        Self { automaton: build(&half.entries, 1), half }
-    }
-
     /// Rough nanoseconds to make a prepared query of `text`.
     pub fn cost_ns(text: &[u8]) -> u64 {
         Automaton::cost_ns(text)
     }
-}
-
-impl PreparedQuery<Tail> {
-    pub fn of_tail(half: Tail) -> Self {
-        Self { automaton: build(&half.entries, 0), half }
-    }
-}
-
-fn build(entries: &Entries, first: usize) -> Automaton {
-    let mut automaton = SPARE_AUTOMATA.with_borrow_mut(Vec::pop).unwrap_or_default();
-    automaton.build(entries, first);
-    automaton
 }
 
 impl<Half> Drop for PreparedQuery<Half> {
@@ -80,6 +64,20 @@ impl LaneKernel {
 
     pub fn has_long_copies(&self) -> bool {
         !self.coding.has_zlib_limits(WINDOW)
+    }
+
+    pub fn head_query(&self, half: Head) -> PreparedQuery<Head> {
+        PreparedQuery { automaton: self.automaton(&half.entries, 1), half }
+    }
+
+    pub fn tail_query(&self, half: Tail) -> PreparedQuery<Tail> {
+        PreparedQuery { automaton: self.automaton(&half.entries, 0), half }
+    }
+
+    fn automaton(&self, entries: &Entries, first: usize) -> Automaton {
+        let mut automaton = SPARE_AUTOMATA.with_borrow_mut(Vec::pop).unwrap_or_default();
+        automaton.build(self.simd_level, entries, first);
+        automaton
     }
 
     /// Texts on their own.
@@ -181,7 +179,7 @@ fn entropy(histogram: &Histogram) -> [f64; LANES] {
             (0..LANES).for_each(|lane| units[lane] -= logs[counts[lane] as usize % COUNTS]);
             (0..LANES).for_each(|lane| totals[lane] += counts[lane]);
             if bits > 0 {
-                (0..LANES).for_each(|lane| extra[lane] += counts[lane] * bits);
+                (0..LANES).for_each(|lane| extra[lane] += i32::from(counts[lane]) * bits);
             }
         }
         (0..LANES).for_each(|lane| units[lane] += logs[totals[lane] as usize % COUNTS]);

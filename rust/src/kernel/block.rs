@@ -5,15 +5,17 @@ use fearless_simd::{Level, dispatch};
 
 use super::histogram::Histogram;
 use super::huffman::{HuffmanTrees, coded_bits};
-use super::lanes::{LANES, Lanes, Part, Row, Vector, splat};
-use crate::lz77::symbols::{FIRST_DISTANCE, extra_bits, fixed_bits};
+use super::lanes::{
+    LANES, Masked, Narrow, NarrowRow, Row, Vector, align_stack, rows, splat, widen,
+};
+use crate::lz77::symbols::{END_OF_BLOCK, FIRST_DISTANCE, FIRST_NINE_BITS, extra_bits, fixed_bits};
 
 /// zlib ends a block at this many literals and matches.
 pub const BLOCK_TOKENS: i32 = 16_383;
 
 /// The longest code of a symbol, and of a symbol of the header.
-const MAX_BITS: i32 = 15;
-const MAX_HEADER_BITS: i32 = 7;
+const MAX_BITS: i16 = 15;
+const MAX_HEADER_BITS: i16 = 7;
 
 /// The header's own alphabet: code lengths 0 to 15, then three kinds of run.
 const HEADER_SYMBOLS: usize = 19;
@@ -55,13 +57,13 @@ impl BlockBits {
     /// Whether zlib too makes one block of a lane, from the same tokens, given that none of its
     /// hash chains is longer than `max_chain`.
     pub fn is_proven(&self, lane: usize, histogram: &Histogram, max_chain: u32) -> bool {
-        self.tokens.0[lane] < BLOCK_TOKENS && (max_chain as i32) < histogram.safe_chain.0[lane]
+        self.tokens.0[lane] < BLOCK_TOKENS && max_chain < histogram.safe_chain.0[lane] as u32
     }
 
     /// Adds a lane's block, which holds `bytes` bytes of text, to a stream of `before` bits.
     /// Returns the block's kind and the bits of the stream after it.
     pub fn append(&self, lane: usize, bytes: usize, before: u64) -> (BlockKind, u64) {
-        let [fixed, dynamic] = [self.fixed, self.dynamic].map(|bits| bits.0[lane] as u64);
+        let (fixed, dynamic) = (self.fixed.0[lane] as u64, self.dynamic.0[lane] as u64);
         // zlib compares whole bytes, and leaves out the stored block's first byte.
         match fixed.min(dynamic).div_ceil(8) {
             coded if bytes as u64 + 4 <= coded => {
@@ -77,11 +79,13 @@ impl BlockBits {
 pub struct BlockCoder {
     data: HuffmanTrees,
     header: HuffmanTrees,
+    /// The code lengths that the header spells out, and 0 for those within its repeats.
+    spelled: Vec<NarrowRow>,
 }
 
 impl BlockCoder {
     /// The dynamic code's lengths by symbol, from the last call of [`BlockCoder::measure`].
-    pub fn lengths(&self) -> &[Row] {
+    pub fn lengths(&self) -> &[NarrowRow] {
         self.data.lengths()
     }
 
@@ -94,83 +98,87 @@ impl BlockCoder {
             histogram.counts.iter_mut().for_each(|counts| counts.0[lane] = counts.0[lane].min(1));
         }
         let padding = dispatch!(simd_level, simd => pad_distances(simd, histogram));
-        let mut header = [Row::ZERO; HEADER_SYMBOLS];
+        let mut header = [NarrowRow::ZERO; HEADER_SYMBOLS];
         let mut coded = extra;
         for (symbols, first) in histogram.alphabets().into_iter().zip([0, FIRST_DISTANCE]) {
-            self.data.build(simd_level, symbols, &histogram.counts[..], MAX_BITS);
+            let longest = self.data.build(simd_level, symbols, &histogram.counts[..], MAX_BITS);
             dispatch!(simd_level, simd => {
                 add_coded(simd, symbols, &histogram.counts[..], self.data.lengths(), &mut coded);
-                self.count_header(simd, symbols, first, &mut header);
+                self.count_header(simd, symbols, first, longest, &mut header);
             });
         }
-        if let Some(bits) =
-            dispatch!(simd_level, simd => coded_bits(simd, &header, MAX_HEADER_BITS).map(Row::of))
-        {
-            coded = Row::from_fn(|lane| coded.0[lane] + bits.0[lane]);
-        } else {
+        let header_bits = dispatch!(simd_level, simd => coded_bits(simd, &header, MAX_HEADER_BITS).map(NarrowRow::of));
+        if header_bits.is_none() {
             let symbols: [u16; HEADER_SYMBOLS] = std::array::from_fn(|symbol| symbol as u16);
             self.header.build(simd_level, &symbols, &header, MAX_HEADER_BITS);
             dispatch!(simd_level, simd => add_coded(simd, &symbols, &header, self.header.lengths(), &mut coded));
         }
         blocks.dynamic = dispatch!(simd_level, simd => {
-            Row::of(coded.get(simd) - padding.get(simd) + header_fields(simd, &header))
+            let rest = header_bits.unwrap_or_default().get(simd) + header_fields(simd, &header);
+            Row::of(coded.get(simd) + widen(rest - padding.get(simd)))
         });
         blocks
     }
 
-    /// Adds to `header` the symbols that spell one alphabet's code lengths.
+    /// Adds to `header` the symbols that spell one alphabet's code lengths, of which none is over
+    /// `longest`.
     ///
     /// After a length, each group of three to six more of the same is one `REPEAT`. Zeros go in
     /// runs of 3 to 10 or 11 to 138, and those after the last code are left out.
     #[inline(always)]
     fn count_header<S: Simd>(
-        &self,
+        &mut self,
         simd: S,
         symbols: &[u16],
         first: usize,
-        header: &mut [Row; HEADER_SYMBOLS],
+        longest: i16,
+        header: &mut [NarrowRow; HEADER_SYMBOLS],
     ) {
-        for part in Part::<S, S::i32s>::all(simd) {
-            let (zero, one) = (part.splat(0), part.splat(1));
-            let (mut zeros, mut repeats, mut few, mut many) = (zero, zero, zero, zero);
-            let (mut expected, mut previous, mut in_group) = (part.splat(first as i32), zero, zero);
-            // How often each of the 16 lengths is spelled out: a byte each, four to a word. Runs
-            // become repeats, which keeps a count under 256.
-            let mut spelled = [zero; 4];
-            for &symbol in symbols {
-                let length = part.get(&self.data.lengths()[usize::from(symbol)]);
-                let has_code = length.simd_gt(0);
-                let gap = (part.splat(symbol.into()) - expected).only(has_code);
-                let is_again = has_code & gap.simd_eq(0) & length.simd_eq(previous);
-                // The end of the block always has a code, so no gap holds two full runs.
-                let full = gap.simd_gt(137);
-                let gap = gap - part.splat(138).only(full);
-                many += one.only(full) + one.only(gap.simd_gt(10));
-                few += one.only(gap.simd_gt(2) & gap.simd_lt(11));
-                zeros += gap.only(gap.simd_lt(3));
+        align_stack();
+        let zero = Narrow::splat(simd, 0);
+        let (mut zeros, mut repeats, mut runs, mut many, mut full) = (zero, zero, zero, zero, zero);
+        let (mut expected, mut previous, mut in_group) = (zero + first as i16, zero, zero);
+        // The last two lengths, which a repeat may yet replace.
+        let mut open = [zero; 2];
+        let (spelled, lengths) = (rows(&mut self.spelled, symbols.len() + 2), self.data.lengths());
+        // A mask is -1 in its lanes, so subtracting it counts them.
+        for (&symbol, spelled) in symbols.iter().zip(&mut *spelled) {
+            let (length, symbol) = (lengths[usize::from(symbol)].get(simd), zero + symbol as i16);
+            let has_code = length.simd_gt(0);
+            let gap = (symbol - expected).only(has_code);
+            let is_again = symbol.simd_eq(expected) & has_code & length.simd_eq(previous);
+            // The end of the block always has a code, so no gap holds two full runs.
+            let is_full = gap.simd_gt(137);
+            let gap = gap - (zero + 138).only(is_full);
+            full -= is_full.to_vector();
+            many -= gap.simd_gt(10).to_vector();
+            runs -= gap.simd_gt(2).to_vector();
+            zeros += gap.only(!gap.simd_gt(2));
 
-                in_group = (in_group.simd_eq(6).select(zero, in_group) + 1).only(is_again);
-                // The third of a group turns the two before it into a repeat.
-                let is_third = in_group.simd_eq(3);
-                repeats += one.only(is_third);
-                let unit = one << ((length & 3) << 3);
-                let added =
-                    unit.only(has_code & in_group.simd_lt(3)) - (unit + unit).only(is_third);
-                for (word, spelled) in spelled.iter_mut().enumerate() {
-                    *spelled += added.only((length >> 2).simd_eq(word as i32));
+            in_group = (in_group.only(!in_group.simd_eq(6)) + 1).only(is_again);
+            // The third of a group turns the two before it into a repeat.
+            let is_third = in_group.simd_eq(3);
+            repeats -= is_third.to_vector();
+            spelled.set(open[0].only(!is_third));
+            open = [open[1].only(!is_third), length.only(in_group.simd_lt(3))];
+            expected = expected.max((symbol + 1).only(has_code));
+            previous = length;
+        }
+        spelled[symbols.len()..].copy_from_slice(&[NarrowRow::of(open[0]), NarrowRow::of(open[1])]);
+        let mut add = |symbol: usize, count| header[symbol].set(header[symbol].get(simd) + count);
+        add(0, zeros);
+        add(REPEAT, repeats);
+        add(FEW_ZEROS, runs - many);
+        add(MANY_ZEROS, many + full);
+        for shortest in (1..=longest).step_by(4) {
+            let mut counts = [zero; 4];
+            for lengths in &*spelled {
+                for (more, count) in counts.iter_mut().enumerate() {
+                    *count -= lengths.get(simd).simd_eq(shortest + more as i16).to_vector();
                 }
-                expected = has_code.select(part.splat(i32::from(symbol) + 1), expected);
-                previous = length;
             }
-            for (symbol, row) in header.iter_mut().enumerate() {
-                let count = match symbol {
-                    0 => zeros,
-                    REPEAT => repeats,
-                    FEW_ZEROS => few,
-                    MANY_ZEROS => many,
-                    _ => spelled[symbol / 4] >> (8 * (symbol as u32 % 4)) & 0xFF,
-                };
-                part.set(row, part.get(row) + count);
+            for (more, count) in counts.into_iter().enumerate() {
+                add(shortest as usize + more, count);
             }
         }
     }
@@ -185,10 +193,21 @@ fn small_product<S: Simd>(one: Vector<S>, other: Vector<S>) -> Vector<S> {
 /// The blocks under the fixed code, and the bits that every code shares: the type and extra bits.
 #[inline(always)]
 fn fixed_cost<S: Simd>(simd: S, histogram: &Histogram) -> (BlockBits, Row) {
+    let used = &histogram.used;
+    let (literals, others) =
+        used.split_at(used.partition_point(|&it| usize::from(it) < END_OF_BLOCK));
+    let (mut all, mut nine_bits) = (Narrow::splat(simd, 0), Narrow::splat(simd, 0));
+    for symbol in literals.iter().map(|&symbol| usize::from(symbol)) {
+        all += histogram.counts[symbol].get(simd);
+        if symbol >= FIRST_NINE_BITS {
+            nine_bits += histogram.counts[symbol].get(simd);
+        }
+    }
     // The block's type takes three bits, and its end is a symbol but no token.
-    let (mut fixed, mut extra, mut tokens) = (splat(simd, 0), splat(simd, 3), splat(simd, -1));
-    for symbol in histogram.used.iter().map(|&symbol| usize::from(symbol)) {
-        let counts = histogram.counts[symbol].get(simd);
+    let (mut fixed, mut extra) = (widen(all) * 8 + widen(nine_bits), splat(simd, 3));
+    let mut tokens = widen(all) - 1;
+    for symbol in others.iter().map(|&symbol| usize::from(symbol)) {
+        let counts = widen(histogram.counts[symbol].get(simd));
         fixed += small_product(counts, splat(simd, fixed_bits(symbol) as i32));
         extra += small_product(counts, splat(simd, extra_bits(symbol) as i32));
         tokens += counts & -i32::from(symbol < FIRST_DISTANCE);
@@ -203,9 +222,9 @@ fn fixed_cost<S: Simd>(simd: S, histogram: &Histogram) -> (BlockBits, Row) {
 /// after the one in use, if that is among the first two, or else the first. Returns the number of
 /// symbols added to each lane. Each of them has a one-bit code that is never written.
 #[inline(always)]
-fn pad_distances<S: Simd>(simd: S, histogram: &mut Histogram) -> Row {
-    let (zero, one) = (splat(simd, 0), splat(simd, 1));
-    let mut missing = splat(simd, 2);
+fn pad_distances<S: Simd>(simd: S, histogram: &mut Histogram) -> NarrowRow {
+    let (zero, one) = (Narrow::splat(simd, 0), Narrow::splat(simd, 1));
+    let mut missing = one + one;
     for &symbol in histogram.alphabets()[1] {
         missing -= histogram.counts[usize::from(symbol)].get(simd).min(one);
     }
@@ -225,24 +244,36 @@ fn pad_distances<S: Simd>(simd: S, histogram: &mut Histogram) -> Row {
             .used
             .splice(start..start + listed, FIRST_DISTANCE as u16..FIRST_DISTANCE as u16 + 3);
     }
-    Row::of(missing)
+    NarrowRow::of(missing)
 }
 
 #[inline(always)]
-fn add_coded<S: Simd>(simd: S, symbols: &[u16], counts: &[Row], lengths: &[Row], bits: &mut Row) {
-    let mut sum = bits.get(simd);
+fn add_coded<S: Simd>(
+    simd: S,
+    symbols: &[u16],
+    counts: &[NarrowRow],
+    lengths: &[NarrowRow],
+    bits: &mut Row,
+) {
+    // Taken apart at eight, a block's counts times their lengths make two sums that fit 16 bits.
+    let (mut eights, mut rest) = (Narrow::splat(simd, 0), Narrow::splat(simd, 0));
     for symbol in symbols.iter().map(|&symbol| usize::from(symbol)) {
-        sum += small_product(counts[symbol].get(simd), lengths[symbol].get(simd));
+        let (count, length) = (counts[symbol].get(simd), lengths[symbol].get(simd));
+        eights += (count >> 3) * length;
+        rest += (count & 7) * length;
     }
-    bits.set(sum);
+    bits.set(bits.get(simd) + widen(eights) * 8 + widen(rest));
 }
 
 /// The header's bits besides its codes: three sizes, its own code lengths, and the runs' lengths.
 #[inline(always)]
-fn header_fields<S: Simd>(simd: S, header: &[Row; HEADER_SYMBOLS]) -> Vector<S> {
-    let mut listed = splat(simd, 4);
+fn header_fields<S: Simd>(simd: S, header: &[NarrowRow; HEADER_SYMBOLS]) -> Narrow<S> {
+    let mut listed = Narrow::splat(simd, 4);
     for (place, symbol) in HEADER_ORDER.into_iter().enumerate().skip(4) {
-        listed = header[symbol].get(simd).simd_gt(0).select(splat(simd, place as i32 + 1), listed);
+        listed = header[symbol]
+            .get(simd)
+            .simd_gt(0)
+            .select(Narrow::splat(simd, place as i16 + 1), listed);
     }
     let runs = header[REPEAT].get(simd) * 2
         + header[FEW_ZEROS].get(simd) * 3

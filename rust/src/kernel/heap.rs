@@ -51,8 +51,8 @@ pub struct Heap<'a, S, W, V> {
     pub empty: V,
 }
 
-/// A node on its way down.
-struct Sinking<V, Mask> {
+/// A node on its way down. Masks are kept as vectors, or the compiler would pack them at each level.
+struct Sinking<V> {
     node: V,
     /// Each lane's place in the current level. It follows the lesser children to the bottom,
     /// without waiting to learn where the node stops.
@@ -60,8 +60,8 @@ struct Sinking<V, Mask> {
     /// What the heap holds at that place.
     old: V,
     /// Whether the node gets as far as that place.
-    has_arrived: Mask,
-    went_left: Mask,
+    has_arrived: V,
+    went_left: V,
 }
 
 impl<S: Simd, W: Lanes<S>, V: Nodes<S, W>> Heap<'_, S, W, V> {
@@ -97,7 +97,7 @@ impl<S: Simd, W: Lanes<S>, V: Nodes<S, W>> Heap<'_, S, W, V> {
     #[inline(always)]
     pub fn sift(&mut self, top: usize, node: V) {
         let (place, old) = (self.splat(0), self.get(top));
-        let all = place.simd_eq(place);
+        let all = !place;
         let sinking = &mut Sinking { node, place, old, has_arrived: all, went_left: all };
         if self.level::<1, 2>(sinking, top, 1) && self.level::<2, CHUNK>(sinking, 2 * top, 2) {
             let mut width = CHUNK;
@@ -112,7 +112,7 @@ impl<S: Simd, W: Lanes<S>, V: Nodes<S, W>> Heap<'_, S, W, V> {
     #[inline(always)]
     fn level<const PARENTS: usize, const CHILDREN: usize>(
         &mut self,
-        sinking: &mut Sinking<V, V::Mask>,
+        sinking: &mut Sinking<V>,
         first: usize,
         width: usize,
     ) -> bool {
@@ -125,10 +125,11 @@ impl<S: Simd, W: Lanes<S>, V: Nodes<S, W>> Heap<'_, S, W, V> {
             let child = went_left.select(left, right);
             let sinks = node.simd_gt(child | self.id);
             new = sinks.select(child, node);
-            let place = place + place + went_left.to_vector() + self.splat(1);
+            let (sinks, went_left) = (sinks.to_vector(), went_left.to_vector());
+            let place = place + place + went_left + self.splat(1);
             *sinking = Sinking { node, place, old: child, has_arrived: sinks, went_left };
         }
-        let (change, step) = ((old ^ new) & has_arrived.to_vector(), self.splat(PARENTS));
+        let (change, step) = ((old ^ new) & has_arrived, self.splat(PARENTS));
         let slots = [self.splat(0), self.splat(1), self.splat(2), self.splat(3)];
         for chunk in self.chunks::<PARENTS>(first, width) {
             for (row, slot) in chunk.iter_mut().zip(&slots) {
@@ -147,7 +148,7 @@ impl<S: Simd, W: Lanes<S>, V: Nodes<S, W>> Heap<'_, S, W, V> {
     #[inline(always)]
     fn children<const N: usize>(
         &mut self,
-        &Sinking { place, went_left, .. }: &Sinking<V, V::Mask>,
+        &Sinking { place, went_left, .. }: &Sinking<V>,
         first: usize,
         width: usize,
     ) -> [V; 2] {
@@ -161,6 +162,7 @@ impl<S: Simd, W: Lanes<S>, V: Nodes<S, W>> Heap<'_, S, W, V> {
             }
             number -= one;
         }
+        let went_left = V::Mask::from_vector(went_left);
         [went_left.select(nodes[0], nodes[2]), went_left.select(nodes[1], nodes[3])]
     }
 

@@ -5,10 +5,12 @@
 //! A lane with fewer symbols waits until the others have shrunk to its size.
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, i16x16, i32x8};
+use fearless_simd::{Level, dispatch, i32x8};
 
 use super::heap::{CHUNK, Heap, Heaps, Nodes, SLOTS};
-use super::lanes::{LANES, Lanes, Part, Row, Vector, splat};
+use super::lanes::{
+    GROUP, LANES, Lanes, Masked, Narrow, NarrowRow, Part, Row, Vector, align_stack, narrow, widen,
+};
 use crate::lz77::symbols::SYMBOLS;
 
 /// A node is its frequency, its depth and its id, from the top bits down. A leaf's id is the place
@@ -24,88 +26,99 @@ const EMPTY: i32 = i32::MAX;
 /// Narrow nodes are merged only while their frequencies are under 24, and a depth of 7 takes 34.
 const NARROW_DEPTH_BITS: u32 = 3;
 
-/// With fewer leaves than this, changing to narrow nodes and back costs more than it saves.
-const MIN_NARROW_LEAVES: usize = 20;
-
 pub struct HuffmanTrees {
+    /// The frequencies and the ids of each lane's leaves, in the order of their symbols.
+    leaves: Box<[[NarrowRow; 2]; SYMBOLS]>,
     heap: Box<Heaps>,
     /// The ids of the two nodes taken from the heap of each size.
-    merged: Box<[[Row; 2]; SLOTS]>,
+    merged: Box<[[NarrowRow; 2]; SLOTS]>,
     /// Each leaf's depth below the root, by id.
     depths: Box<[Row; IDS]>,
-    lengths: Box<[Row; SYMBOLS]>,
+    lengths: Box<[NarrowRow; SYMBOLS]>,
 }
 
 impl Default for HuffmanTrees {
     fn default() -> Self {
         Self {
+            leaves: Box::new([[NarrowRow::ZERO; 2]; SYMBOLS]),
             heap: Box::new([Row::ZERO; SLOTS]),
-            merged: Box::new([[Row::ZERO; 2]; SLOTS]),
+            merged: Box::new([[NarrowRow::ZERO; 2]; SLOTS]),
             depths: Box::new([Row::ZERO; IDS]),
-            lengths: Box::new([Row::ZERO; SYMBOLS]),
+            lengths: Box::new([NarrowRow::ZERO; SYMBOLS]),
         }
     }
 }
 
 impl HuffmanTrees {
     /// Code lengths by symbol. They hold until a later tree uses the same symbols.
-    pub fn lengths(&self) -> &[Row] {
+    pub fn lengths(&self) -> &[NarrowRow] {
         &self.lengths[..]
     }
 
     /// Finds the code length of each of `symbols`, or 0 where it has no count. Each lane needs
-    /// two symbols with counts.
-    pub fn build(&mut self, simd_level: Level, symbols: &[u16], counts: &[Row], limit: i32) {
-        let sizes = dispatch!(simd_level, simd => self.fill_heap(simd, symbols, counts));
-        let size = sizes.max() as usize;
+    /// two symbols with counts. Returns a bound on the lengths.
+    pub fn build(
+        &mut self,
+        simd_level: Level,
+        symbols: &[u16],
+        counts: &[NarrowRow],
+        limit: i16,
+    ) -> i16 {
+        let (sizes, size) = dispatch!(simd_level, simd => self.list_leaves(simd, symbols, counts));
+        self.heap[size + 1..][..CHUNK - 1].fill(Row::ZERO);
         let left = dispatch!(simd_level, simd => self.merge_narrow(simd, &sizes, symbols, counts));
         dispatch!(simd_level, simd => self.merge_wide(simd, &sizes, left));
         self.find_depths(size);
         let deepest = dispatch!(simd_level, simd => self.set_lengths(simd, symbols));
-        for lane in (0..LANES).filter(|&lane| deepest.0[lane] > limit) {
-            self.limit_code_lengths(symbols, lane, sizes.0[lane] as usize, limit as usize);
-        }
-    }
-
-    /// Packs each lane's leaves into its heap in the order of their symbols; returns the sizes.
-    ///
-    /// A leaf must move up by the number of absent symbols before it. It does so one bit of that
-    /// number at a time, from the lowest, and then no two leaves ever meet.
-    #[inline(always)]
-    fn fill_heap<S: Simd>(&mut self, simd: S, symbols: &[u16], counts: &[Row]) -> Row {
-        // While it moves, a leaf is its count, that number and its id. An absent leaf is 0.
-        const FIELD: u32 = ID_BITS;
-        let (zero, len) = (splat(simd, 0), symbols.len());
-        let leaves = &mut self.heap[1..=len];
-        let (mut absent, mut all) = (zero, zero);
-        for (id, (&symbol, leaf)) in symbols.iter().zip(&mut *leaves).enumerate() {
-            let count = counts[usize::from(symbol)].get(simd);
-            let is_present = count.simd_gt(0);
-            leaf.set(((count << (2 * FIELD)) | absent | id as i32).only(is_present));
-            all |= leaf.get(simd);
-            absent = is_present.select(absent, absent + (1 << FIELD));
-            self.depths[id] = Row::ZERO;
-        }
-        let all = all.to_array().into_iter().fold(0, |all, leaf| all | leaf);
-        for step in (0..FIELD).map(|bit| 1 << bit).filter(|step| all & step << FIELD != 0) {
-            let moving = |leaf: Vector<S>| leaf.only((leaf & step << FIELD).simd_gt(0));
-            for to in 0..len {
-                let (leaf, later) = (leaves[to].get(simd), leaves.get(to + step as usize));
-                leaves[to].set(leaf ^ moving(leaf) | moving(later.unwrap_or(&Row::ZERO).get(simd)));
+        let deepest_of_all = deepest.0.into_iter().fold(0, i16::max);
+        if deepest_of_all > limit {
+            for lane in (0..LANES).filter(|&lane| deepest.0[lane] > limit) {
+                self.limit_code_lengths(symbols, lane, sizes.0[lane] as usize, limit as usize);
             }
         }
-        let sizes = Row::of(splat(simd, len as i32) - (absent >> FIELD));
-        let size = sizes.max() as usize;
-        for slot in &mut leaves[..size] {
-            let leaf = slot.get(simd);
-            let count = (leaf >> (2 * FIELD)) & ((1 << (32 - 2 * FIELD)) - 1);
-            let node = (count << FREQUENCY_SHIFT) | (leaf & ID);
-            slot.set((node ^ EMPTY).only(count.simd_gt(0)));
+        deepest_of_all.min(limit)
+    }
+
+    /// Fills `leaves`, and returns their number in each lane and the greatest of those numbers.
+    /// Past a lane's last leaf, the frequencies are 0.
+    ///
+    /// A leaf must move up by the number of absent symbols before it. It does so one bit of that
+    /// number at a time, from the lowest. Then neither it nor a copy that it leaves behind ever
+    /// lands on another leaf.
+    #[inline(always)]
+    fn list_leaves<S: Simd>(
+        &mut self,
+        simd: S,
+        symbols: &[u16],
+        counts: &[NarrowRow],
+    ) -> (NarrowRow, usize) {
+        let (leaves, mut absent) = (&mut self.leaves[..symbols.len()], Narrow::splat(simd, 0));
+        for (&symbol, leaf) in symbols.iter().zip(&mut *leaves) {
+            let count = counts[usize::from(symbol)].get(simd);
+            *leaf = [NarrowRow::of(count), NarrowRow::of(absent.only(!count.simd_eq(0)))];
+            absent -= count.simd_eq(0).to_vector();
         }
-        self.heap[size + 1..][..CHUNK - 1].fill(Row::ZERO);
-        // A lane that is waiting merges two nodes with an id that no real node has.
-        self.merged[..=size].fill([Row::splat(ID); 2]);
-        sizes
+        let (mut step, furthest) = (1, absent.reduce_max() as usize);
+        while step <= furthest {
+            for from in step..leaves.len() {
+                let moves = (leaves[from][1].get(simd) & step as i16).simd_eq(step as i16);
+                for field in 0..2 {
+                    let (new, old) =
+                        (leaves[from][field].get(simd), &mut leaves[from - step][field]);
+                    old.set(moves.select(new, old.get(simd)));
+                }
+            }
+            step *= 2;
+        }
+        let sizes = Narrow::splat(simd, symbols.len() as i16) - absent;
+        let (size, mut place) = (sizes.reduce_max() as usize, Narrow::splat(simd, 0));
+        for [frequency, id] in &mut leaves[..size] {
+            frequency.set(frequency.get(simd).only(sizes.simd_gt(place)));
+            id.set(id.get(simd) + place);
+            place += 1;
+        }
+        self.depths[..symbols.len()].fill(Row::ZERO);
+        (NarrowRow::of(sizes), size)
     }
 
     /// Orders the heaps and makes the first merges in narrow nodes, while the heaps are large and
@@ -117,125 +130,147 @@ impl HuffmanTrees {
     fn merge_narrow<S: Simd>(
         &mut self,
         simd: S,
-        sizes: &Row,
+        sizes: &NarrowRow,
         symbols: &[u16],
-        counts: &[Row],
+        counts: &[NarrowRow],
     ) -> Option<usize> {
-        let (size, id_bits) = (sizes.max() as usize, 7 + u32::from(symbols.len() > 128));
+        align_stack();
+        let (sizes, id_bits) = (sizes.get(simd), 7 + u32::from(symbols.len() > 128));
         // With AVX-512, one register holds the sixteen wide nodes.
-        if S::i32s::LEN == LANES || size < MIN_NARROW_LEAVES || symbols.len() > 256 {
+        if S::i32s::LEN == LANES || symbols.len() > 256 {
             return None;
         }
         // The last quarter of the narrow nodes is for the ranks.
         let (shift, id) = (id_bits + NARROW_DEPTH_BITS, (1 << id_bits) - 1);
-        let (first_rank, least_ranked) = (0xC000, 0xC000 >> shift);
-        let frequencies = |row: &Row| (row.get(simd) ^ EMPTY) >> FREQUENCY_SHIFT;
-        let (mut frequent, mut count) = ([splat(simd, 0); 63], 0);
-        for row in &self.heap[1..=size] {
-            *frequent.get_mut(count)? = frequencies(row);
-            let is_ranked = frequencies(row).simd_ge(least_ranked) & row.get(simd).simd_gt(0);
-            count += usize::from(is_ranked.any_true());
-        }
-        for row in &mut self.heap[1..=size] {
-            let (frequency, is_node) = (frequencies(row), row.get(simd).simd_gt(0));
-            let (mut key, is_ranked) = (frequency << shift, frequency.simd_ge(least_ranked));
-            if (is_ranked & is_node).any_true() {
-                let mut rank = splat(simd, 0);
-                for &other in &frequent[..count] {
-                    rank -= other.simd_lt(frequency).to_vector();
-                }
-                key = is_ranked.select((rank << id_bits) + first_rank, key);
+        let least_ranked = (0xC000 >> shift) as i16;
+        let (splat, size) = (|value: i16| Narrow::splat(simd, value), sizes.reduce_max() as usize);
+        let (mut frequent, mut count) = ([0u8; 64], 0);
+        for (place, [frequency, _]) in self.leaves[..size].iter().enumerate() {
+            frequent[count] = place as u8;
+            count += usize::from(frequency.get(simd).simd_ge(least_ranked).any_true());
+            if count == frequent.len() {
+                return None;
             }
-            let narrow = ((key | (!row.get(simd) & id)) ^ 0xFFFF).only(is_node);
-            *row = Row::of(pack(narrow).combine(i32x8::splat(simd, 0)));
+        }
+        // Narrow nodes are signed, so the least has the top bit set.
+        let (part, empty) = (Part::<S, i32x8<S>>::all(simd).next()?, splat(i16::MAX));
+        let (first_rank, too_frequent) = (0x4000, 0x6000 ^ i16::MIN);
+        for (row, [frequency, leaf]) in self.heap[1..].iter_mut().zip(&self.leaves[..size]) {
+            let node = ((frequency.get(simd) << shift) | leaf.get(simd)) ^ i16::MIN;
+            part.set(row, (node ^ empty).only(frequency.get(simd).simd_gt(0)).bitcast());
+        }
+        for place in frequent[..count].iter().map(|&place| usize::from(place)) {
+            let ([frequency, leaf], mut rank) = (&self.leaves[place], splat(0));
+            for &other in &frequent[..count] {
+                let other = self.leaves[usize::from(other)][0].get(simd);
+                rank -= other.simd_lt(frequency.get(simd)).to_vector();
+            }
+            let (row, node) =
+                (&mut self.heap[1 + place], (rank << id_bits) | leaf.get(simd) | first_rank);
+            let is_ranked = frequency.get(simd).simd_ge(least_ranked);
+            part.set(row, is_ranked.select(node ^ empty, part.get(row).bitcast()).bitcast());
         }
 
-        // Narrow nodes are signed, so the least has the top bit set.
-        let narrow = |value: i32| i16x16::splat(simd, value as i16);
-        let (part, empty) = (Part::<S, i32x8<S>>::all(simd).next()?, narrow(0x7FFF));
-        let mut heap = Heap { rows: &mut self.heap, part, size, id: narrow(id), empty };
-        let (sizes, depth) = (pack(sizes.get(simd)).bitcast(), narrow((1 << shift) - 1 - id));
+        let mut heap = Heap { rows: &mut self.heap, part, size, id: splat(id), empty };
+        let depth = splat((1 << shift) - 1 - id);
         heap.order();
         // The second node of a merge is a child of the root.
-        let too_frequent = narrow((first_rank / 2) ^ 0x8000);
         while heap.size > 1
             && !(heap.get(2).min(heap.get(3)).simd_ge(too_frequent)
-                & i16x16::simd_ge(sizes, heap.splat(heap.size)))
+                & sizes.simd_ge(heap.size as i16))
             .any_true()
         {
             let merged = &mut self.merged[heap.size];
-            let ids = merge(&mut heap, sizes, depth);
-            *merged = [Row::of(unpack(ids[0].bitcast())), Row::of(unpack(ids[1].bitcast()))];
+            let [least, second] = merge(&mut heap, sizes, depth);
+            *merged = [NarrowRow::of(least), NarrowRow::of(second)];
         }
 
         let size = heap.size;
         for row in &mut self.heap[1..=size] {
-            let node = unpack(part.get(row)) ^ 0xFFFF;
-            let (mut frequency, mut depth) =
-                (node >> shift, (node & ((1 << shift) - 1)) >> id_bits);
-            let is_node = node.simd_lt(0xFFFF);
-            let is_ranked = node.simd_ge(first_rank) & is_node;
+            let node = part.get(row).bitcast::<Narrow<S>>() ^ empty;
+            let mut frequency = (node >> shift) - (i16::MIN >> shift);
+            let is_ranked = node.simd_ge(first_rank) & node.simd_lt(empty);
             if is_ranked.any_true() {
-                let ids = Row::of((node & id).only(is_ranked));
-                let count = |lane| counts[usize::from(symbols[ids.0[lane] as usize])].0[lane];
-                frequency =
-                    is_ranked.select(Row::from_fn(|lane: usize| count(lane)).get(simd), frequency);
-                depth = depth.only(!is_ranked);
+                let mut found = NarrowRow::of((node & id).only(is_ranked));
+                for (lane, found) in found.0.iter_mut().enumerate() {
+                    *found = counts[usize::from(symbols[*found as usize])].0[lane];
+                }
+                frequency = is_ranked.select(found.get(simd), frequency);
             }
-            let wide = (frequency << FREQUENCY_SHIFT) | (depth << ID_BITS) | (node & id);
-            row.set((wide ^ EMPTY).only(is_node));
+            let depth = (node & depth).only(!is_ranked) << (ID_BITS - id_bits);
+            row.set(wide_slot(frequency.only(node.simd_lt(empty)), depth | (node & id)));
         }
         Some(size)
     }
 
     /// Makes the merges that [`HuffmanTrees::merge_narrow`] has `left`.
     #[inline(always)]
-    fn merge_wide<S: Simd>(&mut self, simd: S, sizes: &Row, left: Option<usize>) {
+    fn merge_wide<S: Simd>(&mut self, simd: S, sizes: &NarrowRow, left: Option<usize>) {
+        align_stack();
+        let size = left.unwrap_or(sizes.get(simd).reduce_max() as usize);
+        if left.is_none() {
+            for (row, [frequency, id]) in self.heap[1..].iter_mut().zip(&self.leaves[..size]) {
+                row.set(wide_slot(frequency.get(simd), id.get(simd)));
+            }
+        }
+        let sizes = &Row::of(widen(sizes.get(simd)));
         // Two registers at a time hide the latency of a sift, and more would be spilled.
         match S::i32s::LEN {
-            4 => self.merge_parts::<S, i32x8<S>>(simd, sizes, left),
-            _ => self.merge_parts::<S, Vector<S>>(simd, sizes, left),
+            4 => self.merge_parts::<S, i32x8<S>>(simd, sizes, size, left.is_some()),
+            _ => self.merge_parts::<S, Vector<S>>(simd, sizes, size, left.is_some()),
         }
     }
 
     #[inline(always)]
-    fn merge_parts<S: Simd, V: Lanes<S>>(&mut self, simd: S, sizes: &Row, left: Option<usize>) {
+    fn merge_parts<S: Simd, V: Lanes<S>>(
+        &mut self,
+        simd: S,
+        sizes: &Row,
+        size: usize,
+        is_ordered: bool,
+    ) {
         for part in Part::<S, V>::all(simd) {
             let (sizes, id, empty) = (part.get(sizes), part.splat(ID), part.splat(EMPTY));
-            let size = (sizes.reduce_max() as usize).min(left.unwrap_or(SLOTS));
             let mut heap = Heap { rows: &mut self.heap, part, size, id, empty };
-            if left.is_none() {
+            if !is_ordered {
                 heap.order();
             }
             for merged in self.merged[..=size].iter_mut().skip(2).rev() {
                 let ids = merge(&mut heap, sizes, part.splat(DEPTH));
-                part.set(&mut merged[0], ids[0]);
-                part.set(&mut merged[1], ids[1]);
+                for (merged, ids) in merged.iter_mut().zip(ids) {
+                    for lane in 0..V::LEN {
+                        merged.0[part.first_lane + lane] = ids[lane] as i16;
+                    }
+                }
             }
         }
     }
 
-    /// Undoes the merges from the root down.
+    /// Undoes the merges from the root down. A waiting lane has merged an id that no leaf has.
     #[inline(never)]
     fn find_depths(&mut self, size: usize) {
         for [least, second] in &self.merged[2..=size] {
-            for lane in 0..LANES {
-                let depth = &mut self.depths[least.0[lane] as usize % IDS].0[lane];
-                *depth = depth.wrapping_add(1);
-                self.depths[second.0[lane] as usize % IDS].0[lane] = *depth;
+            for group in 0..LANES / GROUP {
+                let (least, second) = (least.group(group), second.group(group));
+                for (place, lane) in (group * GROUP..(group + 1) * GROUP).enumerate() {
+                    let depth = &mut self.depths[usize::from(least[place]) % IDS].0[lane];
+                    *depth = depth.wrapping_add(1);
+                    self.depths[usize::from(second[place]) % IDS].0[lane] = *depth;
+                }
             }
         }
     }
 
     /// Gives each symbol the depth of its leaf, and returns the greatest.
     #[inline(always)]
-    fn set_lengths<S: Simd>(&mut self, simd: S, symbols: &[u16]) -> Row {
-        let mut deepest = splat(simd, 0);
+    fn set_lengths<S: Simd>(&mut self, simd: S, symbols: &[u16]) -> NarrowRow {
+        let mut deepest = Narrow::splat(simd, 0);
         for (&symbol, depths) in symbols.iter().zip(&self.depths[..]) {
-            self.lengths[usize::from(symbol)].set(depths.get(simd));
-            deepest = deepest.max(depths.get(simd));
+            let lengths = narrow(depths.get(simd));
+            self.lengths[usize::from(symbol)].set(lengths);
+            deepest = deepest.max(lengths);
         }
-        Row::of(deepest)
+        NarrowRow::of(deepest)
     }
 
     /// zlib's repair of a tree deeper than `limit`. Leaves below the limit are lifted to it. While
@@ -262,7 +297,7 @@ impl HuffmanTrees {
         let lengths =
             (1..=limit).rev().flat_map(|length| std::iter::repeat_n(length, at_depth[length]));
         for (leaf, length) in leaves.into_iter().zip(lengths) {
-            self.lengths[usize::from(symbols[leaf])].0[lane] = length as i32;
+            self.lengths[usize::from(symbols[leaf])].0[lane] = length as i16;
         }
     }
 }
@@ -287,56 +322,51 @@ fn merge<S: Simd, W: Lanes<S>, V: Nodes<S, W>>(
     [least & heap.id | is_waiting.to_vector(), second & heap.id | is_waiting.to_vector()]
 }
 
-/// Sixteen numbers of 16 bits, two to a word.
+/// What a slot of the heaps holds for a wide node. A frequency of 0 is no node.
 #[inline(always)]
-fn pack<S: Simd>(numbers: Vector<S>) -> i32x8<S> {
-    let (low, high) = numbers.split();
-    low | (high << 16)
-}
-
-#[inline(always)]
-fn unpack<S: Simd>(words: i32x8<S>) -> Vector<S> {
-    words.combine(words >> 16) & 0xFFFF
-}
-
-/// The frequency and depth of the parent of two nodes that have no ids.
-#[inline(always)]
-fn parent<S: Simd>(one: Vector<S>, other: Vector<S>) -> Vector<S> {
-    ((one & !DEPTH) + (other & !DEPTH)) | ((one & DEPTH).max(other & DEPTH) + (1 << ID_BITS))
+fn wide_slot<S: Simd>(frequency: Narrow<S>, depth_and_id: Narrow<S>) -> Vector<S> {
+    let frequency = widen(frequency);
+    (((frequency << FREQUENCY_SHIFT) | widen(depth_and_id)) ^ EMPTY).only(frequency.simd_gt(0))
 }
 
 /// The bits of a small alphabet's symbols under zlib's code, unless a tree is deeper than `limit`.
 ///
 /// The bits and the depth are the same whichever of two equal nodes goes first. So a sorted list
-/// can stand in for the heap, and the nodes need no ids.
+/// can stand in for the heap, and the nodes need no ids. The counts must add up to less than 1,023.
 #[inline(always)]
 pub fn coded_bits<S: Simd, const N: usize>(
     simd: S,
-    counts: &[Row; N],
-    limit: i32,
-) -> Option<Vector<S>> {
+    counts: &[NarrowRow; N],
+    limit: i16,
+) -> Option<Narrow<S>> {
+    /// A node is its frequency above this many bits of depth.
+    const SHIFT: u32 = 5;
+    const DEPTH: i16 = (1 << SHIFT) - 1;
+
     /// Inserts `node` into `sorted[1..]`, so that all of `sorted` is in order.
     #[inline(always)]
-    fn insert<S: Simd>(sorted: &mut [Vector<S>], mut node: Vector<S>) {
+    fn insert<S: Simd>(sorted: &mut [Narrow<S>], mut node: Narrow<S>) {
         for place in 1..sorted.len() {
             (sorted[place - 1], node) = (node.min(sorted[place]), node.max(sorted[place]));
         }
         sorted[sorted.len() - 1] = node;
     }
-    let (empty, mut bits) = (splat(simd, EMPTY), splat(simd, 0));
+    let (empty, mut bits) = (Narrow::splat(simd, i16::MAX), Narrow::splat(simd, 0));
     let (mut nodes, mut start) = ([empty; N], N);
     for count in counts {
         let (count, is_present) = (count.get(simd), count.get(simd).simd_gt(0));
         if is_present.any_true() {
             start -= 1;
-            insert(&mut nodes[start..], is_present.select(count << FREQUENCY_SHIFT, empty));
+            insert(&mut nodes[start..], is_present.select(count << SHIFT, empty));
         }
     }
     for start in start + 1..N {
         let (least, second) = (nodes[start - 1], nodes[start]);
-        let (parent, is_busy) = (parent(least, second), second.simd_lt(EMPTY));
-        bits = is_busy.select(bits + (parent >> FREQUENCY_SHIFT), bits);
+        let depth = (least & DEPTH).max(second & DEPTH) + 1;
+        let (parent, is_busy) =
+            ((least & !DEPTH) + (second & !DEPTH) + depth, second.simd_lt(empty));
+        bits += (parent >> SHIFT).only(is_busy);
         insert(&mut nodes[start..], is_busy.select(parent, least));
     }
-    (!(nodes[N - 1] & DEPTH).simd_gt(limit << ID_BITS).any_true()).then_some(bits)
+    (!(nodes[N - 1] & DEPTH).simd_gt(limit).any_true()).then_some(bits)
 }

@@ -1,17 +1,19 @@
 //! Sixteen pairs side by side, one to a lane.
 //!
 //! Vector code is written once over [`Vector`], which is one register with AVX-512, two with AVX2
-//! and four with SSE or NEON. Such code must be `#[inline(always)]` up to a `dispatch!`, which
-//! compiles it for each instruction set.
+//! and four with SSE or NEON. Numbers that fit 16 bits go in a [`Narrow`] vector, which takes half
+//! the instructions. Vector code must be `#[inline(always)]` up to a `dispatch!`, which compiles it
+//! for each instruction set.
 
 use std::marker::PhantomData;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, i32x16};
+use fearless_simd::{Level, i16x16, i32x16};
 
 pub const LANES: usize = 16;
 
 pub type Vector<S> = i32x16<S>;
+pub type Narrow<S> = i16x16<S>;
 
 /// One value for each lane.
 #[derive(Clone, Copy, Default)]
@@ -28,6 +30,20 @@ impl Row {
     #[inline(always)]
     pub fn from_fn(value: impl FnMut(usize) -> i32) -> Self {
         Self(std::array::from_fn(value))
+    }
+
+    /// Lanes `2 * two` and the next, in either order, from a single load. Scalar code over the
+    /// lanes is bound by the number of its loads and stores.
+    #[inline(always)]
+    pub fn two(&self, two: usize) -> u64 {
+        // SAFETY: a row has the size of these words, is aligned for them, and has no padding.
+        (unsafe { &*(&raw const self.0).cast::<[u64; LANES / 2]>() })[two]
+    }
+
+    #[inline(always)]
+    pub fn set_two(&mut self, two: usize, lanes: u64) {
+        // SAFETY: as in `two`, and any bits are a valid row.
+        (unsafe { &mut *(&raw mut self.0).cast::<[u64; LANES / 2]>() })[two] = lanes;
     }
 
     #[inline(always)]
@@ -51,15 +67,92 @@ impl Row {
     }
 }
 
-/// A vector of some or all of the sixteen lanes.
-pub trait Lanes<S: Simd>:
-    SimdInt<S, Element = i32, Mask: Select<Self> + SimdMask<S, Ints = Self>>
-{
+/// One value of 16 bits for each lane.
+#[derive(Clone, Copy, Default)]
+#[repr(align(32))]
+pub struct NarrowRow(pub [i16; LANES]);
+
+impl NarrowRow {
+    pub const ZERO: Self = Self::splat(0);
+
+    pub const fn splat(value: i16) -> Self {
+        Self([value; LANES])
+    }
+
+    #[inline(always)]
+    pub fn get<S: Simd>(&self, simd: S) -> Narrow<S> {
+        Narrow::load_array_ref(simd, &self.0)
+    }
+
+    #[inline(always)]
+    pub fn set<S: Simd>(&mut self, vector: Narrow<S>) {
+        vector.store_array(&mut self.0);
+    }
+
+    #[inline(always)]
+    pub fn of<S: Simd>(vector: Narrow<S>) -> Self {
+        Self(vector.to_array())
+    }
+
+    /// The lanes of one group, from a single load.
+    #[inline(always)]
+    pub fn group(&self, group: usize) -> [u16; GROUP] {
+        // SAFETY: a row has the size of these words, is aligned for them, and has no padding.
+        let words = unsafe { &*(&raw const self.0).cast::<[u64; LANES / GROUP]>() };
+        let word = words[group];
+        let lanes = [word as u16, (word >> 16) as u16, (word >> 32) as u16, (word >> 48) as u16];
+        if cfg!(target_endian = "big") { [lanes[3], lanes[2], lanes[1], lanes[0]] } else { lanes }
+    }
+
+    /// Adds one to a lane that is not -1. It writes 32 bits, which some processors do twice as fast
+    /// as 16.
+    #[inline(always)]
+    pub fn increment(&mut self, lane: usize) {
+        // SAFETY: as in `group`, and any bits are a valid row.
+        let words = unsafe { &mut *(&raw mut self.0).cast::<[u32; LANES / 2]>() };
+        let is_high = (lane % 2 == 1) == cfg!(target_endian = "little");
+        words[lane / 2] += if is_high { 1 << 16 } else { 1 };
+    }
+}
+
+/// Code that goes lane by lane takes this many lanes at a time.
+pub const GROUP: usize = 4;
+
+/// Where each group of lanes stops: at the last of the `ends` in that group or a later one. Texts
+/// come longest first, so the later groups of a batch of mixed lengths stop early.
+#[inline(always)]
+pub fn group_ends(ends: &Row) -> [usize; LANES / GROUP] {
+    std::array::from_fn(|group| ends.0[group * GROUP..].iter().fold(0, |a, &b| b.max(a)) as usize)
+}
+
+/// A number that does not fit 16 bits becomes the nearest that does.
+#[inline(always)]
+pub fn narrow<S: Simd>(vector: Vector<S>) -> Narrow<S> {
+    let (low, high) = vector.split();
+    low.saturating_narrow(high)
+}
+
+#[inline(always)]
+pub fn widen<S: Simd>(vector: Narrow<S>) -> Vector<S> {
+    let (low, high) = vector.widen();
+    low.combine(high)
+}
+
+/// A vector of whole numbers of any width.
+pub trait Masked<S: Simd>: SimdInt<S, Mask: SimdMask<S, Ints = Self>> {
     /// The lanes of `mask`, and 0 in the others. This takes fewer instructions than a `select`.
     #[inline(always)]
     fn only(self, mask: Self::Mask) -> Self {
         self & mask.to_vector()
     }
+}
+
+impl<S: Simd, V: SimdInt<S, Mask: SimdMask<S, Ints = V>>> Masked<S> for V {}
+
+/// A vector of some or all of the sixteen lanes.
+pub trait Lanes<S: Simd>:
+    SimdInt<S, Element = i32, Mask: Select<Self> + SimdMask<S, Ints = Self>>
+{
 }
 
 impl<S: Simd, V> Lanes<S> for V where
@@ -112,14 +205,11 @@ pub fn splat<S: Simd>(simd: S, value: i32) -> Vector<S> {
     Vector::splat(simd, value)
 }
 
-/// Code that goes lane by lane takes this many lanes at a time.
-pub const GROUP: usize = 4;
-
-/// Where each group of lanes stops: at the last of the `ends` in that group or a later one. Texts
-/// come longest first, so the later groups of a batch of mixed lengths stop early.
+/// Makes the calling function align its stack to a cache line. Otherwise the compiler spills
+/// registers across lines, and reading them back is slow.
 #[inline(always)]
-pub fn group_ends(ends: &Row) -> [usize; LANES / GROUP] {
-    std::array::from_fn(|group| ends.0[group * GROUP..].iter().fold(0, |a, &b| b.max(a)) as usize)
+pub fn align_stack() {
+    std::hint::black_box(&mut std::mem::MaybeUninit::<Row>::uninit());
 }
 
 /// The first `len` items of a reused buffer, which grows if it must. Their old values remain.

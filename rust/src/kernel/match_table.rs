@@ -8,7 +8,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch};
 
 use super::automaton::Automaton;
-use super::lanes::{LANES, Lanes, Row, Vector, rows, splat, transpose};
+use super::lanes::{LANES, Masked, Row, Vector, rows, splat, transpose};
 use super::prepared::{Entries, Head, MATCH_MASK, NEAREST, NEARNESS_BITS, Tail, offer};
 use super::seam;
 use crate::lz77::MAX_MATCH;
@@ -23,7 +23,6 @@ pub struct MatchTable {
     /// The lanes whose matches across the seam were too many to list, a bit each.
     pub unproven: u32,
     heads: Vec<Row>,
-    steps: Vec<Row>,
     /// For each state of a tail's automaton, two numbers for each lane: the best match into the
     /// head, as its length and source, and the last source of any match. They are interleaved, so
     /// that the two numbers of a lane are in one cache line. [`merge_into_tail`] reuses the first
@@ -33,7 +32,7 @@ pub struct MatchTable {
 
 impl MatchTable {
     /// The rows in use, and one more for the parse to look ahead at.
-    pub fn entries(&mut self) -> &mut [Row] {
+    pub fn entries(&mut self) -> &[Row] {
         rows(&mut self.entries, longest(&self.ends) + 1)
     }
 
@@ -61,8 +60,7 @@ impl MatchTable {
             *row = Row::splat(entry);
         }
         let entries = &mut entries[..longest(&ends)];
-        let steps = automaton.walk(entries, &ends, &mut self.steps);
-        dispatch!(simd_level, simd => merge_head_matches(simd, automaton, steps, &ends, tail_start, entries));
+        dispatch!(simd_level, simd => merge_head_matches(simd, automaton, &ends, tail_start, entries));
 
         (self.starts, self.unproven) = (Row::ZERO, 0);
         self.ends = Row::from_fn(|lane| ends.0[lane] + open.len() as i32);
@@ -79,11 +77,11 @@ impl MatchTable {
         overlap: usize,
     ) {
         let ends = lay_out(simd_level, heads.map(|head| &head.entries), &mut self.heads, 0);
-        let steps = automaton.walk(&self.heads[..longest(&ends)], &ends, &mut self.steps);
+        let rows_of_heads = &mut self.heads[..longest(&ends)];
         self.unproven = 0;
         self.reached.clear();
         self.reached.resize(automaton.states.len(), [Row::ZERO; 2]);
-        dispatch!(simd_level, simd => record_sources(simd, automaton, steps, &ends, &mut self.reached));
+        dispatch!(simd_level, simd => record_sources(simd, automaton, rows_of_heads, &ends, &mut self.reached));
 
         let tail_starts = Row::from_fn(|lane| ends.0[lane] - overlap as i32);
         let open = Row::from_fn(|lane| tail_starts.0[lane] - heads[lane].settled as i32);
@@ -151,17 +149,22 @@ fn improve<S: Simd>(entry: Vector<S>, packed: Vector<S>) -> Vector<S> {
 fn merge_head_matches<S: Simd>(
     simd: S,
     automaton: &Automaton,
-    steps: &[Row],
     ends: &Row,
     tail_start: usize,
     entries: &mut [Row],
 ) {
-    let (mut length, ends) = (splat(simd, 0), ends.get(simd));
-    for (at, (row, step)) in entries.iter_mut().zip(steps).enumerate().rev() {
-        length = match_length_at(length, step, at, ends);
-        let nearness = automaton.last_positions(simd, step) + (NEAREST - (tail_start + at) as i32);
-        row.set(improve(row.get(simd), (length << NEARNESS_BITS) | nearness));
-    }
+    let mut length = splat(simd, 0);
+    automaton.walk(
+        entries,
+        ends,
+        #[inline(always)]
+        |at, row, step| {
+            length = match_length_at(length, step, at, ends.get(simd));
+            let nearness =
+                automaton.last_positions(simd, step) + (NEAREST - (tail_start + at) as i32);
+            row.set(improve(row.get(simd), (length << NEARNESS_BITS) | nearness));
+        },
+    );
 }
 
 /// Records at each state the matches from the heads that led the walk to that state. Position 0 is
@@ -170,19 +173,27 @@ fn merge_head_matches<S: Simd>(
 fn record_sources<S: Simd>(
     simd: S,
     automaton: &Automaton,
-    steps: &[Row],
+    heads: &mut [Row],
     ends: &Row,
     reached: &mut [[Row; 2]],
 ) {
-    let (mut length, ends) = (splat(simd, 0), ends.get(simd));
-    for (source, step) in steps.iter().enumerate().skip(1).rev() {
-        let last = splat(simd, source as i32);
-        length = match_length_at(length, step, source, ends);
-        // Past a head's end, the step goes to the root, where nothing counts.
-        let states = Row::of(automaton.targets(simd, step).only(length.simd_gt(0)));
-        let (low, high) = ((length << NEARNESS_BITS) | last).interleave(last);
-        keep_greater(reached, &states, &[Row::of(low), Row::of(high)]);
-    }
+    let mut length = splat(simd, 0);
+    automaton.walk(
+        heads,
+        ends,
+        #[inline(always)]
+        |source, _, step| {
+            if source == 0 {
+                return;
+            }
+            let last = splat(simd, source as i32);
+            length = match_length_at(length, step, source, ends.get(simd));
+            // Past a head's end, the step goes to the root, where nothing counts.
+            let states = Row::of(automaton.targets(simd, step).only(length.simd_gt(0)));
+            let (low, high) = ((length << NEARNESS_BITS) | last).interleave(last);
+            keep_greater(reached, &states, &[Row::of(low), Row::of(high)]);
+        },
+    );
 }
 
 /// Sets each lane's two numbers at its state to the greater of themselves and the lane's `offers`.
@@ -209,8 +220,9 @@ fn merge_into_tail<S: Simd>(
     entries: &mut [Row],
 ) {
     // A source that reached a state matches the whole of its link's longest string.
-    for (index, state) in automaton.states.iter().enumerate().skip(1).rev() {
-        let link = usize::from(state.link);
+    let link_of =
+        |&index: &u16| (usize::from(index), usize::from(automaton.states[usize::from(index)].link));
+    for (index, link) in automaton.by_length[1..].iter().rev().map(link_of) {
         let whole =
             i32::from(automaton.states[link].longest).min(MAX_MATCH as i32) << NEARNESS_BITS;
         let [low, high] = &mut reached[index];
@@ -224,8 +236,8 @@ fn merge_into_tail<S: Simd>(
     }
     reached[0][0] = Row::ZERO;
     // A match of a link's string is a match of every longer string that begins with it.
-    for (index, state) in automaton.states.iter().enumerate() {
-        let inherited = reached[usize::from(state.link)][0].get(simd);
+    for (index, link) in automaton.by_length.iter().map(link_of) {
+        let inherited = reached[link][0].get(simd);
         let best = &mut reached[index][0];
         best.set(best.get(simd).max(inherited));
     }

@@ -7,6 +7,8 @@ use std::ops::Range;
 use super::parse::Token;
 use super::{MAX_MATCH, MIN_MATCH, Match};
 
+/// The fixed code gives the literals from this one on nine bits, and the others eight.
+pub const FIRST_NINE_BITS: usize = 144;
 pub const END_OF_BLOCK: usize = 256;
 pub const FIRST_LENGTH: usize = 257;
 pub const LONGEST_LENGTH: usize = 285;
@@ -25,6 +27,15 @@ fn bucket(value: u32, precision: u32) -> u32 {
     (shift << precision) + (value >> shift)
 }
 
+#[inline(always)]
+pub fn length_symbol(length: u32) -> u32 {
+    select_unpredictable(
+        length == MAX_MATCH as u32,
+        LONGEST_LENGTH as u32,
+        FIRST_LENGTH as u32 + bucket(length.wrapping_sub(MIN_MATCH as u32), 2),
+    )
+}
+
 /// The symbols of a token of `data`: a literal, or a length and a distance.
 pub fn of_token(token: Token, data: &[u8]) -> impl Iterator<Item = usize> {
     let symbols = two_symbols(token, data[token.start]).map(|symbol| symbol as usize);
@@ -36,14 +47,9 @@ pub fn of_token(token: Token, data: &[u8]) -> impl Iterator<Item = usize> {
 #[inline(always)]
 pub fn two_symbols(token: Token, byte: u8) -> [u32; 2] {
     let Match { length, distance } = token.found;
-    let length = select_unpredictable(
-        length == MAX_MATCH as u32,
-        LONGEST_LENGTH as u32,
-        FIRST_LENGTH as u32 + bucket(length.wrapping_sub(MIN_MATCH as u32), 2),
-    );
     let distance = FIRST_DISTANCE as u32 + bucket(distance.wrapping_sub(1), 1);
     [
-        select_unpredictable(token.is_match, length, byte.into()),
+        select_unpredictable(token.is_match, length_symbol(length), byte.into()),
         select_unpredictable(token.is_match, distance, SYMBOLS as u32),
     ]
 }
@@ -86,7 +92,7 @@ pub fn extra_bits(symbol: usize) -> u32 {
 #[inline]
 pub fn fixed_bits(symbol: usize) -> u32 {
     match symbol {
-        144..END_OF_BLOCK => 9,
+        FIRST_NINE_BITS..END_OF_BLOCK => 9,
         END_OF_BLOCK..280 => 7,
         FIRST_DISTANCE.. => 5,
         _ => 8,

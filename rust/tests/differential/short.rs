@@ -42,6 +42,43 @@ fn small_alphabets_with_matches_across_the_seam() {
 }
 
 #[test]
+fn zero_bytes_like_those_that_pad_the_shorter_lanes() {
+    for (seed, alphabet) in (16..).zip([&b"\0a"[..], b"\0\0\0\0ab"]) {
+        let with_zeros = many(seed, 20, 90, |random, len| draw(random, alphabet, len));
+        check_every_separator(
+            &[with_zeros, many(seed, 8, 90, |random, len| draw(random, b"ab", len))].concat(),
+        );
+    }
+}
+
+#[test]
+fn every_length_of_match_and_each_end_of_every_distance_symbol() {
+    let source = noise(&mut Rng::with_seed(17), 260);
+    let lengths = (3..=260).flat_map(|len| [&source[..len], &[len as u8, !len as u8]].concat());
+    let mut texts: Texts = lengths.collect::<Vec<_>>().chunks(4400).map(Vec::from).collect();
+    texts.push([b"-", &source[..]].concat());
+    check(&texts);
+
+    let ends = (1..15).flat_map(|bit| [2 << bit, 3 << bit]).map(|end: usize| end / 2);
+    let texts = ends.flat_map(|end| [end, end + 1]).map(|distance| {
+        let mut text = draw(&mut Rng::with_seed(distance as u64), b"abcdefghijkl", distance + 1);
+        text[1] = b'<';
+        (0..12).for_each(|_| text.push(text[text.len() - distance]));
+        text
+    });
+    // The lanes also measure each text alone, so a few partners are enough.
+    for few in texts.collect::<Vec<_>>().chunks(3) {
+        check_with("lz77", None, b" ", &few.into());
+    }
+}
+
+#[test]
+fn a_whole_window_of_literals() {
+    let mut random = Rng::with_seed(18);
+    check(&[16_252, 16_253, 16_251, 8190, 8191].map(|len| noise(&mut random, len)).into());
+}
+
+#[test]
 fn runs_and_periods_around_the_longest_match() {
     let mut texts = Texts::new();
     for period in [&b"a"[..], b" ", b"a ", b"ab a", b"the quick brown fox "] {

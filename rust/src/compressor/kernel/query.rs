@@ -24,6 +24,8 @@ pub struct KernelQuery<'a> {
     /// [`Codec::length_past_window`], once a pair has needed it.
     own_past_window: Option<f64>,
     known: Option<&'a Document>,
+    /// The query on its own, if it is not `known` and the lanes may take it.
+    alone: Option<Entries>,
     prepared_queries: Option<PreparedQueries>,
     long_head: Option<LongHead>,
     /// The matches within the query, for the long parser's pairs in which it comes second.
@@ -45,10 +47,14 @@ impl<'a> KernelQuery<'a> {
         let is_long_head = !kernel.fits(query.len()) && order.has_query_first();
         let parser = kernel.parser_for(query, if is_long_head { usize::MAX } else { 0 });
         let mut long_head = parser.map(|parser| LongHead::new(parser, query, run)).transpose()?;
+        let is_new_and_short = known.is_none() && kernel.fits(query.len());
+        let alone =
+            is_new_and_short.then(|| Entries::alone(query, kernel.lanes.rules, run)).transpose()?;
         let own = match (known, &mut long_head) {
             (Some(known), _) => known.own,
             (None, Some(head)) => head.own_length(run)?,
-            (None, None) => kernel.coding.length(query, run)?,
+            (None, None) => kernel.lanes.texts([alone.as_ref()].into_iter())[0]
+                .map_or_else(|| kernel.coding.length(query, run), Ok)?,
         };
         let (prepared_queries, matches) = (None, None);
         Ok(Box::new(Self {
@@ -59,6 +65,7 @@ impl<'a> KernelQuery<'a> {
             own,
             own_past_window: known.map(|known| known.own_past_window),
             known,
+            alone,
             prepared_queries,
             long_head,
             matches,
@@ -90,12 +97,14 @@ impl<'a> KernelQuery<'a> {
                 tail.as_ref().filter(|_| is_tail).cloned(),
             )
         } else {
-            let alone = Entries::alone(query, kernel.lanes.rules, run)?;
+            let Some(alone) = self.alone.take() else { return Ok(()) };
             let head = if is_head { kernel.head(query, &alone, run)? } else { None };
             (head, is_tail.then(|| Tail::new(query, &alone, &kernel.join.separator)))
         };
-        self.prepared_queries =
-            Some((head.map(PreparedQuery::of_head), tail.map(PreparedQuery::of_tail)));
+        self.prepared_queries = Some((
+            head.map(|it| kernel.lanes.head_query(it)),
+            tail.map(|it| kernel.lanes.tail_query(it)),
+        ));
         Ok(())
     }
 

@@ -60,7 +60,7 @@ impl MatchSearch {
 
 #[inline(always)]
 fn filter_slot(key: SubstringKey) -> usize {
-    (key.hash >> (64 - FILTER_SLOTS.ilog2())) as usize
+    (key.hash >> (32 - FILTER_SLOTS.ilog2())) as usize
 }
 
 impl<'a, const LIMITS: bool> MatchSearcher<'a, LIMITS> {
@@ -147,6 +147,11 @@ impl<'a, const LIMITS: bool> MatchSearcher<'a, LIMITS> {
         } else {
             search
         }
+    }
+
+    #[inline(always)]
+    pub fn may_have_candidate(&self, search: &MatchSearch) -> bool {
+        self.pair.substrings.may_hold(search.key)
     }
 
     /// A position of the head to [`MatchSearcher::advance`] with, or 0 if the search is over.

@@ -42,7 +42,7 @@ pub struct Segments {
     held: [Each<u32>; 2],
     best: [Each<u32>; 2],
     key_length: Each<u32>,
-    key_hash: Each<u64>,
+    key_hash: Each<u32>,
     /// Where each segment's next token goes.
     next_token: Each<u32>,
     tokens: Vec<PackedToken>,
@@ -202,20 +202,23 @@ impl Segments {
     ) {
         let data = searcher.data();
         let mut active = Set(u64::MAX >> (SEGMENTS - count));
-        let (mut words, mut bytes) = ([[0u64; SEGMENTS]; 2], [0u32; SEGMENTS]);
-        let (mut candidates, mut tokens) = ([0; SEGMENTS], [PackedToken::default(); SEGMENTS]);
+        let (mut words, mut bytes) = ([[0u32; SEGMENTS]; 4], [0u32; SEGMENTS]);
+        let (mut candidates, mut tokens) = ([0; SEGMENTS], [[0; SEGMENTS]; 2]);
         while active.0 != 0 {
             // Each search starts from the tail's own match, and the text at its position.
             for segment in active {
                 let at = self.at[segment] as usize;
                 let [before, gram @ ..]: [u8; 1 + LONGEST_GRAM] =
                     *data[at - 1..].first_chunk().expect("the position is an inner one");
-                [words[0][segment], words[1][segment]] = SubstringKey::words(gram);
+                for (words, word) in words.iter_mut().zip(SubstringKey::words(gram)) {
+                    words[segment] = word;
+                }
                 bytes[segment] = u32::from(before);
                 set_match(&mut self.best, segment, searcher.tail_match(at));
             }
             for segment in 0..SEGMENTS {
-                let words = [words[0][segment], words[1][segment]];
+                let words =
+                    [words[0][segment], words[1][segment], words[2][segment], words[3][segment]];
                 self.set_key(segment, SubstringKey::gram(words, self.search(segment).needed()));
             }
             for segment in
@@ -226,7 +229,9 @@ impl Segments {
             // Each round of look-ups finds a longer match in the head, or ends the search.
             let mut searching = active;
             while searching.0 != 0 {
-                let found = searching.select(|segment| {
+                let likely =
+                    searching.select(|segment| searcher.may_have_candidate(&self.search(segment)));
+                let found = likely.select(|segment| {
                     candidates[segment] = searcher.candidate(simd, &self.search(segment));
                     candidates[segment] != 0
                 });
@@ -242,17 +247,19 @@ impl Segments {
                 let (before, mut lazy) =
                     (self.lazy(segment, template), self.lazy(segment, template));
                 let (token, is_made) = lazy.step(get_match(&self.best, segment));
-                let literal =
-                    if before.in_hand() > 0 { bytes[segment] } else { words[0][segment] as u32 };
-                (tokens[segment], made[segment]) =
-                    (PackedToken::new(token, literal as u8), is_made.into());
+                let literal = (bytes[segment] | words[0][segment] << 8)
+                    >> if before.in_hand() > 0 { 0 } else { 8 };
+                PackedToken(tokens[0][segment], tokens[1][segment]) =
+                    PackedToken::new(token, literal as u8);
+                made[segment] = is_made.into();
                 let (at, held) =
                     if self.at[segment] < self.end[segment] { lazy } else { before }.state();
                 self.at[segment] = at;
                 set_match(&mut self.held, segment, held);
             }
             active = active.select(|segment| {
-                self.tokens[self.next_token[segment] as usize] = tokens[segment];
+                self.tokens[self.next_token[segment] as usize] =
+                    PackedToken(tokens[0][segment], tokens[1][segment]);
                 self.next_token[segment] += made[segment];
                 self.at[segment] < self.end[segment]
             });

@@ -14,10 +14,10 @@ use crate::threads::Run;
 /// A block with no token: its type, and its end in the fixed code.
 const EMPTY_BLOCK_BITS: u64 = 10;
 
-/// What a block needs to know of a token, in one word: its end, whether it
-/// [`Token::leaves_no_match_held`], and its two symbols.
+/// What a block needs to know of a token, in two words: its end, and then whether it
+/// [`Token::leaves_no_match_held`] and its two symbols.
 #[derive(Clone, Copy, Default)]
-pub struct PackedToken(u64);
+pub struct PackedToken(pub u32, pub u32);
 
 impl PackedToken {
     /// `token` starts with `byte`.
@@ -25,19 +25,19 @@ impl PackedToken {
     pub fn new(token: Token, byte: u8) -> Self {
         let [first, second] = symbols::two_symbols(token, byte);
         let low = u32::from(token.leaves_no_match_held()) << 31 | second << 16 | first;
-        Self(u64::from(token.end() as u32) << 32 | u64::from(low))
+        Self(token.end() as u32, low)
     }
 
     pub fn end(self) -> usize {
-        (self.0 >> 32) as usize
+        self.0 as usize
     }
 
     pub fn leaves_no_match_held(self) -> bool {
-        self.0 >> 31 & 1 != 0
+        self.1 >> 31 != 0
     }
 
     fn symbols(self) -> [usize; 2] {
-        [self.0 as u16 as usize, (self.0 >> 16) as usize % (1 << 15)]
+        [self.1 as u16 as usize, (self.1 >> 16) as usize % (1 << 15)]
     }
 }
 

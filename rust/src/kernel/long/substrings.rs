@@ -18,7 +18,7 @@ use fearless_simd::prelude::*;
 use crate::error::Result;
 use crate::kernel::lanes::{LANES, Row};
 use crate::lz77::matches::Matches;
-use crate::lz77::{HASH_MULTIPLIER, MAX_MATCH, MIN_MATCH, leading_bytes, match_length};
+use crate::lz77::{MAX_MATCH, MIN_MATCH, leading_bytes, match_length};
 use crate::threads::Run;
 
 /// More lengths save steps in each search, and cost time and cache for each byte of the text.
@@ -39,7 +39,7 @@ const INSERT_CHUNK: usize = 256;
 #[derive(Clone, Copy)]
 pub struct SubstringKey {
     pub length: u32,
-    pub hash: u64,
+    pub hash: u32,
 }
 
 impl SubstringKey {
@@ -53,23 +53,32 @@ impl SubstringKey {
 
     /// The bytes of the longest gram, as [`SubstringKey::gram`] takes them.
     #[inline(always)]
-    pub fn words(bytes: [u8; LONGEST_GRAM]) -> [u64; 2] {
-        let bytes = u128::from_le_bytes(bytes);
-        [bytes as u64, (bytes >> 64) as u64]
+    pub fn words(bytes: [u8; LONGEST_GRAM]) -> [u32; 4] {
+        std::array::from_fn(|word| u32::from_le_bytes(bytes.as_chunks().0[word]))
     }
 
     /// The longest gram at the start of `words` that has no more than `most` bytes, or the
     /// shortest. If `most` is longer than a match can be, no table holds the key.
     #[inline(always)]
-    pub fn gram([low, high]: [u64; 2], most: u32) -> Self {
+    pub fn gram(words: [u32; 4], most: u32) -> Self {
         let mut length = GRAMS[0];
         for gram in GRAMS {
             length = select_unpredictable(gram <= most, gram, length);
         }
-        // Ones fill the bytes past the gram, since binary texts often hold zeros there.
-        let filled = |word: u64, bytes: u32| word | u64::MAX.unbounded_shl(8 * bytes);
-        let hash = mix(filled(low, length), filled(high, length.saturating_sub(8)));
+        let hash = Self::whole_gram(words, length).hash;
         Self { length: select_unpredictable(most > MAX_MATCH as u32, most, length), hash }
+    }
+
+    /// The first `length` bytes of `words`.
+    #[inline(always)]
+    fn whole_gram(words: [u32; 4], length: u32) -> Self {
+        let mut hash = 0;
+        for word in (0..4).rev() {
+            // Ones fill the bytes past the gram, since binary texts often hold zeros there.
+            let bytes = length.saturating_sub(4 * word as u32);
+            hash = mix(hash, words[word] | u32::MAX.unbounded_shl(8 * bytes));
+        }
+        Self { length, hash }
     }
 
     /// [`SubstringKey::gram`] at a position of `data`.
@@ -81,16 +90,21 @@ impl SubstringKey {
     /// The string that matches `source` for `length` bytes and then has `byte`.
     #[inline(always)]
     fn branch(source: usize, length: usize, byte: u8) -> Self {
-        let packed = (source as u64) << 17 | (length as u64) << 8 | u64::from(byte);
-        Self { length: length as u32 + 1, hash: mix(packed, 0) }
+        let hash = mix(mix(0, source as u32), (length as u32) << 8 | u32::from(byte));
+        Self { length: length as u32 + 1, hash }
     }
 }
 
+/// Adds a word to a hash. Vector instructions multiply 32 bits, but not 64.
 #[inline(always)]
-fn mix(low: u64, high: u64) -> u64 {
-    let hash =
-        (low.wrapping_mul(HASH_MULTIPLIER).rotate_left(32) ^ high).wrapping_mul(HASH_MULTIPLIER);
-    hash ^ hash >> 32
+fn mix(hash: u32, word: u32) -> u32 {
+    let product = (hash ^ word).wrapping_mul(0x9E37_79B1);
+    product ^ product >> 15
+}
+
+#[inline(always)]
+fn filter_bits(hash: u32) -> u64 {
+    1 << (hash % 64) | 1 << (hash / 64 % 64)
 }
 
 pub struct Substrings {
@@ -98,6 +112,9 @@ pub struct Substrings {
     /// A slot holds a position under `position_mask`, and a tag from its key's hash above; 0 is
     /// empty. The keys that a bucket has no room for go to the next.
     buckets: Vec<Row>,
+    /// A Bloom filter of the keys whose home is each bucket. Most look-ups find nothing, and the
+    /// filters tell so from an eighth of the cache.
+    filters: Vec<u64>,
     position_mask: i32,
 }
 
@@ -112,6 +129,7 @@ impl Substrings {
         let mut table = Self {
             text_len: text.len(),
             buckets: vec![Row::ZERO; keys / BUCKET_LOAD + 1],
+            filters: vec![0; keys / BUCKET_LOAD + 1],
             position_mask: text.len().next_power_of_two() as i32 - 1,
         };
         let mut filled = vec![0u8; table.buckets.len()];
@@ -133,17 +151,23 @@ impl Substrings {
                     SubstringKey::branch(source, length, text[at + length]),
                     (MIN_MATCH..MAX_MATCH).contains(&length),
                 );
-                GRAMS
-                    .into_iter()
-                    .for_each(|gram| list(SubstringKey::gram(words, gram), gram > found.length));
+                // Spelled out, each gram's hash skips the words that it lacks.
+                let [a, b, c, d, e] = GRAMS;
+                let gram = SubstringKey::whole_gram;
+                for key in
+                    [gram(words, a), gram(words, b), gram(words, c), gram(words, d), gram(words, e)]
+                {
+                    list(key, key.length > found.length);
+                }
             }
             // An insert's address depends on what it reads, so only these reads can overlap.
             let homes = listed[..count].iter().map(|&(hash, _)| table.home(hash));
-            black_box(
-                homes.fold(0, |all, it| all | table.buckets[it].0[0] | i32::from(filled[it])),
-            );
+            black_box(homes.fold(0, |all, it| {
+                all | table.buckets[it].0[0] | table.filters[it] as i32 | i32::from(filled[it])
+            }));
             for &(hash, at) in &listed[..count] {
                 let mut bucket = table.home(hash);
+                table.filters[bucket] |= filter_bits(hash);
                 while usize::from(filled[bucket]) == LANES {
                     bucket = table.after(bucket);
                 }
@@ -156,18 +180,24 @@ impl Substrings {
     }
 
     #[inline(always)]
-    fn home(&self, hash: u64) -> usize {
-        ((u128::from(hash) * self.buckets.len() as u128) >> 64) as usize
+    fn home(&self, hash: u32) -> usize {
+        ((u64::from(hash) * self.buckets.len() as u64) >> 32) as usize
     }
 
     fn after(&self, bucket: usize) -> usize {
         (bucket + 1) % self.buckets.len()
     }
 
-    /// A tag is positive, so it differs from an empty slot.
+    /// A tag has the low bits of a hash, which say least about its bucket. It is positive, so it
+    /// differs from an empty slot.
     #[inline(always)]
-    fn tag(&self, hash: u64) -> i32 {
-        (hash as i32 & i32::MAX | 1 << 30) & !self.position_mask
+    fn tag(&self, hash: u32) -> i32 {
+        (hash as i32).wrapping_mul(self.position_mask + 1) & i32::MAX | 1 << 30
+    }
+
+    #[inline(always)]
+    pub fn may_hold(&self, key: SubstringKey) -> bool {
+        filter_bits(key.hash) & !self.filters[self.home(key.hash)] == 0
     }
 
     /// The position of the first slot with the tag of `key`, or 0. [`Substrings::confirm`] tells
