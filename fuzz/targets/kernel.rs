@@ -3,7 +3,7 @@
 //! The first bytes pick the options, and the rest is split into texts. A few byte values are
 //! commands, so that short inputs reach long copies, far copies, zlib's limits, and the alphabets
 //! and counts at which Huffman nodes change their width. `lz77`, and `auto` beyond the window, are
-//! compared with their parse of the joined text.
+//! compared with their parse of the joined text, and so are the block sizes of short pairs.
 
 #![no_main]
 
@@ -88,5 +88,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         let expected = spec.pair(&join, &texts[0], text, &run).unwrap();
         let parts = |it: Lengths| (it.query, it.reference, it.pair);
         assert_eq!(parts(found), parts(expected));
+        if let (Some(blocks), [direction]) = (found.blocks, order.directions()) {
+            let joined = join.pair(&texts[0], text, *direction == Order::QueryFirst);
+            assert_eq!(Some(blocks), spec.codec().block_sizes(&joined, &run).unwrap());
+        }
     }
 });

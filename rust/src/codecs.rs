@@ -9,6 +9,7 @@ use zstd::stream::raw::{CParameter, InBuffer, OutBuffer};
 use zstd::zstd_safe::{self, CCtx, ResetDirective, zstd_sys::ZSTD_EndDirective};
 
 use crate::error::Result;
+use crate::metric::BlockSizes;
 use crate::threads::Run;
 
 /// Anything that gives a text's compressed length.
@@ -20,6 +21,11 @@ pub trait Codec: Send + Sync {
     /// repetitive texts would seem to save much by being joined.
     fn length_past_window(&self, _data: &[u8], own: f64, _run: &Run) -> Result<f64> {
         Ok(own)
+    }
+
+    /// The block sizes of a short text, under the levels of DEFLATE that the kernel mirrors.
+    fn block_sizes(&self, _data: &[u8], _run: &Run) -> Result<Option<BlockSizes>> {
+        Ok(None)
     }
 
     /// Rough nanoseconds for one call on `bytes` bytes. It decides how many threads to start,

@@ -29,7 +29,7 @@ pub fn search_costs_ns(
     let measured = candidates.map_or(count, |candidates| {
         count.min(candidates.unwrap_or(USUAL_CANDIDATES).saturating_add(count / RANKING_SHARE))
     });
-    let pairs = (measured * compressor.order().directions().len() as u64) as f64;
+    let pairs = (measured * compressor.join().order.directions().len() as u64) as f64;
     queries
         .iter()
         .map(|&bytes| pairs * compressor.pair_cost_ns(bytes as u64, mean) as f64)

@@ -32,11 +32,6 @@ impl Nearest {
         }
     }
 
-    /// `offer` ignores any reference that is further than this.
-    pub fn bound(&self) -> f64 {
-        self.bound
-    }
-
     /// The nearest `k`, nearest first, followed by any ties that were kept.
     pub fn sorted(&mut self) -> &[(f64, u32)] {
         if self.kept.len() > self.k {

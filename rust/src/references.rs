@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
 use crate::compressor::{Compressor, Order, Query, Text, Transposed};
 use crate::error::Result;
-use crate::metric::{Lengths, Metric};
+use crate::metric::{BlockSizes, Lengths, Metric};
 use crate::threads::{MIN_NS_PER_THREAD, Run, lock};
 
 /// Documents measured between two checks for Ctrl-C. A multiple of the kernel's lanes.
@@ -72,13 +72,13 @@ impl References {
     }
 
     pub fn query<'a>(&'a self, query: &'a [u8], run: &Run) -> Result<Box<dyn Query + 'a>> {
-        self.compressor.query(&self.texts, query, self.compressor.order(), run)
+        self.compressor.query(&self.texts, query, self.compressor.join().order, run)
     }
 
     /// Rough nanoseconds to measure `query` against `count` documents.
     pub fn cost_ns(&self, query: &[u8], count: usize) -> u64 {
         let mean = self.bytes / self.texts.len().max(1) as u64;
-        let pairs = count * self.compressor.order().directions().len();
+        let pairs = count * self.compressor.join().order.directions().len();
         self.compressor.pair_cost_ns(query.len() as u64, mean).saturating_mul(pairs as u64)
     }
 
@@ -99,6 +99,31 @@ impl References {
         })
     }
 
+    /// The block sizes of a pair whose `lengths` are measured. They are the same whichever way the
+    /// pair took through the compressor.
+    pub fn block_sizes(
+        &self,
+        query: &[u8],
+        document: u32,
+        lengths: &Lengths,
+        run: &Run,
+    ) -> Result<Option<BlockSizes>> {
+        if lengths.blocks.is_some() || self.counts_bits() {
+            return Ok(lengths.blocks);
+        }
+        let (join, reference) = (self.compressor.join(), &self.texts[document as usize]);
+        if query.len() + join.separator.len() + reference.len() > BlockSizes::MAX_TEXT {
+            return Ok(None);
+        }
+        let mut least = Some(BlockSizes::MAX);
+        for &direction in join.order.directions() {
+            let pair = join.pair(query, reference, direction == Order::QueryFirst);
+            let sizes = self.compressor.codec().block_sizes(&pair, run)?;
+            least = least.zip(sizes).map(|(one, other)| one.min(other));
+        }
+        Ok(least)
+    }
+
     /// Measures every query against `documents`, which come longest first, and hands over each
     /// query's lengths in chunks. Progress counts pairs.
     pub fn sweep(
@@ -108,7 +133,7 @@ impl References {
         run: &Run,
         take: impl Fn(usize, &[u32], &[Lengths]) + Sync,
     ) -> Result<()> {
-        let order = self.compressor.order();
+        let order = self.compressor.join().order;
         for (batch, queries) in queries.chunks(QUERIES_AT_ONCE).enumerate() {
             let take: Take = &|query, documents, lengths| {
                 take(batch * QUERIES_AT_ONCE + query, documents, lengths)
@@ -160,7 +185,7 @@ fn take_shorter([first, second]: [Pass; 2], documents: &[u32], take: Take) -> Re
         first.sweep(&documents, &|row, documents, lengths| {
             let shorter = documents.iter().zip(lengths).map(|(&document, &lengths)| {
                 let other = f64::from_bits(cell(row, document).load(Relaxed));
-                Lengths { pair: lengths.pair.min(other), ..lengths }
+                Lengths { pair: lengths.pair.min(other), blocks: None, ..lengths }
             });
             take(row, documents, &shorter.collect::<Vec<_>>());
         })?;
@@ -203,8 +228,9 @@ impl<'a> Pass<'a> {
         let turn = Mutex::new(());
         self.on_threads(columns.len(), cost, start, &rows, &|column, rows, lengths| {
             let _turn = lock(&turn);
-            for (&row, &Lengths { query, reference, pair }) in rows.iter().zip(lengths) {
-                let lengths = Lengths { query: reference, reference: query, pair };
+            for (&row, &lengths) in rows.iter().zip(lengths) {
+                let lengths =
+                    Lengths { query: lengths.reference, reference: lengths.query, ..lengths };
                 take(row as usize, &[columns[column]], &[lengths]);
             }
         })

@@ -24,8 +24,8 @@ pub trait Compressor: Send + Sync {
     /// Forgets all but the first `len` documents.
     fn truncate(&mut self, len: usize);
 
-    /// The order that the documents are prepared for.
-    fn order(&self) -> Order;
+    /// The separator and the order that the documents are prepared for.
+    fn join(&self) -> &Join;
 
     /// The codec whose lengths these are.
     fn codec(&self) -> &dyn Codec;

@@ -53,14 +53,13 @@ pub fn pair_lengths(
     run: &Run,
 ) -> Result<Lengths> {
     let is_past_window = join.is_past_window(query, reference);
-    let mut lengths = Lengths {
-        query: of_query.get(codec, query, is_past_window, run)?,
-        reference: of_reference.get(codec, reference, is_past_window, run)?,
-        pair: f64::INFINITY,
-    };
+    let mut lengths = Lengths::of_texts(
+        of_query.get(codec, query, is_past_window, run)?,
+        of_reference.get(codec, reference, is_past_window, run)?,
+    );
     for &direction in order.directions() {
         let pair = join.pair(query, reference, direction == Order::QueryFirst);
-        lengths.pair = lengths.pair.min(codec.length(&pair, run)?);
+        lengths.join(codec.length(&pair, run)?, None);
     }
     Ok(lengths)
 }
@@ -79,8 +78,8 @@ impl Compressor for Plain {
         &*self.codec
     }
 
-    fn order(&self) -> Order {
-        self.join.order
+    fn join(&self) -> &Join {
+        &self.join
     }
 
     fn query<'a>(

@@ -4,14 +4,22 @@ use std::sync::Mutex;
 
 use super::LANES;
 use super::grams::distinct_bytes;
+use super::savings::Savings;
 use crate::compressor::Text;
 use crate::error::Result;
 use crate::metric::Lengths;
 use crate::references::References;
 use crate::threads::{Run, lock};
 
-/// Each pivot costs one pair a document to build, and adds two bytes a document to every ranking.
-pub const PIVOTS: usize = 5;
+/// Each pivot costs one pair a document to build, and adds two bytes a document to each ranking.
+const PIVOTS: usize = 4;
+
+/// A document's distinct bytes, its saving beside each pivot, and its saving beside the first pivot
+/// under the fixed code.
+pub const SMALL_FEATURES: usize = 1 + PIVOTS + 1;
+
+/// The fixed code's saving counts as no less than this many bits, and as this many if it is unknown.
+const LEAST_FIXED_SAVING: f64 = -512.0;
 
 /// A pivot is cut to this length, which keeps its pairs quick and their savings within 16 bits.
 const PIVOT_BYTES: usize = 1024;
@@ -19,8 +27,8 @@ const PIVOT_BYTES: usize = 1024;
 /// Pivots are picked from an evenly spaced sample of this many texts.
 const PIVOT_SAMPLE: usize = 1024;
 
-/// The intercept, the two sizes, the distinct bytes and the savings beside the pivots.
-pub const DOCUMENT_FEATURES: usize = 4 + PIVOTS;
+/// The intercept, the two sizes and the small features.
+pub const DOCUMENT_FEATURES: usize = 3 + SMALL_FEATURES;
 
 /// Every search measures the outliers, so none may be longer than this many texts of mean length.
 const MAX_OUTLIER_LENGTH_RATIO: usize = 4;
@@ -31,8 +39,15 @@ const MAX_OUTLIER_LENGTH_RATIO: usize = 4;
 pub struct FeatureBlock {
     pub compressed: [f32; LANES],
     pub bytes: [f32; LANES],
-    pub distinct_bytes: [i16; LANES],
-    pub pivot_savings: [[i16; LANES]; PIVOTS],
+    /// The distinct bytes, and then the savings beside the pivots in bits. Each document's features
+    /// lie two by two, since one instruction multiplies and adds two such numbers.
+    pub small: [[[i16; 2]; LANES]; SMALL_FEATURES / 2],
+}
+
+impl FeatureBlock {
+    fn set_small(&mut self, feature: usize, lane: usize, value: f64) {
+        self.small[feature / 2][lane][feature % 2] = value.floor() as i16;
+    }
 }
 
 pub fn of_document(blocks: &[FeatureBlock], document: usize) -> [f32; DOCUMENT_FEATURES] {
@@ -41,13 +56,12 @@ pub fn of_document(blocks: &[FeatureBlock], document: usize) -> [f32; DOCUMENT_F
         0 => 1.0,
         1 => block.compressed[lane],
         2 => block.bytes[lane],
-        3 => block.distinct_bytes[lane].into(),
-        _ => block.pivot_savings[feature - 4][lane].into(),
+        _ => block.small[(feature - 3) / 2][lane][(feature - 3) % 2].into(),
     })
 }
 
-/// The pivots are a single byte, a long text, and the texts of `pool` at the 1/6, 1/2 and 5/6
-/// quantiles of length. The first two serve queries much shorter or longer than any reference.
+/// The pivots are a single byte, a long text, and the texts of `pool` at the first and third
+/// quartiles of length. The first two serve queries much shorter or longer than any reference.
 pub fn pivots(pool: &[Text]) -> [Vec<u8>; PIVOTS] {
     let mut sample: Vec<_> = pool.iter().step_by(pool.len().div_ceil(PIVOT_SAMPLE)).collect();
     let joined = sample.iter().flat_map(|text| text.iter().chain(b" "));
@@ -76,25 +90,35 @@ pub fn compute(
         run.check()?;
         let (block, lane) = (&mut blocks[offset / LANES], offset % LANES);
         block.bytes[lane] = text.len() as f32;
-        block.distinct_bytes[lane] = distinct_bytes(text).count() as i16;
+        block.set_small(0, lane, distinct_bytes(text).count() as f64);
     }
     let mut documents: Vec<_> = (first as u32..(first + texts.len()) as u32).collect();
     references.sort_longest_first(&mut documents);
-    let blocks = Mutex::new(blocks);
+    let (blocks, bits) = (Mutex::new(Ok(blocks)), if references.counts_bits() { 1.0 } else { 8.0 });
     let record = |pivot: usize, documents: &[u32], lengths: &[Lengths]| {
-        let mut blocks = lock(&blocks);
-        for (&document, &Lengths { query, reference, pair }) in documents.iter().zip(lengths) {
+        let savings = documents.iter().zip(lengths).map(|(&document, lengths)| {
+            Savings::of_pair(references, &pivots[pivot], document, lengths, run)
+        });
+        let (savings, mut result) = (savings.collect::<Result<Vec<_>>>(), lock(&blocks));
+        let (savings, blocks) = match (savings, &mut *result) {
+            (Ok(savings), Ok(blocks)) => (savings, blocks),
+            (Err(error), Ok(_)) => return *result = Err(error),
+            (_, Err(_)) => return,
+        };
+        for ((&document, lengths), savings) in documents.iter().zip(lengths).zip(savings) {
             let offset = document as usize - first;
             let (block, lane) = (&mut blocks[offset / LANES], offset % LANES);
+            block.set_small(1 + pivot, lane, bits * savings.dynamic);
             // A document's own length may differ beside a long pivot, so one pivot alone gives it.
             if pivot == 0 {
-                block.compressed[lane] = reference as f32;
+                block.compressed[lane] = lengths.reference as f32;
+                let fixed = savings.fixed_and_stored.map_or(f64::MIN, |(fixed, _)| bits * fixed);
+                block.set_small(1 + PIVOTS, lane, fixed.max(LEAST_FIXED_SAVING));
             }
-            block.pivot_savings[pivot][lane] = (query + reference - pair).round() as i16;
         }
     };
     references.sweep(&pivots.each_ref().map(Vec::as_slice), &documents, run, record)?;
-    Ok(std::mem::take(&mut lock(&blocks)))
+    std::mem::replace(&mut lock(&blocks), Ok(Vec::new()))
 }
 
 /// For each feature, the document in which it is least explained by the features before it.

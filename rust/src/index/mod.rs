@@ -7,7 +7,10 @@
 //! - the n-grams that it shares with the query, which an inverted index counts (`grams`, `postings`);
 //! - its size, compressed size and number of distinct bytes (`features`);
 //! - its saving beside each of a few fixed texts, the *pivots*. These show how the reference behaves
-//!   in a pair, such as when DEFLATE switches from its fixed code to a dynamic one.
+//!   in a pair.
+//!
+//! DEFLATE takes the smallest of three kinds of block, and the least of three linear functions is
+//! not linear. So a short pair's saving is predicted under each kind (`savings`).
 //!
 //! `search` measures some references, and fits the function to them anew for each query
 //! (`regression`). It then predicts the saving of every other reference (`ranking`), measures those
@@ -18,9 +21,11 @@
 
 mod features;
 mod grams;
+mod lowest;
 mod postings;
 mod ranking;
 mod regression;
+mod savings;
 mod search;
 
 use features::FeatureBlock;

@@ -3,7 +3,7 @@
 use std::hint::select_unpredictable;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, mask8x64, u8x64, u64x8};
+use fearless_simd::{Level, dispatch, mask8x64, u8x64, u16x32, u64x8};
 
 use crate::error::Result;
 use crate::threads::Run;
@@ -191,8 +191,12 @@ fn add_bitmaps<S: Simd>(simd: S, bitmaps: &[&[BitmapVector]], counts: &mut [u16]
             sum += sum;
             sum = mask8x64::from_bitmask(simd, plane.as_array()[word % 8]).select(sum + 1, sum);
         }
-        for (count, &sum) in counts.iter_mut().zip(sum.as_array()) {
-            *count += u16::from(sum);
+        let (low, high) = sum.widen();
+        if let ([first, second], []) = counts.as_chunks_mut() {
+            (u16x32::load_array_ref(simd, first) + low).store_array(first);
+            (u16x32::load_array_ref(simd, second) + high).store_array(second);
+        } else {
+            counts.iter_mut().zip(sum.to_array()).for_each(|(count, sum)| *count += u16::from(sum));
         }
     }
 }

@@ -7,14 +7,15 @@
 use std::ops::RangeInclusive;
 
 use fearless_simd::prelude::*;
-use fearless_simd::{Level, dispatch, f32x16};
+use fearless_simd::{Level, dispatch, f32x16, i16x32, i32x16};
 
-use super::features::{self, DOCUMENT_FEATURES, FeatureBlock};
+use super::features::{self, DOCUMENT_FEATURES, FeatureBlock, SMALL_FEATURES};
 use super::grams::GRAM_KINDS;
+use super::lowest::{Choice, Lowest};
 use super::regression::LeastSquares;
+use super::savings::Savings;
 use super::{Index, LANES};
 use crate::metric::{Lengths, Metric};
-use crate::nearest::Nearest;
 
 /// The features of the document alone, and then its shared n-grams.
 const FEATURES: usize = DOCUMENT_FEATURES + GRAM_KINDS;
@@ -26,33 +27,50 @@ const LONG_GRAM_WEIGHT: f32 = 4.0;
 /// Documents up to this many standard deviations beyond the margin fill a round's spare lanes.
 const SPARE_LANE_MARGIN: f32 = 0.25;
 
-/// This many blocks are scored before any is picked from, so that the branches of picking do not
-/// stall the arithmetic.
-const BLOCKS_AT_ONCE: usize = 32;
+/// A document this many standard deviations beyond the margin is out of the search, unless it
+/// shares a block with a likelier one.
+const HOPELESS_MARGIN: f32 = 1.5;
+
+/// The fixed code is predicted too once it comes within this many bytes of the dynamic one.
+const FIXED_CODE_LEAD: f64 = 2.0;
+
+/// A stored pair's saving is known exactly, so its error is as good as none.
+const STORED_ERROR: f32 = 0.05;
 
 /// The regression says little about a scale beyond any that it has seen. Each unit of scale beyond
 /// them adds this much to the error.
 const EXTRAPOLATION_ERROR: f32 = 0.01;
 
-/// A document is measured if its predicted saving is short of the needed one by less than either
-/// of these bounds.
+/// A document is measured if its predicted saving is short of the needed one by less than this many
+/// `deviations` of the regression's error.
 #[derive(Clone, Copy)]
 pub struct Margin {
-    /// The bound in standard deviations of the regression's error.
     pub deviations: f32,
-    /// The bound in the compressor's unit of length.
-    pub absolute: f32,
+    /// The error is taken to have this further part, in the compressor's unit of length. It keeps
+    /// the margin open when the pairs measured so far happen to fit closely.
+    pub extra_error: f32,
 }
 
-pub struct Ranking<'a> {
-    index: &'a Index,
+/// The features of every document for one query.
+struct Features<'a> {
+    blocks: &'a [FeatureBlock],
     /// For each kind of n-gram, how many each document shares with the query.
     shared: [Vec<u16>; GRAM_KINDS],
     /// The query's compressed size.
     query_size: f32,
     scales_by_sum: bool,
-    is_picked: Vec<bool>,
-    regression: LeastSquares<FEATURES>,
+}
+
+pub struct Ranking<'a> {
+    features: Features<'a>,
+    lowest: Lowest,
+    simd_level: Level,
+    /// The regressions of the saving under a dynamic code, and under the fixed one.
+    dynamic: LeastSquares<FEATURES>,
+    fixed: LeastSquares<FEATURES>,
+    may_be_fixed: bool,
+    /// A stored pair saves this much, plus the document's compressed size, less its bytes.
+    stored_saving: f32,
     /// The largest scale among the measured pairs.
     largest_scale: f32,
 }
@@ -64,161 +82,177 @@ impl<'a> Ranking<'a> {
         query_size: f64,
         metric: Metric,
     ) -> Self {
+        let (query_size, scales_by_sum) =
+            (query_size.max(1.0) as f32, !matches!(metric, Metric::Ncd));
         Self {
-            index,
-            shared,
-            query_size: query_size.max(1.0) as f32,
-            scales_by_sum: !matches!(metric, Metric::Ncd),
-            is_picked: vec![false; index.len],
-            regression: LeastSquares::new(),
+            features: Features { blocks: &index.blocks, shared, query_size, scales_by_sum },
+            lowest: Lowest::new(index.len),
+            simd_level: Level::new(),
+            dynamic: LeastSquares::new(),
+            fixed: LeastSquares::new(),
+            may_be_fixed: false,
+            stored_saving: f32::NEG_INFINITY,
             largest_scale: 0.0,
         }
     }
 
     /// Marks `document` as picked. Returns false if it was picked before, or does not exist.
     pub fn pick(&mut self, document: u32) -> bool {
-        let flag = self.is_picked.get_mut(document as usize);
-        flag.is_some_and(|flag| !std::mem::replace(flag, true))
+        self.lowest.pick(document)
     }
 
-    /// Adds a measured pair to the regression, and returns its similarity.
-    pub fn learn(&mut self, document: u32, Lengths { query, reference, pair }: Lengths) -> f64 {
-        let document = document as usize;
-        let document_features = features::of_document(&self.index.blocks, document);
-        let features =
-            std::array::from_fn(|feature| match feature.checked_sub(DOCUMENT_FEATURES) {
-                None => document_features[feature],
-                Some(kind) => self.shared[kind][document].into(),
-            });
-        let size = f64::from(self.query_size);
-        let scale = if self.scales_by_sum { size + reference } else { size.max(reference) };
-        let (saving, weight) = (query + reference - pair, scale.sqrt().recip());
-        self.regression.add(features.map(|feature| f64::from(feature) * weight), saving * weight);
+    /// Adds a measured pair to the regressions, and returns its similarity.
+    pub fn learn(&mut self, document: u32, lengths: Lengths, savings: Savings) -> f64 {
+        let Features { blocks, ref shared, query_size, scales_by_sum } = self.features;
+        let (document, Lengths { query, reference, pair, .. }) = (document as usize, lengths);
+        let document_features = features::of_document(blocks, document);
+        let size = f64::from(query_size);
+        let scale = if scales_by_sum { size + reference } else { size.max(reference) };
+        let weight = scale.sqrt().recip();
+        let features = std::array::from_fn(|feature| {
+            weight
+                * match feature.checked_sub(DOCUMENT_FEATURES) {
+                    None => f64::from(document_features[feature]),
+                    Some(kind) => shared[kind][document].into(),
+                }
+        });
+        self.dynamic.add(features, savings.dynamic * weight);
+        if let Some((fixed, stored)) = savings.fixed_and_stored {
+            self.fixed.add(features, fixed * weight);
+            self.may_be_fixed |= fixed + FIXED_CODE_LEAD > savings.dynamic;
+            self.stored_saving =
+                (stored - reference) as f32 + blocks[document / LANES].bytes[document % LANES];
+        }
         self.largest_scale = self.largest_scale.max(scale as f32);
-        saving / scale
+        (query + reference - pair) / scale
     }
 
     /// Picks the `count` documents that share most n-grams with the query for their scale.
     pub fn pick_most_shared(&mut self, count: usize) -> Vec<u32> {
-        let ranked = dispatch!(Level::new(), simd => self.lowest(
+        let (features, choice) =
+            (&self.features, Choice { count, limit: f32::INFINITY, hopeless: f32::INFINITY });
+        let ranked = dispatch!(self.simd_level, simd => self.lowest.find(
             simd,
-            count,
-            f32::INFINITY,
+            choice,
             #[inline(always)]
-            |_, [_, short, long], scales| -(short + long * LONG_GRAM_WEIGHT) / scales
+            |block| {
+                let (short, long) = (features.shared(simd, 1, block), features.shared(simd, 2, block));
+                -(short + long * LONG_GRAM_WEIGHT) / features.scales(simd, block)
+            }
         ));
-        self.pick_all(&ranked)
+        self.lowest.pick_all(&ranked)
     }
 
     /// Picks the documents that are likeliest to beat `similarity`, the likeliest first.
     ///
     /// A document's *shortfall* is the number of standard deviations by which its predicted saving
-    /// is too small for that. The documents within `margin` are picked, but no fewer and no more
-    /// than `count` allows.
+    /// is too small for that, under the kind of block that comes nearest. The documents within
+    /// `margin` are picked, but no fewer and no more than `count` allows.
     pub fn pick_likeliest(
         &mut self,
         similarity: f64,
         margin: Margin,
         count: RangeInclusive<usize>,
     ) -> Vec<u32> {
-        let (coefficients, residual_sd) = self.regression.solve();
-        let coefficients = coefficients.map(|coefficient| coefficient as f32);
-        let min_error = margin.absolute / margin.deviations;
-        let largest_scale = self.largest_scale;
+        let (dynamic, fixed) =
+            (Fit::new(&mut self.dynamic), self.may_be_fixed.then(|| Fit::new(&mut self.fixed)));
+        let Self { ref features, stored_saving, largest_scale, .. } = *self;
         let (least, most) = count.into_inner();
         let limit = if least > 0 { f32::INFINITY } else { margin.deviations + SPARE_LANE_MARGIN };
-        let (similarity, residual_sd) = (similarity as f32, residual_sd as f32);
-        let mut ranked = dispatch!(Level::new(), simd => self.lowest(
+        let choice = Choice { count: most, limit, hopeless: margin.deviations + HOPELESS_MARGIN };
+        let (similarity, extra_variance) =
+            (similarity as f32, margin.extra_error * margin.extra_error);
+        let mut ranked = dispatch!(self.simd_level, simd => self.lowest.find(
             simd,
-            most,
-            limit,
+            choice,
             #[inline(always)]
-            move |block, shared, scales| {
+            |number| {
+                let (block, scales) = (&features.blocks[number], features.scales(simd, number));
+                let shared = [features.shared(simd, 0, number), features.shared(simd, 1, number), features.shared(simd, 2, number)];
                 // Savings are whole numbers under DEFLATE, and a tie gains nothing. So the prediction
                 // needs to be halfway to the next whole number, and the 0.01 keeps rounding from
                 // putting a tie just below its own. For lengths in bits this shift is negligible.
                 let needed = (scales * similarity + 0.01).floor() + 0.5;
                 let unseen = (scales - largest_scale).max(0.0) * EXTRAPOLATION_ERROR;
-                let errors = (scales.sqrt() * residual_sd).max(min_error) + unseen;
-                (needed - predict(simd, &coefficients, block, shared)) / errors
+                let error = (scales * dynamic.variance + extra_variance).sqrt() + unseen;
+                let mut shortfall = (needed - dynamic.predict(simd, block, shared)) / error;
+                if let Some(fixed) = &fixed {
+                    let error = (scales * fixed.variance + extra_variance).sqrt() + unseen;
+                    shortfall = shortfall.min((needed - fixed.predict(simd, block, shared)) / error);
+                }
+                let stored = f32x16::load_array_ref(simd, &block.compressed) - f32x16::load_array_ref(simd, &block.bytes) + stored_saving;
+                shortfall.min((needed - stored) * STORED_ERROR.recip())
             }
         ));
-        let within = ranked.partition_point(|&(shortfall, _)| shortfall < margin.deviations.into());
+        let within = ranked.partition_point(|&(shortfall, _)| shortfall < margin.deviations);
         ranked.truncate(within.max(least).next_multiple_of(LANES));
-        self.pick_all(&ranked)
+        self.lowest.pick_all(&ranked)
     }
+}
 
-    fn pick_all(&mut self, ranked: &[(f64, u32)]) -> Vec<u32> {
-        let documents = ranked.iter().map(|&(_, document)| document);
-        documents.filter(|&document| self.pick(document)).collect()
-    }
-
-    /// The `count` unpicked documents with the lowest scores below `limit`, lowest first. `score`
-    /// gets a block's features, its shared n-grams of each kind, and its scales.
+impl Features<'_> {
     #[inline(always)]
-    fn lowest<S: Simd>(
+    fn shared<S: Simd>(&self, simd: S, kind: usize, block: usize) -> f32x16<S> {
+        floats(simd, self.shared[kind].as_chunks().0[block])
+    }
+
+    #[inline(always)]
+    fn scales<S: Simd>(&self, simd: S, block: usize) -> f32x16<S> {
+        let sizes = f32x16::load_array_ref(simd, &self.blocks[block].compressed);
+        if self.scales_by_sum { sizes + self.query_size } else { sizes.max(self.query_size) }
+    }
+}
+
+/// A solved regression.
+struct Fit {
+    /// In the order of [`features::of_document`], and then the shared n-grams.
+    coefficients: [f32; FEATURES],
+    /// The coefficients of the small features, in whole multiples of `unit`.
+    small: [[[i16; 2]; LANES]; SMALL_FEATURES / 2],
+    unit: f32,
+    variance: f32,
+}
+
+impl Fit {
+    fn new(regression: &mut LeastSquares<FEATURES>) -> Self {
+        let (coefficients, variance) = regression.solve();
+        let small = &coefficients[DOCUMENT_FEATURES - SMALL_FEATURES..DOCUMENT_FEATURES];
+        // The multiples add up to no more than 15 bits, so a prediction fits 31.
+        let unit = (small.iter().map(|it| it.abs()).sum::<f64>() / f64::from(i16::MAX)).max(1e-12);
+        let multiple = |feature: usize| (small[feature] / unit).round() as i16;
+        Self {
+            coefficients: coefficients.map(|coefficient| coefficient as f32),
+            small: std::array::from_fn(|two| [[multiple(2 * two), multiple(2 * two + 1)]; LANES]),
+            unit: unit as f32,
+            variance: variance as f32,
+        }
+    }
+
+    /// The predicted savings of a block. No operation is fused or reordered, so every instruction
+    /// set gives the same numbers.
+    #[inline(always)]
+    fn predict<S: Simd>(
         &self,
         simd: S,
-        count: usize,
-        mut limit: f32,
-        score: impl Fn(&FeatureBlock, [f32x16<S>; GRAM_KINDS], f32x16<S>) -> f32x16<S>,
-    ) -> Vec<(f64, u32)> {
-        let Self { query_size, scales_by_sum, .. } = *self;
-        let mut lowest = Nearest::new(count);
-        let mut scores = [f32x16::splat(simd, 0.0); BLOCKS_AT_ONCE];
-        for (chunk, blocks) in self.index.blocks.chunks(BLOCKS_AT_ONCE).enumerate() {
-            let first = chunk * BLOCKS_AT_ONCE;
-            let [single, short, long] =
-                self.shared.each_ref().map(|counts| &counts.as_chunks().0[first..][..blocks.len()]);
-            let scores = &mut scores[..blocks.len()];
-            for (at, block) in blocks.iter().enumerate() {
-                let shared =
-                    [floats(simd, single[at]), floats(simd, short[at]), floats(simd, long[at])];
-                let sizes = f32x16::load_array_ref(simd, &block.compressed);
-                let scales = if scales_by_sum { sizes + query_size } else { sizes.max(query_size) };
-                scores[at] = score(block, shared, scales);
-            }
-            for (block, scores) in (first..).zip(scores) {
-                let mut lanes = scores.simd_lt(limit).to_bitmask();
-                while lanes != 0 {
-                    let lane = lanes.trailing_zeros() as usize;
-                    lanes &= lanes - 1;
-                    let document = block * LANES + lane;
-                    if self.is_picked.get(document) == Some(&false) {
-                        lowest.offer(scores.as_array()[lane].into(), document as u32);
-                        limit = limit.min(lowest.bound() as f32);
-                    }
-                }
-            }
+        block: &FeatureBlock,
+        shared: [f32x16<S>; GRAM_KINDS],
+    ) -> f32x16<S> {
+        let (of_document, of_shared) = self.coefficients.split_at(DOCUMENT_FEATURES);
+        let sizes = f32x16::load_array_ref(simd, &block.compressed) * of_document[1]
+            + f32x16::load_array_ref(simd, &block.bytes) * of_document[2];
+        let mut small = i32x16::splat(simd, 0);
+        for (features, multiples) in block.small.iter().zip(&self.small) {
+            let multiples = i16x32::from_slice(simd, multiples.as_flattened());
+            small +=
+                i16x32::from_slice(simd, features.as_flattened()).pairwise_dot_product(multiples);
         }
-        lowest.sorted().to_vec()
+        let shared = shared[0] * of_shared[0] + shared[1] * of_shared[1] + shared[2] * of_shared[2];
+        sizes + (small.to_float::<f32x16<S>>() * self.unit + of_document[0]) + shared
     }
 }
 
-/// The predicted savings of a block, with the features in the order of [`features::of_document`].
-/// No operation is fused or reordered, so every instruction set gives the same numbers.
 #[inline(always)]
-fn predict<S: Simd>(
-    simd: S,
-    coefficients: &[f32; FEATURES],
-    block: &FeatureBlock,
-    shared: [f32x16<S>; GRAM_KINDS],
-) -> f32x16<S> {
-    let mut savings = f32x16::load_array_ref(simd, &block.compressed) * coefficients[1]
-        + coefficients[0]
-        + f32x16::load_array_ref(simd, &block.bytes) * coefficients[2]
-        + floats(simd, block.distinct_bytes) * coefficients[3];
-    for (&pivot, &coefficient) in block.pivot_savings.iter().zip(&coefficients[4..]) {
-        savings += floats(simd, pivot) * coefficient;
-    }
-    for (counts, &coefficient) in shared.into_iter().zip(&coefficients[DOCUMENT_FEATURES..]) {
-        savings += counts * coefficient;
-    }
-    savings
-}
-
-#[inline(always)]
-fn floats<S: Simd>(simd: S, numbers: [impl Into<f32> + Copy; LANES]) -> f32x16<S> {
+fn floats<S: Simd>(simd: S, numbers: [u16; LANES]) -> f32x16<S> {
     // A plain loop, because the ranking is several times slower if `array::map` is not inlined.
     let mut floats = [0.0; LANES];
     for lane in 0..LANES {

@@ -1,5 +1,7 @@
 //! Linear regression by least squares, with samples added one at a time.
 
+use fearless_simd::{Level, dispatch};
+
 /// The ridge penalty, relative to a feature's sum of squares. It only makes the solution unique.
 const RIDGE: f64 = 1e-8;
 
@@ -11,24 +13,47 @@ pub struct LeastSquares<const N: usize> {
     target_products: [f64; N],
     target_squares: f64,
     samples: usize,
+    /// The samples that are not yet in the sums.
+    waiting: Vec<([f64; N], f64)>,
 }
 
 impl<const N: usize> LeastSquares<N> {
     pub fn new() -> Self {
-        Self { products: [[0.0; N]; N], target_products: [0.0; N], target_squares: 0.0, samples: 0 }
+        Self {
+            products: [[0.0; N]; N],
+            target_products: [0.0; N],
+            target_squares: 0.0,
+            samples: 0,
+            waiting: Vec::new(),
+        }
     }
 
     pub fn add(&mut self, features: [f64; N], target: f64) {
-        for (row, &feature) in features.iter().enumerate() {
-            (0..N).for_each(|column| self.products[row][column] += feature * features[column]);
-            self.target_products[row] += feature * target;
-        }
-        self.target_squares += target * target;
-        self.samples += 1;
+        self.waiting.push((features, target));
     }
 
-    /// The coefficients, and the standard deviation of the residuals.
-    pub fn solve(&self) -> ([f64; N], f64) {
+    /// Goes row by row, so that the sums stay in registers.
+    #[inline(always)]
+    fn sum_waiting(&mut self) {
+        for row in 0..N {
+            let (mut products, mut target_product) =
+                (self.products[row], self.target_products[row]);
+            for (features, target) in &self.waiting {
+                for column in 0..N {
+                    products[column] += features[row] * features[column];
+                }
+                target_product += features[row] * target;
+            }
+            (self.products[row], self.target_products[row]) = (products, target_product);
+        }
+        self.samples += self.waiting.len();
+        self.target_squares +=
+            self.waiting.drain(..).map(|(_, target)| target * target).sum::<f64>();
+    }
+
+    /// The coefficients, and the variance of the residuals.
+    pub fn solve(&mut self) -> ([f64; N], f64) {
+        dispatch!(Level::new(), _ => self.sum_waiting());
         let (mut matrix, mut coefficients) = (self.products, self.target_products);
         // With the penalty the matrix is positive definite, so elimination needs no row swaps. The
         // intercept has no penalty, so that a feature which never varied gets a coefficient of zero.
@@ -46,7 +71,7 @@ impl<const N: usize> LeastSquares<N> {
         let explained: f64 =
             coefficients.iter().zip(self.target_products).map(|(a, b)| a * b).sum();
         let degrees_of_freedom = self.samples.saturating_sub(N).max(1) as f64;
-        (coefficients, ((self.target_squares - explained).max(0.0) / degrees_of_freedom).sqrt())
+        (coefficients, (self.target_squares - explained).max(0.0) / degrees_of_freedom)
     }
 }
 
@@ -61,10 +86,10 @@ mod tests {
             let (x, noise) = (f64::from(step / 2), if step % 2 == 0 { 0.5 } else { -0.5 });
             regression.add([1.0, x, 4.0], 3.0 - 2.0 * x + noise);
         }
-        let (coefficients, deviation) = regression.solve();
+        let (coefficients, variance) = regression.solve();
         for (got, expected) in coefficients.into_iter().zip([3.0, -2.0, 0.0]) {
             assert!((got - expected).abs() < 1e-3, "{coefficients:?}");
         }
-        assert!((deviation - 0.5).abs() < 0.01, "{deviation}");
+        assert!((variance - 0.25).abs() < 0.01, "{variance}");
     }
 }

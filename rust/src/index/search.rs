@@ -5,6 +5,7 @@
 
 use super::features::DOCUMENT_FEATURES;
 use super::ranking::{Margin, Ranking};
+use super::savings::Savings;
 use super::{Index, LANES};
 use crate::error::Result;
 use crate::metric::Metric;
@@ -25,32 +26,31 @@ const MIN_MEASURED: usize = 96;
 /// least this many, even if `k` is smaller.
 const MIN_K: usize = 10;
 
-/// The margin for lengths in bytes. DEFLATE's choice of block type and its header move a short pair
-/// by several bytes, even when the pairs measured so far fit closely.
-const BYTES_MARGIN: Margin = Margin { deviations: 2.7, absolute: 3.5 };
+/// The margin for lengths in bytes. DEFLATE's header moves a short pair by several bytes.
+const BYTES_MARGIN: Margin = Margin { deviations: 2.85, extra_error: 0.5 };
 
-/// The margin for a query in which one byte in four or more is not ASCII. DEFLATE's fixed code
-/// lengthens such text, so a short pair is often stored. A stored pair's length ignores what its
-/// texts share, and the regression then underrates the pairs that share enough to be coded.
-const STORED_MARGIN: Margin = Margin { absolute: 5.5, ..BYTES_MARGIN };
+/// The margin for a query in which one byte in four or more is not ASCII. UTF-8 uses a range of
+/// bytes about evenly, so chance runs of equal code lengths now and then shorten a header by much.
+const NON_ASCII_MARGIN: Margin = Margin { extra_error: 1.0, ..BYTES_MARGIN };
 
 /// The margin for lengths in bits. Without a header's noise the errors are smaller, but a few of
 /// them lie more standard deviations out.
-const BITS_MARGIN: Margin = Margin { deviations: 3.3, absolute: 16.0 };
+const BITS_MARGIN: Margin = Margin { deviations: 3.2, extra_error: 3.0 };
 
-/// CDM and CLM favour very short texts, which the regression fits worse. They widen both bounds of
-/// the margin by this factor.
+/// CDM and CLM favour very short texts, which the regression fits worse. They widen the margin by
+/// this factor.
 const SUM_METRIC_FACTOR: f32 = 1.2;
 
 /// A neighbour that is found after more than 64 other documents shows that the ranking is poor. Each
 /// doubling of that number adds this many standard deviations to the margin.
-const LATE_FIND_WIDENING: f32 = 0.15;
+const LATE_FIND_WIDENING: f32 = 0.1;
 const LATE_FIND: usize = 64;
 
-/// Measuring more than 1/128 of the corpus also shows that the ranking is poor. Each doubling of
-/// that share adds this many standard deviations to the margin.
-const LARGE_SHARE_WIDENING: f32 = 0.1;
-const LARGE_SHARE_ONE_IN: usize = 128;
+/// The more documents lie within the margin, the more lie just beyond it. Each doubling of the
+/// number measured past 256, or past 1/16 of the corpus, adds this many standard deviations.
+const CROWD_WIDENING: f32 = 0.15;
+const CROWD: usize = 256;
+const CROWD_ONE_IN: usize = 16;
 
 impl Index {
     /// Whether a search would measure so many documents that it may as well measure all.
@@ -76,11 +76,14 @@ impl Index {
         if let Some(excluded) = excluded {
             ranking.pick(excluded);
         }
-        let base_margin = match query.iter().filter(|byte| !byte.is_ascii()).count() {
+        let mut base_margin = match query.iter().filter(|byte| !byte.is_ascii()).count() {
             _ if references.counts_bits() => BITS_MARGIN,
-            others if 4 * others >= query.len() => STORED_MARGIN,
+            others if 4 * others >= query.len() => NON_ASCII_MARGIN,
             _ => BYTES_MARGIN,
         };
+        if candidates.is_some() {
+            base_margin.deviations = f32::INFINITY;
+        }
         let budget = candidates.unwrap_or(self.len).max(k);
         let min_measured = candidates.unwrap_or(MIN_MEASURED);
         let mut nearest = Nearest::with_ties(k);
@@ -91,16 +94,16 @@ impl Index {
         let (mut measured, mut last_find, mut is_small_round) = (0, 0, false);
         let mut round = self.first_round(&mut ranking, k, budget);
         while !round.is_empty() {
-            let mut turns: Vec<_> = round.iter().copied().zip(measured as u32..).collect();
-            turns.sort_unstable();
-            references.sort_longest_first(&mut round);
-            references.measure(&mut *prepared, &round, run, |documents, lengths| {
-                for (&document, &lengths) in documents.iter().zip(lengths) {
-                    nearest.offer(metric.distance(lengths), document);
-                    let turn = turns[turns.partition_point(|&(other, _)| other < document)].1;
-                    most_similar.offer(-ranking.learn(document, lengths), turn);
-                }
-            })?;
+            let turns = longest_first(references, &round);
+            let documents: Vec<_> = turns.iter().map(|&turn| round[turn as usize]).collect();
+            let mut lengths = Vec::with_capacity(round.len());
+            references.measure(&mut *prepared, &documents, run, |_, some| lengths.extend(some))?;
+            for ((document, lengths), turn) in documents.into_iter().zip(lengths).zip(turns) {
+                nearest.offer(metric.distance(lengths), document);
+                let savings = Savings::of_pair(references, query, document, &lengths, run)?;
+                most_similar
+                    .offer(-ranking.learn(document, lengths, savings), measured as u32 + turn);
+            }
             let best = most_similar.sorted();
             last_find = best.iter().fold(last_find, |last, &(_, turn)| last.max(turn as usize));
             let found_neighbour = last_find >= measured;
@@ -114,7 +117,7 @@ impl Index {
             let most = measured.next_multiple_of(LANES).min(budget - measured);
             let least = min_measured.saturating_sub(measured).min(most);
             round = ranking.pick_likeliest(-best[best.len() - 1].0, margin, least..=most);
-            is_small_round = least == 0 && round.len() <= measured / 2;
+            is_small_round = least == 0 && round.len() <= measured / 4;
         }
         Ok(nearest)
     }
@@ -134,9 +137,20 @@ impl Index {
     fn margin(&self, base: Margin, metric: Metric, measured: usize, last_find: usize) -> Margin {
         let factor = if let Metric::Ncd = metric { 1.0 } else { SUM_METRIC_FACTOR };
         let widening = LATE_FIND_WIDENING * doublings(LATE_FIND, last_find)
-            + LARGE_SHARE_WIDENING * doublings(self.len, LARGE_SHARE_ONE_IN * measured);
-        Margin { deviations: base.deviations * factor + widening, absolute: base.absolute * factor }
+            + CROWD_WIDENING * doublings(CROWD.min(self.len.div_ceil(CROWD_ONE_IN)), measured);
+        Margin { deviations: base.deviations * factor + widening, ..base }
     }
+}
+
+/// The places in `round`, from that of the longest document. The kernel is quickest in that order.
+fn longest_first(references: &References, round: &[u32]) -> Vec<u32> {
+    let key = |(place, &document): (u64, &u32)| {
+        let length = u32::try_from(references.texts()[document as usize].len()).unwrap_or(u32::MAX);
+        u64::from(!length) << 32 | place
+    };
+    let mut keys: Vec<_> = (0..).zip(round).map(key).collect();
+    keys.sort_unstable();
+    keys.into_iter().map(|key| key as u32).collect()
 }
 
 /// The base-2 logarithm of `to / from`, or 0 if that is negative. It is interpolated between powers

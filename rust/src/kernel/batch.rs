@@ -17,6 +17,7 @@ use crate::lz77::WINDOW;
 use crate::lz77::entropy::{HEADER_BITS, UNITS_PER_BIT, weighted_log};
 use crate::lz77::parse::LazyRules;
 use crate::lz77::symbols::extra_bits;
+use crate::metric::BlockSizes;
 
 /// A thread keeps automata up to this size for its next query, to spare the page faults.
 const KEPT_BYTES: usize = 32 << 20;
@@ -44,6 +45,12 @@ impl<Half> Drop for PreparedQuery<Half> {
             SPARE_AUTOMATA.with_borrow_mut(|spare| spare.push(std::mem::take(&mut self.automaton)));
         }
     }
+}
+
+#[derive(Clone, Copy)]
+pub struct Measured {
+    pub length: f64,
+    pub blocks: Option<BlockSizes>,
 }
 
 /// Each method returns a length for each item, or `None` for an item that is missing, is too long,
@@ -84,10 +91,21 @@ impl LaneKernel {
     pub fn texts<'a>(
         &self,
         texts: impl ExactSizeIterator<Item = Option<&'a Entries>>,
-    ) -> Vec<Option<f64>> {
+    ) -> Vec<Option<Measured>> {
         self.measure(texts, Entries::size, |texts, table, histogram| {
             table.of_texts(self.simd_level, texts);
             histogram.clear();
+        })
+    }
+
+    /// The block sizes of one text, even if zlib would reach one of its limits in it.
+    pub fn block_sizes(&self, text: &Entries) -> Option<BlockSizes> {
+        let deflate = self.coding.deflate()?;
+        with_scratch(|Scratch { table, histogram, coder }| {
+            table.of_texts(self.simd_level, [text; LANES]);
+            histogram.clear();
+            histogram.add(self.simd_level, table, self.rules, false);
+            coder.measure(self.simd_level, histogram).sizes(0, text.len(), deflate)
         })
     }
 
@@ -96,7 +114,7 @@ impl LaneKernel {
         &self,
         PreparedQuery { half: head, automaton }: &PreparedQuery<Head>,
         tails: impl ExactSizeIterator<Item = Option<&'a Tail>>,
-    ) -> Vec<Option<f64>> {
+    ) -> Vec<Option<Measured>> {
         let size = |tail| ParseBounds::of_pair(head, tail, self.overlap);
         self.measure(tails, size, |tails, table, histogram| {
             table.of_tails(self.simd_level, automaton, head, tails, self.overlap);
@@ -109,7 +127,7 @@ impl LaneKernel {
         &self,
         heads: impl ExactSizeIterator<Item = Option<&'a Head>>,
         PreparedQuery { half: tail, automaton }: &PreparedQuery<Tail>,
-    ) -> Vec<Option<f64>> {
+    ) -> Vec<Option<Measured>> {
         let size = |head| ParseBounds::of_pair(head, tail, self.overlap);
         self.measure(heads, size, |heads, table, histogram| {
             table.of_heads(self.simd_level, automaton, heads, tail, self.overlap);
@@ -130,7 +148,7 @@ impl LaneKernel {
         items: impl ExactSizeIterator<Item = Option<T>>,
         size: impl Fn(T) -> ParseBounds,
         start: impl Fn([T; LANES], &mut MatchTable, &mut Histogram),
-    ) -> Vec<Option<f64>> {
+    ) -> Vec<Option<Measured>> {
         let mut lengths = vec![None; items.len()];
         let admitted = items.enumerate().filter_map(|(place, item)| {
             item.filter(|&item| self.admits(size(item))).map(|item| (place, item))
@@ -139,6 +157,10 @@ impl LaneKernel {
             in_lanes(admitted, |batch, filled| {
                 let items = batch.map(|(_, item)| item);
                 start(items, table, histogram);
+                // The lanes that only fill up the batch stop after one token.
+                for (end, start) in table.ends.0.iter_mut().zip(table.starts.0).skip(filled) {
+                    *end = (start + 1).min(*end);
+                }
                 histogram.add(self.simd_level, table, self.rules, self.has_long_copies());
                 let found = self.lengths(coder, histogram, items.map(&size));
                 for (lane, &(place, _)) in batch[..filled].iter().enumerate() {
@@ -154,13 +176,18 @@ impl LaneKernel {
         coder: &mut BlockCoder,
         histogram: &mut Histogram,
         sizes: [ParseBounds; LANES],
-    ) -> [Option<f64>; LANES] {
-        let Some(deflate) = self.coding.deflate() else { return entropy(histogram).map(Some) };
+    ) -> [Option<Measured>; LANES] {
+        let Some(deflate) = self.coding.deflate() else {
+            return entropy(histogram).map(|length| Some(Measured { length, blocks: None }));
+        };
         let blocks = coder.measure(self.simd_level, histogram);
         std::array::from_fn(|lane| {
             let ParseBounds { bytes, max_chain, .. } = sizes[lane];
             let is_proven = blocks.is_proven(lane, histogram, max_chain);
-            is_proven.then(|| deflate.length_of_stream(blocks.append(lane, bytes, 0).1))
+            is_proven.then(|| Measured {
+                length: deflate.length_of_stream(blocks.append(lane, bytes, 0).1),
+                blocks: blocks.sizes(lane, bytes, deflate),
+            })
         })
     }
 }

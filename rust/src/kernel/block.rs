@@ -8,7 +8,9 @@ use super::huffman::{HuffmanTrees, coded_bits};
 use super::lanes::{
     LANES, Masked, Narrow, NarrowRow, Row, Vector, align_stack, rows, splat, widen,
 };
+use crate::codecs::Deflate;
 use crate::lz77::symbols::{END_OF_BLOCK, FIRST_DISTANCE, FIRST_NINE_BITS, extra_bits, fixed_bits};
+use crate::metric::BlockSizes;
 
 /// zlib ends a block at this many literals and matches.
 pub const BLOCK_TOKENS: i32 = 16_383;
@@ -58,6 +60,17 @@ impl BlockBits {
     /// hash chains is longer than `max_chain`.
     pub fn is_proven(&self, lane: usize, histogram: &Histogram, max_chain: u32) -> bool {
         self.tokens.0[lane] < BLOCK_TOKENS && max_chain < histogram.safe_chain.0[lane] as u32
+    }
+
+    /// The sizes of a lane that holds a whole text of `bytes` bytes.
+    #[inline]
+    pub fn sizes(&self, lane: usize, bytes: usize, deflate: Deflate) -> Option<BlockSizes> {
+        let container = 8 * deflate.container as u16;
+        (bytes <= BlockSizes::MAX_TEXT).then(|| BlockSizes {
+            dynamic: container + self.dynamic.0[lane] as u16,
+            fixed: container + self.fixed.0[lane] as u16,
+            stored: container + 8 * (5 + bytes as u16),
+        })
     }
 
     /// Adds a lane's block, which holds `bytes` bytes of text, to a stream of `before` bits.

@@ -2,12 +2,15 @@
 
 use fearless_simd::Level;
 
+use super::batch::LaneKernel;
 use super::coding::Coding;
 use super::long::Parser;
+use super::prepared::Entries;
 use crate::codecs::{Codec, Deflate};
 use crate::error::Result;
 use crate::lz77::parse::LazyRules;
 use crate::lz77::{MAX_MATCH, WINDOW};
+use crate::metric::BlockSizes;
 use crate::threads::Run;
 
 impl Coding {
@@ -41,6 +44,12 @@ impl Codec for Coding {
         }
         let (length, has_long_copy) = self.length_without_limits(data, run)?;
         Ok(if has_long_copy { length } else { own })
+    }
+
+    fn block_sizes(&self, data: &[u8], run: &Run) -> Result<Option<BlockSizes>> {
+        let (Some(_), Some(rules)) = (self.deflate(), self.rules()) else { return Ok(None) };
+        let lanes = LaneKernel::new(*self, rules, Level::new(), b"");
+        Ok(lanes.block_sizes(&Entries::alone(data, rules, run)?))
     }
 
     fn cost_ns(&self, bytes: u64) -> u64 {

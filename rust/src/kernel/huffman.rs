@@ -102,10 +102,9 @@ impl HuffmanTrees {
         while step <= furthest {
             for from in step..leaves.len() {
                 let moves = (leaves[from][1].get(simd) & step as i16).simd_eq(step as i16);
-                for field in 0..2 {
-                    let (new, old) =
-                        (leaves[from][field].get(simd), &mut leaves[from - step][field]);
-                    old.set(moves.select(new, old.get(simd)));
+                let leaf = leaves[from];
+                for (old, new) in leaves[from - step].iter_mut().zip(leaf) {
+                    old.set(moves.select(new.get(simd), old.get(simd)));
                 }
             }
             step *= 2;

@@ -224,12 +224,21 @@ pub fn rows<T: Clone + Default>(buffer: &mut Vec<T>, len: usize) -> &mut [T] {
 #[inline(always)]
 pub fn transpose<S: Simd>(simd: S, lanes: [&[[i32; LANES]]; LANES], out: &mut [Row]) {
     let (parts, side) = (|| Part::<S, S::i32s>::all(simd), S::i32s::LEN);
+    // The most chunks in each lane or a later one.
+    let mut ends = [0; LANES];
+    for lane in (0..LANES).rev() {
+        ends[lane] = lanes[lane].len().max(ends.get(lane + 1).copied().unwrap_or(0));
+    }
     for (chunk, out) in out.as_chunks_mut::<LANES>().0.iter_mut().enumerate() {
         let mut chunks = [&[0; LANES]; LANES];
         for (items, lane) in chunks.iter_mut().zip(lanes) {
             *items = lane.get(chunk).unwrap_or(items);
         }
         for some_lanes in parts() {
+            if chunk >= ends[some_lanes.first_lane] {
+                out.iter_mut().for_each(|row| some_lanes.set(row, some_lanes.splat(0)));
+                continue;
+            }
             for some_items in parts() {
                 let mut square = [some_items.splat(0); LANES];
                 for place in 0..side {

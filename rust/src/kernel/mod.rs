@@ -35,7 +35,7 @@ mod scratch;
 mod seam;
 pub mod trace;
 
-pub use batch::{LaneKernel, PreparedQuery};
+pub use batch::{LaneKernel, Measured, PreparedQuery};
 pub use coding::Coding;
 pub use lanes::{LANES, instruction_sets};
 pub use prepared::{Entries, Head, Tail};

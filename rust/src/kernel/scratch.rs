@@ -18,8 +18,9 @@ thread_local! {
 }
 
 /// Lends out this thread's buffers. After a panic they are dropped, since they may be half written.
-pub fn with_scratch(job: impl FnOnce(&mut Scratch)) {
+pub fn with_scratch<T>(job: impl FnOnce(&mut Scratch) -> T) -> T {
     let mut scratch = SCRATCH.take().unwrap_or_default();
-    job(&mut scratch);
+    let result = job(&mut scratch);
     SCRATCH.set(Some(scratch));
+    result
 }

@@ -49,11 +49,20 @@ fn check_with(name: &str, level: Option<i64>, separator: &[u8], texts: &Texts) {
                     Order::ReferenceFirst => plain[[y, x]].pair,
                     Order::Symmetric => plain[[x, y]].pair.min(plain[[y, x]].pair),
                 };
-                let expected = Lengths { pair, ..plain[[x, y]] };
+                let expected = Lengths { pair, blocks: lengths.blocks, ..plain[[x, y]] };
                 let show = |text: usize| {
                     format!("{text}: {:.300}", texts[text].escape_ascii().to_string())
                 };
                 assert_eq!(lengths, expected, "{context}\n{}\n{}", show(x), show(y));
+                // The index needs the same block sizes from the lanes as from the joined text.
+                if let (Some(blocks), Order::QueryFirst) = (lengths.blocks, order) {
+                    let joined = join(order).pair(&texts[x], &texts[y], true);
+                    let alone = spec.codec().block_sizes(&joined, &Run::unwatched(1)).unwrap();
+                    assert_eq!(Some(blocks), alone, "{context}");
+                    let (coded, stored) =
+                        (blocks.dynamic.min(blocks.fixed).div_ceil(8), blocks.stored / 8);
+                    assert_eq!(pair, f64::from(if coded + 1 < stored { coded } else { stored }));
+                }
             }
         }
     }

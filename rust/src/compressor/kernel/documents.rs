@@ -83,7 +83,7 @@ impl Kernel {
             run.check()?;
             let head =
                 if order.has_reference_first() { self.head(text, alone, run)? } else { None };
-            let own = own.map_or_else(|| self.coding.length(text, run), Ok)?;
+            let own = own.map_or_else(|| self.coding.length(text, run), |it| Ok(it.length))?;
             Ok(Document {
                 own,
                 own_past_window: match alone.has_whole_match() {

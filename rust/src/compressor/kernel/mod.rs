@@ -17,7 +17,7 @@ pub use documents::Kernel;
 use query::KernelQuery;
 use transposed::TransposedKernel;
 
-use super::{Compressor, Order, Query, Text, Transposed};
+use super::{Compressor, Join, Order, Query, Text, Transposed};
 use crate::codecs::Codec;
 use crate::error::Result;
 use crate::lz77::WINDOW;
@@ -36,8 +36,8 @@ impl Compressor for Kernel {
         &self.coding
     }
 
-    fn order(&self) -> Order {
-        self.join.order
+    fn join(&self) -> &Join {
+        &self.join
     }
 
     fn query<'a>(

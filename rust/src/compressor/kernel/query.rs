@@ -5,7 +5,7 @@ use crate::codecs::Codec;
 use crate::compressor::{Order, Query, Text};
 use crate::error::Result;
 use crate::kernel::long::LongHead;
-use crate::kernel::{Entries, Head, PreparedQuery, Tail};
+use crate::kernel::{Entries, Head, Measured, PreparedQuery, Tail};
 use crate::lz77::WINDOW;
 use crate::lz77::matches::Matches;
 use crate::metric::Lengths;
@@ -54,7 +54,7 @@ impl<'a> KernelQuery<'a> {
             (Some(known), _) => known.own,
             (None, Some(head)) => head.own_length(run)?,
             (None, None) => kernel.lanes.texts([alone.as_ref()].into_iter())[0]
-                .map_or_else(|| kernel.coding.length(query, run), Ok)?,
+                .map_or_else(|| kernel.coding.length(query, run), |it| Ok(it.length))?,
         };
         let (prepared_queries, matches) = (None, None);
         Ok(Box::new(Self {
@@ -109,7 +109,7 @@ impl<'a> KernelQuery<'a> {
     }
 
     /// The length of each pair that the lanes can prove.
-    fn in_lanes(&self, documents: &[u32], query_first: bool) -> Vec<Option<f64>> {
+    fn in_lanes(&self, documents: &[u32], query_first: bool) -> Vec<Option<Measured>> {
         let Kernel { lanes, documents: prepared, .. } = self.kernel;
         let prepared = documents.iter().map(|&document| &prepared[document as usize]);
         match (&self.prepared_queries, query_first) {
@@ -185,14 +185,14 @@ impl Query for KernelQuery<'_> {
                 true => (self.own_past_window(run)?, prepared.own_past_window),
                 false => (self.own, prepared.own),
             };
-            *out = Lengths { query, reference, pair: f64::INFINITY };
+            *out = Lengths::of_texts(query, reference);
         }
         for &direction in self.order.directions() {
             let query_first = direction == Order::QueryFirst;
             let (mut places, mut rest) = (Vec::new(), Vec::new());
             for (place, proven) in self.in_lanes(documents, query_first).into_iter().enumerate() {
                 match proven {
-                    Some(length) => out[place].pair = out[place].pair.min(length),
+                    Some(Measured { length, blocks }) => out[place].join(length, blocks),
                     None => {
                         places.push(place);
                         rest.push(documents[place]);
@@ -207,7 +207,7 @@ impl Query for KernelQuery<'_> {
                     .collect::<Result<_>>()?,
             };
             for (place, length) in places.into_iter().zip(lengths) {
-                out[place].pair = out[place].pair.min(length);
+                out[place].join(length, None);
             }
         }
         Ok(())
