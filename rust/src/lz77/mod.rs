@@ -86,10 +86,5 @@ fn padded<const N: usize>(bytes: &[u8]) -> [u8; N] {
     std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0))
 }
 
-/// Reads one byte of each cache line of `bytes`.
-pub fn preload(bytes: &[u8]) {
-    std::hint::black_box(bytes.iter().step_by(64).fold(0, |all, byte| all | byte));
-}
-
 /// An odd multiplier (2^64 over the golden ratio) that mixes every bit of a key into the top bits.
 pub const HASH_MULTIPLIER: u64 = 0x9E37_79B9_7F4A_7C15;

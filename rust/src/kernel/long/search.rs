@@ -13,7 +13,8 @@ use fearless_simd::prelude::*;
 use super::substrings::{GRAMS, LONGEST_GRAM, SubstringKey, Substrings};
 use crate::lz77::chains::Chains;
 use crate::lz77::matches::Matches;
-use crate::lz77::{MIN_MATCH, Match, WINDOW, match_length, preload};
+use crate::lz77::{MIN_MATCH, Match, WINDOW, match_length};
+use crate::prefetch::prefetch;
 
 /// The size of the Bloom filter of the seam's grams, of which there are about 40.
 const FILTER_SLOTS: usize = 1 << 13;
@@ -90,11 +91,11 @@ impl<'a, const LIMITS: bool> MatchSearcher<'a, LIMITS> {
         tail_start + 1..self.end_of_look_ups().min(data.len().saturating_sub(LONGEST_GRAM))
     }
 
-    /// Brings what the searches at some positions of the tail read of it into the cache.
-    pub fn preload(&self, positions: Range<usize>) {
-        let LongPair { data, tail_start, tail_matches, .. } = self.pair;
-        tail_matches.preload(positions.start - tail_start..positions.end - tail_start);
-        preload(&data[positions]);
+    /// Starts to load what the searches a little after a position of the tail read of it.
+    #[inline(always)]
+    pub fn prefetch_after(&self, at: usize) {
+        self.pair.tail_matches.prefetch(at - self.pair.tail_start + 16);
+        prefetch(self.pair.data, at + 48);
     }
 
     /// A whole search. The methods after this one are its steps.

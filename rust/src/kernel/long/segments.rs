@@ -18,6 +18,7 @@ use super::substrings::{LONGEST_GRAM, SubstringKey};
 use crate::error::Result;
 use crate::lz77::Match;
 use crate::lz77::parse::Lazy;
+use crate::prefetch::prefetch;
 use crate::threads::Run;
 
 /// More segments overlap more cache misses, until their own state outgrows the first-level cache.
@@ -121,7 +122,6 @@ impl Segments {
             let size = size.clamp(SEGMENT_BYTES.start, SEGMENT_BYTES.end);
             let positions = start..end.min(start + SEGMENTS * size);
             start = positions.end;
-            searcher.preload(positions.clone());
             let count = self.start(positions, size);
             self.parse_segments(simd, searcher, lazy, count);
             // The true parse goes on until it ends a token where the segment's parse did, in the
@@ -213,6 +213,7 @@ impl Segments {
                 for (words, word) in words.iter_mut().zip(SubstringKey::words(gram)) {
                     words[segment] = word;
                 }
+                searcher.prefetch_after(at);
                 bytes[segment] = u32::from(before);
                 set_match(&mut self.best, segment, searcher.tail_match(at));
             }
@@ -233,6 +234,7 @@ impl Segments {
                     searching.select(|segment| searcher.may_have_candidate(&self.search(segment)));
                 let found = likely.select(|segment| {
                     candidates[segment] = searcher.candidate(simd, &self.search(segment));
+                    prefetch(data, candidates[segment] as usize);
                     candidates[segment] != 0
                 });
                 searching = found.select(|segment| {

@@ -11,7 +11,7 @@
 //! more. So a search meets only sources that improve on the one before, from the nearest to the
 //! furthest, however often the text repeats itself.
 
-use std::hint::{black_box, select_unpredictable};
+use std::hint::select_unpredictable;
 
 use fearless_simd::prelude::*;
 
@@ -19,6 +19,7 @@ use crate::error::Result;
 use crate::kernel::lanes::{LANES, Row};
 use crate::lz77::matches::Matches;
 use crate::lz77::{MAX_MATCH, MIN_MATCH, leading_bytes, match_length};
+use crate::prefetch::prefetch;
 use crate::threads::Run;
 
 /// More lengths save steps in each search, and cost time and cache for each byte of the text.
@@ -160,11 +161,10 @@ impl Substrings {
                     list(key, key.length > found.length);
                 }
             }
-            // An insert's address depends on what it reads, so only these reads can overlap.
-            let homes = listed[..count].iter().map(|&(hash, _)| table.home(hash));
-            black_box(homes.fold(0, |all, it| {
-                all | table.buckets[it].0[0] | table.filters[it] as i32 | i32::from(filled[it])
-            }));
+            for home in listed[..count].iter().map(|&(hash, _)| table.home(hash)) {
+                prefetch(&table.buckets, home);
+                prefetch(&table.filters, home);
+            }
             for &(hash, at) in &listed[..count] {
                 let mut bucket = table.home(hash);
                 table.filters[bucket] |= filter_bits(hash);
@@ -195,9 +195,13 @@ impl Substrings {
         (hash as i32).wrapping_mul(self.position_mask + 1) & i32::MAX | 1 << 30
     }
 
+    /// False only if the table lacks `key`. Otherwise it starts to load the key's bucket.
     #[inline(always)]
     pub fn may_hold(&self, key: SubstringKey) -> bool {
-        filter_bits(key.hash) & !self.filters[self.home(key.hash)] == 0
+        let home = self.home(key.hash);
+        let may_hold = filter_bits(key.hash) & !self.filters[home] == 0;
+        prefetch(&self.buckets, select_unpredictable(may_hold, home, 0));
+        may_hold
     }
 
     /// The position of the first slot with the tag of `key`, or 0. [`Substrings::confirm`] tells

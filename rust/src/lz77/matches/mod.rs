@@ -14,8 +14,9 @@ use std::ops::Range;
 
 use chained::Chained;
 
-use super::{HASH_MULTIPLIER, MIN_MATCH, Match, leading_bytes, preload};
+use super::{HASH_MULTIPLIER, MIN_MATCH, Match, leading_bytes};
 use crate::error::Result;
+use crate::prefetch::prefetch;
 use crate::threads::Run;
 
 /// A match for each position of a text, in five bytes: the distance (0 for none), then the length.
@@ -48,10 +49,9 @@ impl Matches {
         unpack(self.0[position])
     }
 
-    /// Brings the matches of `positions` into the cache by reading them sequentially, which is
-    /// quick.
-    pub fn preload(&self, positions: Range<usize>) {
-        preload(self.0[positions].as_flattened());
+    #[inline(always)]
+    pub fn prefetch(&self, position: usize) {
+        prefetch(&self.0, position);
     }
 
     pub fn iter(&self) -> impl DoubleEndedIterator<Item = Match> + ExactSizeIterator {
