@@ -45,6 +45,14 @@ pub struct FeatureBlock {
 }
 
 impl FeatureBlock {
+    pub fn copy_lane(&mut self, lane: usize, source: &Self, source_lane: usize) {
+        (self.compressed[lane], self.bytes[lane]) =
+            (source.compressed[source_lane], source.bytes[source_lane]);
+        for (small, source) in self.small.iter_mut().zip(&source.small) {
+            small[lane] = source[source_lane];
+        }
+    }
+
     fn set_small(&mut self, feature: usize, lane: usize, value: f64) {
         self.small[feature / 2][lane][feature % 2] = value.floor() as i16;
     }

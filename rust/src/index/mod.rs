@@ -14,8 +14,8 @@
 //!
 //! `search` measures some references, and fits the function to them anew for each query
 //! (`regression`). It then predicts the saving of every other reference (`ranking`), measures those
-//! that might be among the nearest, and repeats until none is left. The worse the predictions are,
-//! the more references it measures, up to all of them.
+//! that might be among the nearest (`lowest`), and repeats until none is left. The worse the
+//! predictions are, the more references it measures, up to all of them.
 //!
 //! A *reference* is a stored text, and a *document* is a reference known by its number.
 

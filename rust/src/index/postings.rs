@@ -6,6 +6,7 @@ use fearless_simd::prelude::*;
 use fearless_simd::{Level, dispatch, mask8x64, u8x64, u16x32, u64x8};
 
 use crate::error::Result;
+use crate::prefetch::prefetch;
 use crate::threads::Run;
 
 /// A segment numbers its documents in 16 bits.
@@ -23,8 +24,8 @@ const DOCUMENTS_PER_VECTOR: usize = 512;
 /// and a document are in memory at a time.
 const PART_BITS: u32 = 4;
 
-/// Lists are counted this many at a time.
-const LISTS_AT_ONCE: usize = 32;
+/// A list is prefetched this many lists before it is counted.
+const LISTS_AHEAD: usize = 4;
 
 /// Bitmaps are summed this many at a time, the largest multiple of eight whose sum fits in a byte.
 const BITMAPS_AT_ONCE: usize = 248;
@@ -93,9 +94,11 @@ impl Postings {
             &self.documents[self.starts[position] as usize..self.starts[position + 1] as usize]
         };
         let lists: Vec<_> = self.rare.positions(hashes).into_iter().map(list).collect();
-        // Copying the lists together first lets their cache misses overlap.
-        for documents in lists.chunks(LISTS_AT_ONCE).map(<[_]>::concat) {
-            documents.into_iter().for_each(|document| counts[usize::from(document)] += 1);
+        for (place, documents) in lists.iter().enumerate() {
+            if let Some(later) = lists.get(place + LISTS_AHEAD) {
+                (0..later.len()).step_by(32).for_each(|line| prefetch(later, line));
+            }
+            documents.iter().for_each(|&document| counts[usize::from(document)] += 1);
         }
         let vectors = counts.len().div_ceil(DOCUMENTS_PER_VECTOR);
         let bitmap = |position: usize| &self.bitmaps[position * vectors..][..vectors];

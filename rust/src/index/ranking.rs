@@ -4,6 +4,7 @@
 //! its *scale*. The scale is the greater of the two compressed sizes for NCD, and their sum for CDM
 //! and CLM. The error of a predicted saving is taken to grow as the square root of the scale.
 
+use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
 use fearless_simd::prelude::*;
@@ -11,7 +12,7 @@ use fearless_simd::{Level, dispatch, f32x16, i16x32, i32x16};
 
 use super::features::{self, DOCUMENT_FEATURES, FeatureBlock, SMALL_FEATURES};
 use super::grams::GRAM_KINDS;
-use super::lowest::{Choice, Lowest};
+use super::lowest::Lowest;
 use super::regression::LeastSquares;
 use super::savings::Savings;
 use super::{Index, LANES};
@@ -27,9 +28,10 @@ const LONG_GRAM_WEIGHT: f32 = 4.0;
 /// Documents up to this many standard deviations beyond the margin fill a round's spare lanes.
 const SPARE_LANE_MARGIN: f32 = 0.25;
 
-/// A document this many standard deviations beyond the margin is out of the search, unless it
-/// shares a block with a likelier one.
-const HOPELESS_MARGIN: f32 = 1.5;
+/// The documents within this many standard deviations beyond the margin make a *shortlist*. If that
+/// is no more than one document in `SHORTLIST_ONE_IN`, later rounds look at no others.
+const SHORTLIST_MARGIN: f32 = 1.25;
+const SHORTLIST_ONE_IN: usize = 4;
 
 /// The fixed code is predicted too once it comes within this many bytes of the dynamic one.
 const FIXED_CODE_LEAD: f64 = 2.0;
@@ -51,9 +53,9 @@ pub struct Margin {
     pub extra_error: f32,
 }
 
-/// The features of every document for one query.
+/// The features of some documents for one query.
 struct Features<'a> {
-    blocks: &'a [FeatureBlock],
+    blocks: Cow<'a, [FeatureBlock]>,
     /// For each kind of n-gram, how many each document shares with the query.
     shared: [Vec<u16>; GRAM_KINDS],
     /// The query's compressed size.
@@ -63,6 +65,8 @@ struct Features<'a> {
 
 pub struct Ranking<'a> {
     features: Features<'a>,
+    /// The shortlisted documents and their features. `lowest` then numbers them by their places.
+    shortlist: Option<(Vec<u32>, Features<'a>)>,
     lowest: Lowest,
     simd_level: Level,
     /// The regressions of the saving under a dynamic code, and under the fixed one.
@@ -85,7 +89,13 @@ impl<'a> Ranking<'a> {
         let (query_size, scales_by_sum) =
             (query_size.max(1.0) as f32, !matches!(metric, Metric::Ncd));
         Self {
-            features: Features { blocks: &index.blocks, shared, query_size, scales_by_sum },
+            features: Features {
+                blocks: Cow::Borrowed(&index.blocks),
+                shared,
+                query_size,
+                scales_by_sum,
+            },
+            shortlist: None,
             lowest: Lowest::new(index.len),
             simd_level: Level::new(),
             dynamic: LeastSquares::new(),
@@ -103,7 +113,7 @@ impl<'a> Ranking<'a> {
 
     /// Adds a measured pair to the regressions, and returns its similarity.
     pub fn learn(&mut self, document: u32, lengths: Lengths, savings: Savings) -> f64 {
-        let Features { blocks, ref shared, query_size, scales_by_sum } = self.features;
+        let Features { ref blocks, ref shared, query_size, scales_by_sum } = self.features;
         let (document, Lengths { query, reference, pair, .. }) = (document as usize, lengths);
         let document_features = features::of_document(blocks, document);
         let size = f64::from(query_size);
@@ -129,11 +139,11 @@ impl<'a> Ranking<'a> {
 
     /// Picks the `count` documents that share most n-grams with the query for their scale.
     pub fn pick_most_shared(&mut self, count: usize) -> Vec<u32> {
-        let (features, choice) =
-            (&self.features, Choice { count, limit: f32::INFINITY, hopeless: f32::INFINITY });
+        let features = &self.features;
         let ranked = dispatch!(self.simd_level, simd => self.lowest.find(
             simd,
-            choice,
+            count,
+            f32::INFINITY,
             #[inline(always)]
             |block| {
                 let (short, long) = (features.shared(simd, 1, block), features.shared(simd, 2, block));
@@ -156,15 +166,16 @@ impl<'a> Ranking<'a> {
     ) -> Vec<u32> {
         let (dynamic, fixed) =
             (Fit::new(&mut self.dynamic), self.may_be_fixed.then(|| Fit::new(&mut self.fixed)));
-        let Self { ref features, stored_saving, largest_scale, .. } = *self;
+        let Self { stored_saving, largest_scale, .. } = *self;
+        let features = self.shortlist.as_ref().map_or(&self.features, |(_, features)| features);
         let (least, most) = count.into_inner();
         let limit = if least > 0 { f32::INFINITY } else { margin.deviations + SPARE_LANE_MARGIN };
-        let choice = Choice { count: most, limit, hopeless: margin.deviations + HOPELESS_MARGIN };
         let (similarity, extra_variance) =
             (similarity as f32, margin.extra_error * margin.extra_error);
         let mut ranked = dispatch!(self.simd_level, simd => self.lowest.find(
             simd,
-            choice,
+            most,
+            limit,
             #[inline(always)]
             |number| {
                 let (block, scales) = (&features.blocks[number], features.scales(simd, number));
@@ -186,11 +197,43 @@ impl<'a> Ranking<'a> {
         ));
         let within = ranked.partition_point(|&(shortfall, _)| shortfall < margin.deviations);
         ranked.truncate(within.max(least).next_multiple_of(LANES));
-        self.lowest.pick_all(&ranked)
+        let picked = self.lowest.pick_all(&ranked);
+        if let Some((documents, _)) = &self.shortlist {
+            return picked.into_iter().map(|place| documents[place as usize]).collect();
+        }
+        if !picked.is_empty() {
+            self.make_shortlist(margin.deviations + SHORTLIST_MARGIN);
+        }
+        picked
+    }
+
+    fn make_shortlist(&mut self, limit: f32) {
+        let documents = dispatch!(self.simd_level, simd => self.lowest.under(simd, limit));
+        if documents.len() * SHORTLIST_ONE_IN <= self.features.blocks.len() * LANES {
+            self.lowest = Lowest::new(documents.len());
+            let features = self.features.of(&documents);
+            self.shortlist = Some((documents, features));
+        }
     }
 }
 
 impl Features<'_> {
+    fn of(&self, documents: &[u32]) -> Self {
+        let mut blocks = vec![FeatureBlock::default(); documents.len().div_ceil(LANES)];
+        let mut shared = std::array::from_fn(|_| vec![0; blocks.len() * LANES]);
+        for (place, document) in documents.iter().map(|&it| it as usize).enumerate() {
+            blocks[place / LANES].copy_lane(
+                place % LANES,
+                &self.blocks[document / LANES],
+                document % LANES,
+            );
+            for (shared, all) in shared.iter_mut().zip(&self.shared) {
+                shared[place] = all[document];
+            }
+        }
+        Self { blocks: Cow::Owned(blocks), shared, ..*self }
+    }
+
     #[inline(always)]
     fn shared<S: Simd>(&self, simd: S, kind: usize, block: usize) -> f32x16<S> {
         floats(simd, self.shared[kind].as_chunks().0[block])
