@@ -45,6 +45,10 @@ impl References {
         self.compressor.codec().counts_bits()
     }
 
+    pub fn has_block_sizes(&self, run: &Run) -> Result<bool> {
+        Ok(self.compressor.codec().block_sizes(b" ", run)?.is_some())
+    }
+
     pub fn texts(&self) -> &[Text] {
         &self.texts
     }

@@ -46,6 +46,8 @@ pub struct Index {
     blocks: Vec<FeatureBlock>,
     /// The documents with the most extreme features. A search starts by measuring them.
     outliers: Vec<u32>,
+    /// Whether short pairs have block sizes under the compressor.
+    has_block_sizes: bool,
     len: usize,
 }
 
@@ -56,6 +58,7 @@ impl Index {
         if texts.len() == self.len {
             return Ok(());
         }
+        self.has_block_sizes = references.has_block_sizes(run)?;
         let segments = self.grams.build_segments(texts, run)?;
 
         // Pivots come from the first 2^n texts, so old documents need measuring again only when the

@@ -33,6 +33,10 @@ const BYTES_MARGIN: Margin = Margin { deviations: 2.85, extra_error: 0.5 };
 /// bytes about evenly, so chance runs of equal code lengths now and then shorten a header by much.
 const NON_ASCII_MARGIN: Margin = Margin { extra_error: 1.0, ..BYTES_MARGIN };
 
+/// The margin at levels 1 to 3, which give no block sizes. One regression then has to serve every
+/// kind of block.
+const ANY_BLOCK_MARGIN: Margin = Margin { extra_error: 1.2, ..BYTES_MARGIN };
+
 /// The margin for lengths in bits. Without a header's noise the errors are smaller, but a few of
 /// them lie more standard deviations out.
 const BITS_MARGIN: Margin = Margin { deviations: 3.2, extra_error: 3.0 };
@@ -78,6 +82,7 @@ impl Index {
         }
         let mut base_margin = match query.iter().filter(|byte| !byte.is_ascii()).count() {
             _ if references.counts_bits() => BITS_MARGIN,
+            _ if !self.has_block_sizes => ANY_BLOCK_MARGIN,
             others if 4 * others >= query.len() => NON_ASCII_MARGIN,
             _ => BYTES_MARGIN,
         };
