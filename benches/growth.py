@@ -43,7 +43,7 @@ def main(jobs):
     print(f"{'':14}{'rows':>10}{'seconds':>9}{'MB':>6}{'10x: seconds':>14}{'MB':>6}")
     for job in jobs:
         name, usual, line = JOBS[job]
-        print(f"{job:14}{usual:10,}", end="")
+        row = f"{job:14}{usual:10,}"
         for count, width in (usual, 9), (10 * usual, 14):
             (path := Path(str(count), name)).parent.mkdir(exist_ok=True)
             if name == "tags.csv":
@@ -52,8 +52,8 @@ def main(jobs):
                 file_formats.write(path, texts[:count], labels[:count])
             ours = line and ["-m", "fastncd", *line.format(path, label=labels[0]).split(), "-j1"]
             _, seconds, peak = measure(*ours or ["-c", ADAPTER.format(path.as_posix())])
-            print(f"{seconds:{width}.1f}{peak:6.0f}", end="", flush=True)
-        print()
+            row += f"{seconds:{width}.1f}{peak:6.0f}"
+        print(row, flush=True)
 
 
 if __name__ == "__main__":

@@ -15,7 +15,6 @@ SERIES = {
     "copy()": ("Python, compressobj.copy()", "x", "#777777"),
     "portable": ("kernel, portable", "^", "#e69f00"),
     "avx2": ("kernel, AVX2", "s", "#009e73"),
-    "kernel": ("kernel, widest vectors", "o", "#0072b2"),
     "lz77": ("lz77", "D", "#cc79a7"),
 }
 
