@@ -1,7 +1,18 @@
-"""What counts as a word, for the cleaner and the word baselines."""
+"""What counts as a word, for the cleaner, the word baselines and fastText's format."""
 
 import functools
+import re
 import unicodedata
+
+#: fastText ends a word at ASCII white space only.
+FASTTEXT_SPACE = " \t\n\v\f\r\0"
+
+
+@functools.cache
+def label_pattern(prefix: str = "__label__") -> re.Pattern[str]:
+    """Matches a label in fastText's format, which is any word with the prefix, and its spaces."""
+    start, space = re.escape(prefix), FASTTEXT_SPACE
+    return re.compile(f"{start}(?<![^{space}]{start})([^{space}]*)[{space}]*")
 
 
 @functools.cache

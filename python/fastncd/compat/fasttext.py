@@ -20,9 +20,9 @@ import numpy as np
 from fastncd._base.atomic import PathLike
 from fastncd._base.ranking import BLOCK, predict_top
 from fastncd._base.texts import as_list
+from fastncd._base.words import label_pattern
 from fastncd.class_models.mixture import MixtureClassifier
 from fastncd.io.model_file import read_model, write_model
-from fastncd.io.tables.lines import label_pattern
 
 __all__ = ["load_model", "train_supervised", "train_unsupervised"]
 
@@ -90,7 +90,7 @@ class _FastText:
         One text gets a tuple and an array. A list of texts gets a list of lists and one of arrays.
         """
         lines = [text] if isinstance(text, str) else as_list(text, "text")
-        texts = [_split(x, self.label)[0] if self.label in str(x) else x for x in lines]
+        texts = [_split(x, self.label)[0] if isinstance(x, str) else x for x in lines]
         if isinstance(text, str):
             labels, probabilities = next(self._ranked(texts, k, threshold, self.label))
             return tuple(labels), probabilities
@@ -135,7 +135,7 @@ class _FastText:
         size = max(BLOCK // max(k, 1), 1)
         for start in range(0, len(texts), size):
             labels, table = predict_top(self.classifier, texts[start : start + size], k)
-            counts = (table >= threshold).sum(1).tolist() if threshold else [k] * len(table)
+            counts = (table >= threshold).sum(1).tolist()
             for names, row, kept in zip(labels.tolist(), table, counts, strict=True):
                 yield [f"{prefix}{name}" for name in names[:kept]], row[:kept].astype(dtype)
 

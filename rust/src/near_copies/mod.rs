@@ -55,7 +55,13 @@ fn numbered<K: Hash + Eq>(
 impl CopyFinder {
     pub fn new(texts: &[&[u8]], least_similarity: f64, run: &Run) -> Result<Self> {
         let (duplicates, _) = numbered(texts, fingerprint, run)?;
-        let (forms, mut contents) = numbered(texts, form::form, run)?;
+        // Only duplicates reach a higher similarity, and finding them takes no forms.
+        let form = if least_similarity > MAX_SIMILARITY_IF_EDITED {
+            |_: &[u8]| vec![]
+        } else {
+            form::form
+        };
+        let (forms, mut contents) = numbered(texts, form, run)?;
         let common = CommonPassages::of(&contents, run)?;
         for content in &mut contents {
             run.check()?;

@@ -1,22 +1,11 @@
 """Text files with one row a line and no quoting: plain lines, label<TAB>text and fastText."""
 
-import functools
-import re
 from collections.abc import Iterator, Sequence
 
+from fastncd._base.words import FASTTEXT_SPACE, label_pattern
 from fastncd.io.tables.header import numbered
 from fastncd.io.tables.layout import Chunk, RawTable, Request, select
 from fastncd.io.tables.source import Source
-
-# fastText ends a word at ASCII white space only.
-_SPACE = " \t\n\v\f\r\0"
-
-
-@functools.cache
-def label_pattern(prefix: str = "__label__") -> re.Pattern[str]:
-    """Matches a label in fastText's format, which is any word with the prefix, and its spaces."""
-    start = re.escape(prefix)
-    return re.compile(f"{start}(?<![^{_SPACE}]{start})([^{_SPACE}]*)[{_SPACE}]*")
 
 
 def open_lines(source: Source, why_no_labels: str = "it is read as one text a line") -> RawTable:
@@ -63,7 +52,9 @@ def open_fasttext(source: Source) -> RawTable:
 
     def split(line: str) -> tuple[object, str]:
         parts = label_pattern().split(line)
-        return parts[1] if len(parts) == 3 else parts[1::2], "".join(parts[::2]).strip(_SPACE)
+        return parts[1] if len(parts) == 3 else parts[1::2], "".join(parts[::2]).strip(
+            FASTTEXT_SPACE
+        )
 
     def chunks(used: Sequence[int]) -> Iterator[Chunk]:
         for numbers, lines, faults in source.line_blocks():
